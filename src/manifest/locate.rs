@@ -1,0 +1,142 @@
+//! Finds the line of a remark by parsing its document again, so that no spans stay in memory.
+
+use std::sync::Arc;
+
+use super::document::Document;
+use super::field_path::{FieldPath, Step};
+use super::limits::Budget;
+use super::node::{Node, Span, Tree};
+use super::remark::{Place, Remark};
+use super::secret::{self, MASK, Visibility};
+use super::source_file::SourceFile;
+use super::split::Piece;
+use crate::finding::{Finding, Location, Snippet};
+
+/// How much of a long line is shown on each side of the place.
+const CONTEXT_BYTES: usize = 100;
+
+/// Remembers the last piece, since remarks come in input order and a List is one piece.
+#[derive(Default)]
+pub(crate) struct Locator {
+    last: Option<Parsed>,
+}
+
+struct Parsed {
+    file: Arc<SourceFile>,
+    piece: Piece,
+    root: Option<Node>,
+    exposure: Exposure,
+}
+
+enum Exposure {
+    Whole,
+    Partial(Visibility),
+    /// It cannot be read, and may be part of a Secret.
+    Nothing,
+}
+
+impl Locator {
+    pub fn finding(&mut self, document: &Document, remark: Remark) -> Finding {
+        self.last.take_if(|last| !Arc::ptr_eq(&last.file, &document.file) || last.piece != document.piece);
+        let parsed = self.last.get_or_insert_with(|| Parsed::new(document));
+        let span = match &remark.place {
+            Place::Span(span) => span.clone(),
+            Place::Path(path) => parsed.span(document, path).unwrap_or(document.start..document.start),
+        };
+        let location = Location {
+            file: document.file.name.clone(),
+            position: Some(document.file.position(span.start)),
+            snippet: parsed.snippet(span),
+        };
+        let finding = Finding::new(remark.rule, remark.message).at(location);
+        Finding { field: remark.field, help: remark.help, ..finding }
+    }
+}
+
+impl Parsed {
+    fn new(document: &Document) -> Self {
+        let (file, piece) = (document.file.clone(), document.piece.clone());
+        let text = &file.text[piece.range.clone()];
+        let tree = Tree::parse(&file.text, &piece, &mut Budget::default()).ok();
+        let lost_secret = tree.as_ref().is_some_and(|tree| !tree.losses.is_empty()) && secret::is_mentioned_in(text);
+        let root = tree.map(|tree| tree.root);
+        let may_be_secret = || {
+            let is_fragment = secret::declared_kinds(text).next().is_none();
+            secret::is_mentioned_in(if is_fragment { &file.text } else { text })
+        };
+        let exposure = match root.as_ref().and_then(|root| Visibility::of(root, text)) {
+            Some(visibility) => Exposure::Partial(visibility),
+            None if lost_secret || (document.object().is_none() && may_be_secret()) => Exposure::Nothing,
+            None => Exposure::Whole,
+        };
+        Self { file, piece, root, exposure }
+    }
+
+    /// The key of the deepest step that exists; for the whole document, its `kind`.
+    fn span(&self, document: &Document, path: &FieldPath) -> Option<Span> {
+        let mut node = self.root.as_ref()?;
+        if let Some(index) = document.item {
+            node = node.get("items")?.items()?.get(index)?;
+        }
+        let mut span = node.entry("kind").map(|kind| kind.key.clone());
+        for step in path.steps() {
+            let found = match step {
+                Step::Key(key) => node.entry(key).map(|entry| (&entry.key, &entry.value)),
+                Step::Index(index) => node.items().and_then(|items| items.get(*index)).map(|item| (&item.span, item)),
+            };
+            let Some((place, child)) = found else { break };
+            (span, node) = (Some(place.clone()), child);
+        }
+        span
+    }
+
+    fn snippet(&self, span: Span) -> Option<Snippet> {
+        let file = &self.file;
+        let line = file.line(span.start);
+        let start = file.boundary(span.start.clamp(line.start, line.end));
+        let end = file.boundary(span.end.min(start + CONTEXT_BYTES).clamp(start, line.end));
+        let from = file.boundary(start.saturating_sub(CONTEXT_BYTES).max(line.start));
+        let to = file.boundary((end + CONTEXT_BYTES).min(line.end));
+
+        let mut text = String::from(if from > line.start { "…" } else { "" });
+        self.show(from..start, &mut text)?;
+        let highlight_start = text.len();
+        self.show(start..end, &mut text)?;
+        let highlight = highlight_start..text.len();
+        self.show(end..to, &mut text)?;
+        text.push_str(if to < line.end { "…" } else { "" });
+        Some(Snippet { text, highlight })
+    }
+
+    fn show(&self, range: Span, out: &mut String) -> Option<()> {
+        let text = &self.file.text[range.clone()];
+        let visibility = match &self.exposure {
+            Exposure::Nothing => return None,
+            Exposure::Whole if self.piece.range.start <= range.start && range.end <= self.piece.range.end => {
+                out.push_str(text);
+                return Some(());
+            }
+            // JSON documents can share a line, and the neighbour may be a Secret.
+            Exposure::Whole => &Visibility { public: vec![self.piece.range.clone()], secret: Vec::new() },
+            Exposure::Partial(visibility) => visibility,
+        };
+        let nearby = |spans: &[Span]| -> Vec<Span> {
+            spans.iter().filter(|span| span.start < range.end && range.start < span.end).cloned().collect()
+        };
+        let (public, secret) = (nearby(&visibility.public), nearby(&visibility.secret));
+        let mut masking = false;
+        for (offset, c) in text.char_indices() {
+            let within = |spans: &[Span]| spans.iter().any(|span| span.contains(&(range.start + offset)));
+            let is_punctuation = !masking && " \t-:,[]{}".contains(c);
+            let closes = ",]}".contains(c);
+            let visible = !within(&secret) && (within(&public) || is_punctuation || closes);
+            if visible {
+                out.push(c);
+            } else if !masking && !out.ends_with(MASK) {
+                out.push_str(MASK);
+            }
+            masking = !visible;
+        }
+        Some(())
+    }
+}

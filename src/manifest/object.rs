@@ -1,0 +1,91 @@
+//! A Kubernetes object and its identity.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// A kind, whatever its version. The core group is the empty string.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct GroupKind {
+    pub group: String,
+    pub kind: String,
+}
+
+impl GroupKind {
+    pub fn new(group: &str, kind: &str) -> Self {
+        Self { group: group.to_owned(), kind: kind.to_owned() }
+    }
+
+    pub fn of(api_version: &str, kind: &str) -> Self {
+        Self::new(api_version.split_once('/').map_or("", |(group, _)| group), kind)
+    }
+
+    pub fn as_strs(&self) -> (&str, &str) {
+        (&self.group, &self.kind)
+    }
+}
+
+/// What makes two documents the same object on a cluster.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ObjectId {
+    pub group_kind: GroupKind,
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+impl ObjectId {
+    pub fn new(group: &str, kind: &str, namespace: Option<&str>, name: &str) -> Self {
+        let namespace = namespace.map(str::to_owned);
+        Self { group_kind: GroupKind::new(group, kind), namespace, name: name.to_owned() }
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{} {namespace}/{}", self.group_kind.kind, self.name),
+            None => write!(f, "{} {}", self.group_kind.kind, self.name),
+        }
+    }
+}
+
+/// An object as written. The body stays JSON text, a tenth of the size of a parsed tree.
+#[derive(Debug, Clone)]
+pub(crate) struct Object {
+    pub api_version: String,
+    pub kind: String,
+    pub name: Option<String>,
+    pub generate_name: Option<String>,
+    pub namespace: Option<String>,
+    /// A Secret, or something that was evidently meant to be one.
+    pub holds_secrets: bool,
+    pub json: Arc<str>,
+}
+
+impl Object {
+    pub fn group_kind(&self) -> GroupKind {
+        GroupKind::of(&self.api_version, &self.kind)
+    }
+
+    pub fn value(&self) -> Value {
+        let mut value: Value = parse_json(self.json.as_bytes()).unwrap_or_default();
+        // The items of a typed list leave these out.
+        value["apiVersion"] = self.api_version.as_str().into();
+        value["kind"] = self.kind.as_str().into();
+        value
+    }
+}
+
+/// Parses without serde_json's depth limit, which is lower than the reader's.
+pub(crate) fn parse_json<'a, T: Deserialize<'a>>(json: &'a [u8]) -> serde_json::Result<T> {
+    let mut parser = serde_json::Deserializer::from_slice(json);
+    parser.disable_recursion_limit();
+    T::deserialize(&mut parser)
+}
+
+/// The items of a list; anything else has none.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

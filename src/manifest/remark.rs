@@ -1,0 +1,48 @@
+//! A finding in the making: it names a field, which is turned into a line only if it is reported.
+
+use super::field_path::FieldPath;
+use super::node::Span;
+use crate::finding::Rule;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Remark {
+    pub rule: Rule,
+    pub message: String,
+    pub help: Vec<String>,
+    /// The field as reports name it. It need not exist in the document.
+    pub field: Option<String>,
+    pub(super) place: Place,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Place {
+    /// The last step of the path that the document has.
+    Path(FieldPath),
+    Span(Span),
+}
+
+impl Remark {
+    /// A remark on the document as a whole.
+    pub fn new(rule: Rule, message: impl Into<String>) -> Self {
+        let place = Place::Path(FieldPath::default());
+        Self { rule, message: message.into(), help: Vec::new(), field: None, place }
+    }
+
+    /// Names the field and points at it.
+    pub fn on(self, path: FieldPath) -> Self {
+        Self { field: (!path.is_empty()).then(|| path.to_string()), ..self.pointing_at(path) }
+    }
+
+    pub fn pointing_at(self, path: FieldPath) -> Self {
+        Self { place: Place::Path(path), ..self }
+    }
+
+    pub(super) fn at(self, span: Span) -> Self {
+        Self { place: Place::Span(span), ..self }
+    }
+
+    pub fn with_help(mut self, help: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.help.extend(help.into_iter().map(Into::into));
+        self
+    }
+}
