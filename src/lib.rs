@@ -1,6 +1,8 @@
 //! Tells whether a real Kubernetes cluster will take a set of manifests, with no cluster.
 
+mod binaries;
+mod blocking;
 mod finding;
 mod manifest;
-
-pub use finding::{Finding, Location, Position, Rule, Severity, Snippet, Waiver};
+mod progress;
+mod tls;

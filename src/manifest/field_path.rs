@@ -77,6 +77,10 @@ impl FieldPath {
         self.0.split_last().map(|(last, parent)| (Self(parent.to_vec()), last))
     }
 
+    pub fn parent(&self) -> Option<Self> {
+        self.split_last().map(|(parent, _)| parent)
+    }
+
     pub fn starts_with(&self, ancestor: &Self) -> bool {
         self.0.starts_with(&ancestor.0)
     }
@@ -95,6 +99,16 @@ impl FieldPath {
         })
     }
 
+    /// Does nothing unless the parent exists.
+    pub fn set(&self, root: &mut Value, value: Value) {
+        let Some((parent, last)) = self.split_last() else { return };
+        match (parent.get_mut(root), last) {
+            (Some(Value::Object(map)), Step::Key(key)) => drop(map.insert(key.clone(), value)),
+            (Some(Value::Array(items)), &Step::Index(index)) if index < items.len() => items[index] = value,
+            _ => {}
+        }
+    }
+
     pub fn remove(&self, root: &mut Value) -> Option<Value> {
         let (parent, last) = self.split_last()?;
         match (parent.get_mut(root)?, last) {
@@ -108,7 +122,9 @@ impl FieldPath {
     pub fn children<'a>(&self, node: &'a Value) -> Vec<(Self, &'a Value)> {
         match node {
             Value::Object(map) => map.iter().map(|(key, value)| (self.key(key), value)).collect(),
-            Value::Array(items) => items.iter().enumerate().map(|(at, item)| (self.index(at), item)).collect(),
+            Value::Array(items) => {
+                items.iter().enumerate().map(|(at, item)| (self.index(at), item)).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -167,7 +183,8 @@ impl<'a> Selector<'a> {
     /// The indices of the items that it names. An absent key, such as `protocol`, is a default.
     pub fn select(self, items: &[Value]) -> impl Iterator<Item = usize> {
         (0..items.len()).filter(move |&index| {
-            let written = |key: &str| if key.is_empty() { Some(&items[index]) } else { items[index].get(key) };
+            let written =
+                |key: &str| if key.is_empty() { Some(&items[index]) } else { items[index].get(key) };
             self.0.iter().any(|(key, _)| written(key).is_some())
                 && self.0.iter().all(|(key, value)| written(key).is_none_or(|written| written == value))
         })

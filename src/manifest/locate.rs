@@ -49,7 +49,7 @@ impl Locator {
             snippet: parsed.snippet(span),
         };
         let finding = Finding::new(remark.rule, remark.message).at(location);
-        Finding { field: remark.field, help: remark.help, ..finding }
+        Finding { severity: remark.severity, field: remark.field, help: remark.help, ..finding }
     }
 }
 
@@ -58,7 +58,8 @@ impl Parsed {
         let (file, piece) = (document.file.clone(), document.piece.clone());
         let text = &file.text[piece.range.clone()];
         let tree = Tree::parse(&file.text, &piece, &mut Budget::default()).ok();
-        let lost_secret = tree.as_ref().is_some_and(|tree| !tree.losses.is_empty()) && secret::is_mentioned_in(text);
+        let lost_secret =
+            tree.as_ref().is_some_and(|tree| !tree.losses.is_empty()) && secret::is_mentioned_in(text);
         let root = tree.map(|tree| tree.root);
         let may_be_secret = || {
             let is_fragment = secret::declared_kinds(text).next().is_none();
@@ -82,7 +83,9 @@ impl Parsed {
         for step in path.steps() {
             let found = match step {
                 Step::Key(key) => node.entry(key).map(|entry| (&entry.key, &entry.value)),
-                Step::Index(index) => node.items().and_then(|items| items.get(*index)).map(|item| (&item.span, item)),
+                Step::Index(index) => {
+                    node.items().and_then(|items| items.get(*index)).map(|item| (&item.span, item))
+                }
             };
             let Some((place, child)) = found else { break };
             (span, node) = (Some(place.clone()), child);

@@ -46,7 +46,11 @@ pub(super) struct Tree {
 }
 
 pub(super) enum Loss {
-    DuplicateKey { name: Rc<str>, first: Span, again: Span },
+    DuplicateKey {
+        name: Rc<str>,
+        first: Span,
+        again: Span,
+    },
     /// Everything from here to the end of the piece.
     Rest(usize),
 }

@@ -35,13 +35,6 @@ pub(crate) struct ObjectId {
     pub name: String,
 }
 
-impl ObjectId {
-    pub fn new(group: &str, kind: &str, namespace: Option<&str>, name: &str) -> Self {
-        let namespace = namespace.map(str::to_owned);
-        Self { group_kind: GroupKind::new(group, kind), namespace, name: name.to_owned() }
-    }
-}
-
 impl fmt::Display for ObjectId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.namespace {
@@ -52,7 +45,7 @@ impl fmt::Display for ObjectId {
 }
 
 /// An object as written. The body stays JSON text, a tenth of the size of a parsed tree.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Hash)]
 pub(crate) struct Object {
     pub api_version: String,
     pub kind: String,

@@ -19,6 +19,13 @@ pub(crate) struct Reading {
     pub findings: Vec<Finding>,
 }
 
+impl Reading {
+    pub fn append(&mut self, mut other: Self) {
+        self.documents.append(&mut other.documents);
+        self.findings.append(&mut other.findings);
+    }
+}
+
 pub(crate) fn read(file: SourceFile) -> Reading {
     let file = Arc::new(file);
     let mut budget = Budget::default();

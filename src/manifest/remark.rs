@@ -2,11 +2,12 @@
 
 use super::field_path::FieldPath;
 use super::node::Span;
-use crate::finding::Rule;
+use crate::finding::{Rule, Severity};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Remark {
     pub rule: Rule,
+    pub severity: Severity,
     pub message: String,
     pub help: Vec<String>,
     /// The field as reports name it. It need not exist in the document.
@@ -25,7 +26,14 @@ impl Remark {
     /// A remark on the document as a whole.
     pub fn new(rule: Rule, message: impl Into<String>) -> Self {
         let place = Place::Path(FieldPath::default());
-        Self { rule, message: message.into(), help: Vec::new(), field: None, place }
+        Self {
+            rule,
+            severity: rule.severity(),
+            message: message.into(),
+            help: Vec::new(),
+            field: None,
+            place,
+        }
     }
 
     /// Names the field and points at it.
@@ -39,6 +47,27 @@ impl Remark {
 
     pub(super) fn at(self, span: Span) -> Self {
         Self { place: Place::Span(span), ..self }
+    }
+
+    /// The same remark, for an object that is written at `template` of the document.
+    pub fn beneath(self, template: &FieldPath) -> Self {
+        let Place::Path(path) = &self.place else { return self };
+        let field =
+            self.field.as_ref().map_or_else(|| template.to_string(), |field| format!("{template}.{field}"));
+        Self { field: Some(field), place: Place::Path(template.join(path)), ..self }
+    }
+
+    pub fn with_severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    /// Another remark on the same place.
+    pub fn reworded(self, rule: Rule, message: String) -> Self {
+        Self { place: self.place, field: self.field, ..Self::new(rule, message) }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
     }
 
     pub fn with_help(mut self, help: impl IntoIterator<Item = impl Into<String>>) -> Self {

@@ -107,7 +107,8 @@ pub(crate) fn mask_values(secret: &mut Value) {
         let values = secret.get_mut(field).and_then(Value::as_object_mut);
         values.into_iter().flat_map(|map| map.values_mut()).for_each(|value| *value = mask.as_str().into());
     }
-    if let Some(copy) = secret.pointer_mut("/metadata/annotations").and_then(|map| map.get_mut(LAST_APPLIED)) {
+    if let Some(copy) = secret.pointer_mut("/metadata/annotations").and_then(|map| map.get_mut(LAST_APPLIED))
+    {
         *copy = MASK.into();
     }
 }

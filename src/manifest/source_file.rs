@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::finding::Position;
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct SourceFile {
     pub name: String,
     pub text: String,

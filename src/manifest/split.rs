@@ -16,7 +16,10 @@ pub(super) enum Syntax {
     /// One JSON value, known to be well formed.
     Json,
     /// Text that kubectl refuses while splitting.
-    Broken { at: usize, problem: String },
+    Broken {
+        at: usize,
+        problem: String,
+    },
 }
 
 pub(super) fn split(text: &str) -> Vec<Piece> {

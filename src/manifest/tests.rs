@@ -125,7 +125,10 @@ fn broken_secrets_show_no_values() {
 fn the_redactor_knows_each_spelling_and_spares_other_words() {
     let mut redactor = Redactor::default();
     redactor.learn_secret(&json!({"data": {"a": "aHVudGVyMg=="}, "stringData": {"b": "al", "c": "x\"y"}}));
-    assert_eq!(redactor.redact(r#"Invalid value al: hunter2, aHVudGVyMg==, "x\"y""#), r#"Invalid value ***: ***, ***, "***""#);
+    assert_eq!(
+        redactor.redact(r#"Invalid value al: hunter2, aHVudGVyMg==, "x\"y""#),
+        r#"Invalid value ***: ***, ***, "***""#
+    );
 }
 
 #[test]
@@ -151,7 +154,11 @@ fn follows_each_spelling_of_a_path() {
 
 fn any_text() -> impl Strategy<Value = String> {
     let typed = ["no", "0644", "1e3", "~", "<<", "---", "a\n---\nb", " a", "a\n\n", "0x1F", "1_0", ".inf"];
-    prop_oneof![any::<String>(), "[ -~\t\n\r\u{85}\u{2028}\u{feff}]{0,12}", prop::sample::select(typed.to_vec()).prop_map(String::from)]
+    prop_oneof![
+        any::<String>(),
+        "[ -~\t\n\r\u{85}\u{2028}\u{feff}]{0,12}",
+        prop::sample::select(typed.to_vec()).prop_map(String::from)
+    ]
 }
 
 fn any_value(key: BoxedStrategy<String>) -> impl Strategy<Value = Value> {

@@ -152,10 +152,8 @@ impl<R: BufRead> Builder<'_, R> {
         if let Some(anchor) = anchor {
             self.anchors.insert(anchor, (node.clone(), self.size));
         }
-        self.size = Size {
-            bytes: outer.bytes + self.size.bytes,
-            depth: outer.depth.max(self.size.depth + 1),
-        };
+        self.size =
+            Size { bytes: outer.bytes + self.size.bytes, depth: outer.depth.max(self.size.depth + 1) };
         Ok(node)
     }
 
