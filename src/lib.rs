@@ -1,5 +1,6 @@
 //! Tells whether a real Kubernetes cluster will take a set of manifests, with no cluster.
 
+mod api;
 mod binaries;
 mod blocking;
 mod finding;
