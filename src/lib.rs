@@ -3,6 +3,7 @@
 mod api;
 mod binaries;
 mod blocking;
+mod control_plane;
 mod finding;
 mod manifest;
 mod progress;

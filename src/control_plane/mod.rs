@@ -1,0 +1,192 @@
+//! A throwaway etcd and kube-apiserver on loopback.
+
+mod apiserver;
+mod credentials;
+mod etcd;
+mod flag;
+pub(crate) mod machine;
+mod process;
+mod workdir;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub(crate) use apiserver::Lookups;
+pub use flag::ApiserverFlag;
+pub(crate) use workdir::Workdir;
+
+use self::credentials::Credentials;
+use self::process::{Process, Tuning};
+use crate::api::{self, Fault, Readiness};
+use crate::binaries::{self, Binaries, BinariesError, BinaryOptions, KubernetesVersion, Origin, Program};
+use crate::progress::{Event, Progress};
+
+const PORT_ATTEMPTS: usize = 5;
+
+/// Which server to start, and how.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ServerOptions {
+    /// Where the binaries come from.
+    pub binaries: BinaryOptions,
+    /// Flags that make the server match a cluster.
+    pub apiserver_flags: Vec<ApiserverFlag>,
+    /// How long to wait for the server to start, and for any one answer.
+    pub timeout: Duration,
+    /// Who is told of downloads and phases.
+    pub progress: Progress,
+}
+
+impl Default for ServerOptions {
+    fn default() -> Self {
+        Self {
+            binaries: BinaryOptions::default(),
+            apiserver_flags: Vec::new(),
+            timeout: Duration::from_secs(60),
+            progress: Progress::default(),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ControlPlaneError {
+    #[error(transparent)]
+    Binaries(#[from] BinariesError),
+    #[error("cannot set up a private folder in {}: {cause}; point TMPDIR at another", std::env::temp_dir().display())]
+    Workdir { cause: io::Error },
+    #[error("cannot make credentials for the server: {0}")]
+    Credentials(String),
+    #[error("the open-file limit is {0}, and the servers need at least {min}; raise it with `ulimit -n`", min = machine::MIN_OPEN_FILES)]
+    OpenFiles(u64),
+    #[error("cannot find a free port on 127.0.0.1: {0}")]
+    Port(io::Error),
+    #[error("cannot start {}: {cause}", path.display())]
+    Spawn { path: PathBuf, cause: io::Error },
+    #[error("cannot make a client for the server: {0}")]
+    Client(#[from] Box<kube::Error>),
+    #[error("{problem}\n{logs}")]
+    Server { problem: String, logs: String },
+}
+
+impl From<io::Error> for ControlPlaneError {
+    fn from(cause: io::Error) -> Self {
+        Self::Workdir { cause }
+    }
+}
+
+/// The two running servers. Dropping this kills them and removes their folder.
+pub(crate) struct Servers {
+    // Fields drop in this order: the processes must be gone before their folder is.
+    apiserver: Process,
+    etcd: Process,
+    workdir: Workdir,
+    credentials: Credentials,
+    port: u16,
+    pub client: api::Client,
+    pub origin: Origin,
+}
+
+impl Servers {
+    /// Returns as soon as the server answers; see [`Readiness`] for what it can do by then.
+    pub async fn start(
+        options: &ServerOptions,
+        version: KubernetesVersion,
+        lookups: Lookups,
+    ) -> Result<Self, ControlPlaneError> {
+        machine::check_open_files()?;
+        let progress = &options.progress;
+        let binaries = binaries::provide(&options.binaries, version, options.timeout, progress);
+        let binaries = progress.timed("binaries", binaries).await?;
+        progress.timed("server start", Self::start_from(&binaries, options, lookups)).await
+    }
+
+    async fn start_from(
+        binaries: &Binaries,
+        options: &ServerOptions,
+        lookups: Lookups,
+    ) -> Result<Self, ControlPlaneError> {
+        let mut tuning = Tuning::On;
+        let mut ports_tried = 1;
+        loop {
+            let servers = Self::launch(binaries, options, lookups, tuning)?;
+            let Err(error) = servers.supervise(servers.client.wait_until(Readiness::Listening)).await else {
+                return Ok(servers);
+            };
+            let refuser =
+                [&servers.etcd, &servers.apiserver].into_iter().find(|process| process.refused_tuning());
+            if let Some(process) = refuser {
+                let notice =
+                    format!("{} refused a tuning flag; starting again without them", process.program);
+                options.progress.send(Event::Notice(&notice));
+                tuning = Tuning::Off;
+            } else if ports_tried < PORT_ATTEMPTS && servers.apiserver.lost_its_port() {
+                ports_tried += 1;
+            } else {
+                return Err(error);
+            }
+        }
+    }
+
+    fn launch(
+        binaries: &Binaries,
+        options: &ServerOptions,
+        lookups: Lookups,
+        tuning: Tuning,
+    ) -> Result<Self, ControlPlaneError> {
+        let workdir = Workdir::create()?;
+        let etcd = Process::spawn(Program::Etcd, &binaries.etcd, etcd::invocation(), tuning, &workdir)?;
+        let credentials = Credentials::generate()?;
+        let port = apiserver::free_port().map_err(ControlPlaneError::Port)?;
+        let invocation = apiserver::prepare(&workdir, &credentials, port, lookups, &options.apiserver_flags)?;
+        let apiserver =
+            Process::spawn(Program::KubeApiserver, &binaries.kube_apiserver, invocation, tuning, &workdir)?;
+        let kube = credentials.client(port, api::Client::tune)?;
+        let client = api::Client::new(kube, options.timeout, machine::cores());
+        Ok(Self { apiserver, etcd, workdir, credentials, port, client, origin: binaries.origin })
+    }
+
+    /// Runs `work`, unless a server dies first. A result stands only if both outlived it.
+    pub async fn supervise<T>(
+        &self,
+        work: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, ControlPlaneError> {
+        let death = || async {
+            tokio::select! {
+                ending = self.apiserver.ending() => ending,
+                ending = self.etcd.ending() => ending,
+            }
+        };
+        let problem = tokio::select! {
+            biased;
+            ending = death() => ending,
+            outcome = work => match outcome {
+                Ok(result) if self.are_running() => return Ok(result),
+                Ok(_) => death().await,
+                // A broken connection is noticed a moment before the death that caused it.
+                Err(fault) => tokio::time::timeout(Duration::from_millis(100), death()).await.unwrap_or_else(|_| fault.to_string()),
+            },
+        };
+        let logs = format!("{}\n{}", self.apiserver.log_tail(), self.etcd.log_tail());
+        Err(ControlPlaneError::Server { problem, logs })
+    }
+
+    pub fn are_running(&self) -> bool {
+        self.apiserver.is_running() && self.etcd.is_running()
+    }
+
+    /// A client with kube's usual settings, for callers of the library.
+    pub fn kube_client(&self) -> Result<kube::Client, ControlPlaneError> {
+        self.credentials.client(self.port, |_| ())
+    }
+
+    pub fn write_kubeconfig(&self, namespace: &str) -> Result<PathBuf, ControlPlaneError> {
+        self.workdir.write("kubeconfig", &self.credentials.kubeconfig(self.port, namespace))?;
+        Ok(self.folder().join("kubeconfig"))
+    }
+
+    /// Private, and removed with the servers.
+    pub fn folder(&self) -> &Path {
+        self.workdir.path()
+    }
+}
