@@ -7,4 +7,5 @@ mod control_plane;
 mod finding;
 mod manifest;
 mod progress;
+mod source;
 mod tls;

@@ -1,0 +1,144 @@
+//! Where documents come from.
+
+mod files;
+mod git;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(crate) use files::FileCache;
+
+use self::files::{Exclusions, FileReader};
+use crate::manifest::{Document, Reading};
+
+/// A source of documents.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Input {
+    /// A file, or a folder to walk.
+    Path(PathBuf),
+    /// The standard input of this process.
+    Stdin,
+}
+
+/// `-` is standard input.
+impl<P: Into<PathBuf>> From<P> for Input {
+    fn from(path: P) -> Self {
+        let path = path.into();
+        if path == Path::new("-") { Self::Stdin } else { Self::Path(path) }
+    }
+}
+
+/// The previous release.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Base {
+    /// Its documents.
+    Input(Input),
+    /// The inputs of the check as they were at this commit.
+    GitRef(String),
+}
+
+impl Base {
+    /// Reads a word of the command line: an existing path wins over a ref.
+    pub fn guess(word: impl Into<PathBuf>) -> Self {
+        match Input::from(word) {
+            Input::Path(path) if !path.exists() => Self::GitRef(path.to_string_lossy().into_owned()),
+            input => Self::Input(input),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SourceError {
+    #[error("cannot read {}: {cause}", path.display())]
+    Path { path: PathBuf, cause: io::Error },
+    #[error("standard input can be read only once")]
+    StdinTwice,
+    #[error("--exclude: {0}")]
+    Exclude(#[from] globset::Error),
+    #[error("--base {reference}: {problem}")]
+    Git { reference: String, problem: String },
+}
+
+/// What one check reads.
+#[derive(Clone)]
+pub(crate) struct Sources {
+    pub inputs: Vec<Input>,
+    pub with: Vec<Input>,
+    pub base: Vec<Base>,
+    pub exclude: Vec<String>,
+}
+
+/// The documents of one check.
+#[derive(Clone, Default)]
+pub(crate) struct Documents {
+    pub release: Reading,
+    /// What the cluster already holds.
+    pub setting: Reading,
+    pub base: Option<Reading>,
+}
+
+impl Documents {
+    /// The release, the setting and the base.
+    pub fn parts(&self) -> [&[Document]; 3] {
+        [
+            &self.release.documents,
+            &self.setting.documents,
+            self.base.as_ref().map_or(&[], |base| &base.documents),
+        ]
+    }
+}
+
+impl Sources {
+    /// Finds the mistakes that need no reading, so that they cost no download and no server.
+    pub fn check_paths(&self) -> Result<(), SourceError> {
+        if self.all_inputs().filter(|input| **input == Input::Stdin).count() > 1 {
+            return Err(SourceError::StdinTwice);
+        }
+        Exclusions::new(&self.exclude)?;
+        self.paths().try_for_each(|path| {
+            path.metadata().map(drop).map_err(|cause| SourceError::Path { path: path.to_owned(), cause })
+        })
+    }
+
+    pub fn all_inputs(&self) -> impl Iterator<Item = &Input> {
+        let base = self.base.iter().filter_map(|base| match base {
+            Base::Input(input) => Some(input),
+            Base::GitRef(_) => None,
+        });
+        self.inputs.iter().chain(&self.with).chain(base)
+    }
+
+    /// The files and folders whose change can change the documents.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.all_inputs().filter_map(|input| match input {
+            Input::Path(path) => Some(path.as_path()),
+            Input::Stdin => None,
+        })
+    }
+
+    pub async fn load(&self, cache: &FileCache) -> Result<Documents, SourceError> {
+        let (sources, cache) = (self.clone(), cache.clone());
+        crate::blocking::run(move || sources.read(&cache)).await
+    }
+
+    fn read(&self, cache: &FileCache) -> Result<Documents, SourceError> {
+        let exclusions = Exclusions::new(&self.exclude)?;
+        let reader = || FileReader::new(&exclusions, cache);
+        let release = reader().read(&self.inputs)?;
+        let setting = reader().read(&self.with)?;
+        let mut base = (!self.base.is_empty()).then(Reading::default);
+        for part in &self.base {
+            let reading = match part {
+                Base::Input(input) => reader().read(std::slice::from_ref(input))?,
+                Base::GitRef(reference) => {
+                    let export = git::Export::of(reference, &self.inputs)?;
+                    reader().read_copies(&export.copies)?
+                }
+            };
+            base.get_or_insert_default().append(reading);
+        }
+        Ok(Documents { release, setting, base })
+    }
+}
