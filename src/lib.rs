@@ -1,11 +1,78 @@
 //! Tells whether a real Kubernetes cluster will take a set of manifests, with no cluster.
+//!
+//! The judge is a real kube-apiserver, started on loopback for about two seconds.
+//!
+//! # Check manifests
+//!
+//! ```no_run
+//! # async fn example() -> Result<(), dryrun::Error> {
+//! let mut check = dryrun::Check::new(["crds", "manifests"]);
+//! check.namespace = "library".into();
+//! let report = check.run().await?;
+//! for finding in &report.findings {
+//!     println!("{}[{}]: {}", finding.severity, finding.rule, finding.message);
+//! }
+//! assert!(!report.fails(dryrun::Severity::Error));
+//! # Ok(()) }
+//! ```
+//!
+//! # Test an operator
+//!
+//! ```no_run
+//! # async fn example() -> Result<(), dryrun::Error> {
+//! let mut options = dryrun::ControlPlaneOptions::default();
+//! options.with.push("crds".into());
+//! let control_plane = dryrun::ControlPlane::start(options).await?;
+//! let client: dryrun::kube::Client = control_plane.client();
+//! # Ok(()) }
+//! ```
+
+#![warn(missing_docs)]
 
 mod api;
 mod binaries;
 mod blocking;
+mod check;
 mod control_plane;
+mod error;
 mod finding;
 mod manifest;
 mod progress;
+mod report;
+mod rules;
 mod source;
 mod tls;
+
+pub use api::ApplyMode;
+pub use binaries::{Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedVersion};
+pub use check::{Check, Checker, ControlPlane, ControlPlaneOptions};
+pub use control_plane::{ApiserverFlag, ServerOptions};
+pub use error::{Error, ErrorKind};
+pub use finding::{Finding, Location, Position, Rule, Severity, Snippet, Waiver};
+/// The version of kube whose client [`ControlPlane::client`] returns.
+pub use kube;
+pub use progress::{Event, Progress};
+pub use report::{
+    CheckedDocument, DiffAction, FieldChange, Format, ObjectDiff, Operation, Report, Run, Summary, TextStyle,
+    Verdict, printable,
+};
+pub use source::{Base, Input};
+
+/// Puts the verified binaries of `version` in the cache, unless they are there already.
+///
+/// # Errors
+///
+/// When the version is not pinned, cannot be fetched, or does not match its pin.
+pub async fn fetch(options: &ServerOptions, version: KubernetesVersion) -> Result<Binaries, Error> {
+    let provided = binaries::provide(&options.binaries, version, options.timeout, &options.progress).await;
+    Ok(provided.map_err(error::Cause::from)?)
+}
+
+/// The versions that are pinned for this platform, oldest first.
+///
+/// # Errors
+///
+/// When the pins file cannot be read, or there is no cache folder.
+pub async fn pinned_versions(options: &BinaryOptions) -> Result<Vec<PinnedVersion>, Error> {
+    Ok(binaries::list(options).await.map_err(error::Cause::from)?)
+}

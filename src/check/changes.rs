@@ -1,0 +1,153 @@
+//! The fields in which two versions of an object differ.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use crate::manifest::secret::{LAST_APPLIED, MASK};
+use crate::manifest::{FieldPath, Step};
+
+const BOOKKEEPING: [&str; 5] = ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"];
+
+/// Labels and annotations that change with every release, or with every create.
+const NOISE: [&str; 7] = [
+    LAST_APPLIED,
+    "deprecated.daemonset.template.generation",
+    "helm.sh/chart",
+    "chart",
+    "app.kubernetes.io/version",
+    "controller-uid",
+    "batch.kubernetes.io/controller-uid",
+];
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Change {
+    /// By the new version's indices, unless the item is gone.
+    pub path: FieldPath,
+    pub old: Option<Value>,
+    pub new: Option<Value>,
+}
+
+impl Change {
+    /// Hides the values, if the field is one where a Secret keeps them.
+    pub fn masked(self) -> Self {
+        let is_public = ["metadata", "type", "immutable"]
+            .iter()
+            .any(|field| self.path.starts_with(&FieldPath::of(field)));
+        if is_public && !self.path.steps().contains(&Step::Key(LAST_APPLIED.to_owned())) {
+            return self;
+        }
+        Self { old: self.old.map(|_| MASK.into()), new: self.new.map(|_| MASK.into()), ..self }
+    }
+}
+
+/// What a person would want to know of two objects that the server returned.
+pub(super) fn between_results(mut old: Value, mut new: Value) -> Vec<Change> {
+    for object in [&mut old, &mut new] {
+        FieldPath::of("status").remove(object);
+        FieldPath::of("spec.selector.matchLabels").key("batch.kubernetes.io/controller-uid").remove(object);
+        for field in BOOKKEEPING {
+            FieldPath::of("metadata").key(field).remove(object);
+        }
+        remove_noise(object);
+    }
+    below(&FieldPath::default(), Some(&old), Some(&new))
+}
+
+/// Selectors are left alone: there even a version label matters.
+fn remove_noise(value: &mut Value) {
+    for map in ["/metadata/labels", "/metadata/annotations"] {
+        if let Some(entries) = value.pointer_mut(map).and_then(Value::as_object_mut) {
+            entries.retain(|key, _| !NOISE.contains(&key.as_str()));
+        }
+    }
+    match value {
+        Value::Object(map) => map.values_mut().for_each(remove_noise),
+        Value::Array(items) => items.iter_mut().for_each(remove_noise),
+        _ => {}
+    }
+}
+
+pub(super) fn below(path: &FieldPath, old: Option<&Value>, new: Option<&Value>) -> Vec<Change> {
+    if old == new {
+        return Vec::new();
+    }
+    let nothing = serde_json::Map::new();
+    let is_flat = |map: &serde_json::Map<_, Value>| map.values().all(Value::is_string);
+    match (old, new) {
+        (Some(Value::Object(old)), Some(Value::Object(new))) => in_maps(path, old, new),
+        // Labels and data read better key by key, and a Secret's keys stay visible.
+        (Some(Value::Object(old)), None) if holds_entries(path) && is_flat(old) => {
+            in_maps(path, old, &nothing)
+        }
+        (None, Some(Value::Object(new))) if holds_entries(path) && is_flat(new) => {
+            in_maps(path, &nothing, new)
+        }
+        (Some(Value::Array(old)), Some(Value::Array(new))) => in_lists(path, old, new),
+        _ => vec![Change { path: path.clone(), old: old.cloned(), new: new.cloned() }],
+    }
+}
+
+fn holds_entries(path: &FieldPath) -> bool {
+    matches!(path.steps().last(), Some(Step::Key(key)) if ["labels", "annotations", "data", "stringData"].contains(&key.as_str()))
+}
+
+fn in_maps(
+    path: &FieldPath,
+    old: &serde_json::Map<String, Value>,
+    new: &serde_json::Map<String, Value>,
+) -> Vec<Change> {
+    let keys = new.keys().chain(old.keys().filter(|key| !new.contains_key(*key)));
+    keys.flat_map(|key| below(&path.key(key), old.get(key), new.get(key))).collect()
+}
+
+fn in_lists(path: &FieldPath, old: &[Value], new: &[Value]) -> Vec<Change> {
+    // Init containers run in order, so moving one is a change.
+    let is_sequence = path.steps().last() == Some(&Step::Key("initContainers".to_owned()));
+    let key = ["name", "mountPath", "containerPort", "port"]
+        .into_iter()
+        .find(|key| is_keyed_by(key, old) && is_keyed_by(key, new));
+    let pairs = match key {
+        Some(key) if !is_sequence => pair_by_key(key, old, new),
+        _ => pair_in_order(old, new),
+    };
+    let change = |(before, after): Pair| {
+        let path = path.index(after.or(before).unwrap_or_default());
+        below(&path, before.map(|index| &old[index]), after.map(|index| &new[index]))
+    };
+    pairs.into_iter().flat_map(change).collect()
+}
+
+/// An item's old and new index.
+type Pair = (Option<usize>, Option<usize>);
+
+fn is_keyed_by(key: &str, items: &[Value]) -> bool {
+    let keys: HashSet<_> = items.iter().filter_map(|item| item.get(key)).collect();
+    keys.len() == items.len()
+}
+
+fn pair_by_key(key: &str, old: &[Value], new: &[Value]) -> Vec<Pair> {
+    let find = |among: &[Value], item: &Value| among.iter().position(|other| other[key] == item[key]);
+    let kept = new.iter().enumerate().map(|(index, item)| (find(old, item), Some(index)));
+    let gone = old
+        .iter()
+        .enumerate()
+        .filter(|(_, item)| find(new, item).is_none())
+        .map(|(index, _)| (Some(index), None));
+    kept.chain(gone).collect()
+}
+
+fn pair_in_order(old: &[Value], new: &[Value]) -> Vec<Pair> {
+    let fingerprints = |items: &[Value]| items.iter().map(super::fingerprint).collect::<Vec<_>>();
+    let mut pairs = Vec::new();
+    for operation in capture_diff_slices(Algorithm::Myers, &fingerprints(old), &fingerprints(new)) {
+        let (tag, mut before, mut after) = operation.as_tag_tuple();
+        if tag != DiffTag::Equal {
+            pairs.extend(std::iter::from_fn(|| {
+                Some((before.next(), after.next())).filter(|pair| *pair != (None, None))
+            }));
+        }
+    }
+    pairs
+}

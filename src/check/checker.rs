@@ -1,0 +1,191 @@
+//! Runs a check on each of its Kubernetes versions, once or again and again.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use tokio::sync::OnceCell;
+
+use super::plan::Extent;
+use super::session::Session;
+use super::{Check, only_new};
+use crate::binaries::KubernetesVersion;
+use crate::control_plane::{ControlPlaneError, machine};
+use crate::error::{Cause, Error};
+use crate::finding::{Severity, Waiver};
+use crate::manifest::Document;
+use crate::manifest::secret::Redactor;
+use crate::report::Report;
+use crate::source::{Documents, FileCache};
+
+/// Runs one [`Check`] repeatedly as its files change, keeping the servers in between.
+///
+/// Each report equals that of [`Check::run`]. Only the documents that changed are asked about
+/// again, unless the change is to something stored, such as a CRD: that takes a new server.
+pub struct Checker {
+    check: Check,
+    lifetime: Lifetime,
+    files: FileCache,
+    versions: Vec<Servers>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Lifetime {
+    OneRun,
+    Kept,
+}
+
+/// The servers of one Kubernetes version.
+struct Servers {
+    version: KubernetesVersion,
+    release: Option<Session>,
+    /// Judges the base as a release of its own, for `only_new`.
+    base: Option<Session>,
+}
+
+impl Checker {
+    /// No server starts before the first run.
+    pub fn new(check: Check) -> Self {
+        let mut versions: Vec<_> =
+            check.kubernetes.iter().copied().collect::<indexmap::IndexSet<_>>().into_iter().collect();
+        if versions.is_empty() {
+            versions.push(KubernetesVersion::default());
+        }
+        let versions =
+            versions.into_iter().map(|version| Servers { version, release: None, base: None }).collect();
+        Self { check, lifetime: Lifetime::Kept, files: FileCache::default(), versions }
+    }
+
+    pub(super) fn once(check: Check) -> Self {
+        Self { lifetime: Lifetime::OneRun, ..Self::new(check) }
+    }
+
+    /// The files and folders whose change calls for another run.
+    pub fn watched_paths(&self) -> Vec<PathBuf> {
+        self.check.sources().paths().map(PathBuf::from).collect()
+    }
+
+    /// Reads the inputs afresh and checks them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Check::run`]. A later run may succeed.
+    pub async fn run(&mut self) -> Result<Report, Error> {
+        let started = Instant::now();
+        self.check.validate()?;
+        let run = Run {
+            check: &self.check,
+            files: &self.files,
+            lifetime: self.lifetime,
+            documents: OnceCell::new(),
+        };
+        let runs: Vec<_> = self.versions.iter_mut().map(|servers| run.on(servers)).collect();
+        let reports: Vec<_> = stream::iter(runs).buffered(machine::cores()).try_collect().await?;
+
+        let mut report = Report::across_versions(reports);
+        for finding in report.findings.iter_mut().filter(|finding| self.check.allow.contains(&finding.rule)) {
+            finding.waiver.get_or_insert(Waiver::Allowed);
+        }
+        report.elapsed = started.elapsed();
+        Ok(report)
+    }
+}
+
+impl Check {
+    fn validate(&self) -> Result<(), Cause> {
+        if self.only_new && self.base.is_empty() {
+            return Err(Cause::Options("--only-new needs --base"));
+        }
+        if self.kubernetes.len() > 1 && self.server.binaries.bin_dir.is_some() {
+            return Err(Cause::Options("--bin-dir holds one version, so --kubernetes cannot name several"));
+        }
+        if !crate::api::Address::fits_url(&self.namespace) {
+            return Err(Cause::Options("--namespace is not the name of a namespace"));
+        }
+        Ok(self.sources().check_paths()?)
+    }
+}
+
+/// One run over all versions, which share one reading.
+struct Run<'a> {
+    check: &'a Check,
+    files: &'a FileCache,
+    lifetime: Lifetime,
+    documents: OnceCell<Documents>,
+}
+
+impl Run<'_> {
+    async fn on(&self, servers: &mut Servers) -> Result<Report, Cause> {
+        let Servers { version, release, base } = servers;
+        // The server boots while the inputs are read.
+        let (documents, ()) = futures::try_join!(self.documents(), self.ensure(release, *version))?;
+        let mut report = self.judge(release, *version, documents).await?;
+        let may_fail = report.findings.iter().any(|finding| finding.severity > Severity::Note);
+        if let Some(previous) = documents.base.clone().filter(|_| self.check.only_new && may_fail) {
+            let documents = Documents { release: previous, setting: documents.setting.clone(), base: None };
+            only_new::waive(&mut report, &self.judge(base, *version, &documents).await?);
+        }
+        Ok(report)
+    }
+
+    async fn documents(&self) -> Result<&Documents, Cause> {
+        let load = || async {
+            let documents =
+                self.check.server.progress.timed("reading", self.check.sources().load(self.files)).await?;
+            let release = &documents.release;
+            if release.documents.is_empty()
+                && release.findings.iter().all(|finding| finding.severity < Severity::Error)
+            {
+                return Err(Cause::no_documents(&release.findings));
+            }
+            Ok(documents)
+        };
+        self.documents.get_or_try_init(load).await
+    }
+
+    async fn ensure(&self, slot: &mut Option<Session>, version: KubernetesVersion) -> Result<(), Cause> {
+        if slot.is_none() {
+            *slot = Some(Session::start(self.check, version).await?);
+        }
+        Ok(())
+    }
+
+    async fn judge(
+        &self,
+        slot: &mut Option<Session>,
+        version: KubernetesVersion,
+        documents: &Documents,
+    ) -> Result<Report, Cause> {
+        // Out of its slot, a session that fails or is cancelled half-way is never used again.
+        let mut kept = slot.take().filter(|session| session.servers.are_running());
+        let judging = async {
+            loop {
+                let mut session = match kept.take() {
+                    Some(session) => session,
+                    None => Session::start(self.check, version).await?,
+                };
+                let plan = session.plan(self.check, documents, Extent::Needed).await?;
+                if session.can_run(&plan) {
+                    let report = session.run(self.check, documents, &plan).await?;
+                    return Ok((session, report));
+                }
+            }
+        };
+        let (session, report) = judging.await.map_err(|error| without_secrets(error, documents))?;
+        if self.lifetime == Lifetime::Kept {
+            *slot = Some(session);
+        }
+        Ok(report)
+    }
+}
+
+/// The server's log quotes what it could not decode.
+pub(super) fn without_secrets(error: ControlPlaneError, documents: &Documents) -> ControlPlaneError {
+    let ControlPlaneError::Server { problem, logs } = error else { return error };
+    let mut redactor = Redactor::default();
+    let objects = documents.parts().into_iter().flatten().filter_map(Document::object);
+    objects.filter(|object| object.holds_secrets).for_each(|secret| redactor.learn_secret(&secret.value()));
+    let logs: Vec<_> =
+        logs.lines().map(|line| redactor.redact(line.split(", got &").next().unwrap_or(line))).collect();
+    ControlPlaneError::Server { problem: redactor.redact(&problem), logs: logs.join("\n") }
+}

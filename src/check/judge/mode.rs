@@ -1,0 +1,42 @@
+//! Says so when another way of applying would have passed.
+
+use super::problem::{Kind, Problem};
+use super::{Judge, Question, Ruling};
+use crate::api::{Effect, Fault, Method};
+use crate::check::plan::Treatment;
+
+impl Judge<'_> {
+    pub(super) async fn blame_mode(
+        &self,
+        ruling: &mut Ruling,
+        mut problems: impl Iterator<Item = &Problem>,
+    ) -> Result<(), Fault> {
+        // Validation is the same for every method, unless they sent or merged different objects.
+        let may_differ = |problem: &Problem| {
+            problem.kind != Kind::Invalid
+                || self.previous.is_some()
+                || problem.message.contains("null")
+                || problem.message.starts_with("metadata.annotations")
+        };
+        if self.task.treatment == Treatment::CreateOnly || !problems.all(may_differ) {
+            return Ok(());
+        }
+        let (other, advice) = match (self.method(), &self.previous) {
+            (Method::ServerSide, previous) => (
+                // The stored object has no last-applied annotation, and Helm's patch needs none.
+                if previous.is_some() { Method::Helm3 } else { Method::Kubectl },
+                "this fails only because of server-side apply; if your tool applies client-side, pass --apply client",
+            ),
+            _ => (
+                Method::ServerSide,
+                "this fails only because of client-side apply; with --apply server it passes",
+            ),
+        };
+        if self.ask(Question::Apply(other), &self.body.value, Effect::DryRun).await?.is_success() {
+            for remark in ruling.remarks.iter_mut().filter(|remark| remark.is_error()) {
+                remark.help.push(advice.to_owned());
+            }
+        }
+        Ok(())
+    }
+}

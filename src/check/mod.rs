@@ -1,0 +1,120 @@
+//! The check: documents in, the server's verdicts out.
+
+mod assemble;
+mod changes;
+mod checker;
+mod cluster;
+mod judge;
+mod nearest;
+mod only_new;
+mod plan;
+mod quantity;
+mod sandbox;
+mod session;
+mod stage;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+pub use checker::Checker;
+pub use sandbox::{ControlPlane, ControlPlaneOptions};
+
+use crate::api::ApplyMode;
+use crate::binaries::KubernetesVersion;
+use crate::control_plane::{Lookups, ServerOptions};
+use crate::error::Error;
+use crate::finding::Rule;
+use crate::report::Report;
+use crate::source::{Base, Input, Sources};
+
+/// What to check, and against what kind of cluster. Start from [`Check::new`] and set fields.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Check {
+    /// A name for this check in the report, where there are several.
+    pub target: Option<String>,
+    /// The release. All inputs make up one cluster, in any order.
+    pub inputs: Vec<Input>,
+    /// What the cluster already holds: stored, not judged.
+    pub with: Vec<Input>,
+    /// The previous release, over which each document is also checked as an update.
+    pub base: Vec<Base>,
+    /// Globs of paths to leave out.
+    pub exclude: Vec<String>,
+    /// Kinds not to judge: `Kind`, `Kind.group` or `apiVersion/Kind`.
+    pub skip: Vec<String>,
+    /// The namespace of objects that name none.
+    pub namespace: String,
+    /// The tool whose way of applying is imitated.
+    pub apply: ApplyMode,
+    /// The inputs and `with` are the whole cluster, so that a missing reference is an error.
+    pub complete: bool,
+    /// Skip custom resources whose CRD was not supplied.
+    pub ignore_missing_crds: bool,
+    /// The versions to check on. None means the default.
+    pub kubernetes: Vec<KubernetesVersion>,
+    /// How the servers are started.
+    pub server: ServerOptions,
+    /// Fill in [`Report::diff`].
+    pub diff: bool,
+    /// Keep the accepted objects, for [`Report::defaulted_yaml`] and [`Report::defaulted_json`].
+    pub keep_defaulted: bool,
+    /// Waive the findings that the base already had.
+    pub only_new: bool,
+    /// Waive the findings of these rules.
+    pub allow: Vec<Rule>,
+}
+
+impl Check {
+    /// A check of `inputs` with the defaults of the command line.
+    pub fn new(inputs: impl IntoIterator<Item = impl Into<Input>>) -> Self {
+        Self {
+            target: None,
+            inputs: inputs.into_iter().map(Into::into).collect(),
+            with: Vec::new(),
+            base: Vec::new(),
+            exclude: Vec::new(),
+            skip: Vec::new(),
+            namespace: "default".to_owned(),
+            apply: ApplyMode::default(),
+            complete: false,
+            ignore_missing_crds: false,
+            kubernetes: Vec::new(),
+            server: ServerOptions::default(),
+            diff: false,
+            keep_defaulted: false,
+            only_new: false,
+            allow: Vec::new(),
+        }
+    }
+
+    /// Starts the servers, asks them, and stops them, also if this future is dropped.
+    ///
+    /// # Errors
+    ///
+    /// When there is no verdict to give. A document that is refused is a finding, not an error.
+    pub async fn run(&self) -> Result<Report, Error> {
+        Checker::once(self.clone()).run().await
+    }
+
+    fn sources(&self) -> Sources {
+        Sources {
+            inputs: self.inputs.clone(),
+            with: self.with.clone(),
+            base: self.base.clone(),
+            exclude: self.exclude.clone(),
+        }
+    }
+
+    fn lookups(&self) -> Lookups {
+        if self.complete { Lookups::All } else { Lookups::Namespaces }
+    }
+}
+
+/// Equal for equal values within one process, and wide enough never to collide by accident.
+fn fingerprint(value: &impl Hash) -> u128 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    let low = hasher.finish();
+    hasher.write_u8(1);
+    (u128::from(hasher.finish()) << 64) | u128::from(low)
+}

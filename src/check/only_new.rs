@@ -1,0 +1,20 @@
+//! Tells the findings that the base already had from those that the release brings.
+
+use std::collections::HashMap;
+
+use crate::finding::Waiver;
+use crate::report::Report;
+
+pub(super) fn waive(report: &mut Report, base: &Report) {
+    let mut known: HashMap<String, usize> = HashMap::new();
+    for finding in &base.findings {
+        *known.entry(base.identity_of(finding)).or_default() += 1;
+    }
+    let identities: Vec<_> = report.findings.iter().map(|finding| report.identity_of(finding)).collect();
+    for (finding, identity) in report.findings.iter_mut().zip(identities) {
+        if let Some(left) = known.get_mut(&identity).filter(|left| **left > 0) {
+            *left -= 1;
+            finding.waiver = Some(Waiver::InBase);
+        }
+    }
+}

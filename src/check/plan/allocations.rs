@@ -1,0 +1,119 @@
+//! The node ports and cluster IPs that Services ask for by number.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use serde_json::Value;
+
+use crate::manifest::items;
+
+/// The server's own ranges, as in `api::SERVICE_RANGES`.
+const V4_RANGE: (Ipv4Addr, u32) = (Ipv4Addr::new(10, 96, 0, 0), 12);
+const V6_RANGE: (Ipv6Addr, u32) = (Ipv6Addr::new(0xfd00, 0x10, 0x96, 0, 0, 0, 0, 0), 108);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Allocation {
+    NodePort(u64),
+    ClusterIp(IpAddr),
+}
+
+impl Allocation {
+    /// The address of the `kubernetes` Service.
+    pub const API_SERVER: Self = Self::ClusterIp(IpAddr::V4(Ipv4Addr::new(10, 96, 0, 1)));
+
+    pub fn all_in(service: &Value) -> BTreeSet<Self> {
+        let spec = &service["spec"];
+        let ports =
+            items(&spec["ports"]).iter().map(|port| &port["nodePort"]).chain([&spec["healthCheckNodePort"]]);
+        let ports = ports.filter_map(Value::as_u64).filter(|&port| port != 0).map(Self::NodePort);
+        let addresses = items(&spec["clusterIPs"]).iter().chain([&spec["clusterIP"]]);
+        ports
+            .chain(addresses.filter_map(|address| address.as_str()?.parse().ok()).map(Self::ClusterIp))
+            .collect()
+    }
+}
+
+/// Lends an address of the server's range to each cluster IP from another.
+///
+/// A cluster's range is unknown here, and only newer servers can be given more ranges while they
+/// run. Equal addresses stay equal, so the server still reports a clash.
+#[derive(Debug, Clone, Default, Hash)]
+pub(crate) struct Allocations {
+    /// As the server sees them.
+    pub requested: BTreeSet<Allocation>,
+    lent: BTreeMap<String, String>,
+}
+
+impl Allocations {
+    /// For a server that has the cluster's own range.
+    pub fn untranslated(requested: BTreeSet<Allocation>) -> Self {
+        Self { requested, lent: BTreeMap::new() }
+    }
+
+    pub fn new(written: &BTreeSet<Allocation>) -> Self {
+        let mut allocations = Self::default();
+        // All of one length, so that none is the start of another in a message.
+        let mut spare = (100..250).flat_map(|high| (100..250).map(move |low| (high, low)));
+        for &allocation in written {
+            let lent = match allocation {
+                Allocation::ClusterIp(address) if is_foreign(address) => {
+                    let candidates = spare.by_ref().map(|(high, low)| stand_in(address, high, low));
+                    let mut free = candidates.filter(|lent| !written.contains(&Allocation::ClusterIp(*lent)));
+                    free.next()
+                        .inspect(|lent| drop(allocations.lent.insert(address.to_string(), lent.to_string())))
+                }
+                _ => None,
+            };
+            allocations.requested.insert(lent.map_or(allocation, Allocation::ClusterIp));
+        }
+        allocations
+    }
+
+    pub fn translate(&self, service: &mut Value) {
+        for address in addresses(service) {
+            if let Some(lent) = address
+                .as_str()
+                .and_then(|written| self.lent.get(&written.parse::<IpAddr>().ok()?.to_string()))
+            {
+                *address = lent.as_str().into();
+            }
+        }
+    }
+
+    pub fn restore(&self, service: &mut Value) {
+        for address in addresses(service) {
+            *address = self.restore_text(address.as_str().unwrap_or_default()).into();
+        }
+    }
+
+    pub fn restore_text(&self, text: &str) -> String {
+        self.lent.iter().fold(text.to_owned(), |text, (written, lent)| text.replace(lent, written))
+    }
+}
+
+fn addresses(service: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let fields = service.get_mut("spec").and_then(Value::as_object_mut).into_iter().flatten();
+    fields.filter(|(name, _)| matches!(name.as_str(), "clusterIP" | "clusterIPs")).flat_map(|(_, value)| {
+        match value {
+            Value::Array(addresses) => addresses.iter_mut().collect(),
+            address => vec![address],
+        }
+    })
+}
+
+/// Whether it is outside the server's range and could be inside some cluster's.
+fn is_foreign(address: IpAddr) -> bool {
+    let is_ours = match address {
+        IpAddr::V4(address) => (address.to_bits() ^ V4_RANGE.0.to_bits()).leading_zeros() >= V4_RANGE.1,
+        IpAddr::V6(address) => (address.to_bits() ^ V6_RANGE.0.to_bits()).leading_zeros() >= V6_RANGE.1,
+    };
+    !is_ours && !address.is_loopback() && !address.is_unspecified() && !address.is_multicast()
+}
+
+fn stand_in(like: IpAddr, high: u8, low: u8) -> IpAddr {
+    let host = u32::from_be_bytes([0, 15, high, low]);
+    match like {
+        IpAddr::V4(_) => Ipv4Addr::from_bits(V4_RANGE.0.to_bits() | host).into(),
+        IpAddr::V6(_) => Ipv6Addr::from_bits(V6_RANGE.0.to_bits() | u128::from(host)).into(),
+    }
+}

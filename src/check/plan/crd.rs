@@ -1,0 +1,90 @@
+//! The few things that planning needs to know of a CRD.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::api::{Patching, Resource};
+use crate::manifest::{GroupKind, Object, items, parse_json};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Crd {
+    pub name: String,
+    pub group_kind: GroupKind,
+    plural: String,
+    namespaced: bool,
+    pub served: Vec<String>,
+    /// Plural, singular and short names share one space within a group; kinds share another.
+    resource_names: Vec<String>,
+    kind_names: Vec<String>,
+    pub converts_by_webhook: bool,
+}
+
+/// Leaves the schemas unparsed. The fields are loose, because the server judges their types.
+#[derive(Deserialize)]
+struct Outline {
+    spec: Spec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    group: Value,
+    scope: Value,
+    names: Value,
+    conversion: Value,
+    versions: Option<Vec<Version>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Version {
+    name: Value,
+    served: Value,
+}
+
+impl Crd {
+    pub fn of(object: &Object) -> Option<Self> {
+        let Outline { spec } = parse_json(object.json.as_bytes()).ok()?;
+        let name = |field: &str| spec.names[field].as_str().map(str::to_owned);
+        let (kind, plural) = (name("kind")?, name("plural").unwrap_or_default());
+        let short_names =
+            items(&spec.names["shortNames"]).iter().filter_map(Value::as_str).map(str::to_owned);
+        let served = spec.versions.iter().flatten().filter(|version| version.served == true);
+        Some(Self {
+            name: object.name.clone().unwrap_or_default(),
+            group_kind: GroupKind::new(spec.group.as_str()?, &kind),
+            namespaced: spec.scope != "Cluster",
+            served: served.filter_map(|version| Some(version.name.as_str()?.to_owned())).collect(),
+            resource_names: short_names
+                .chain([plural.clone(), name("singular").unwrap_or_else(|| kind.to_lowercase())])
+                .collect(),
+            kind_names: vec![name("listKind").unwrap_or_else(|| format!("{kind}List")), kind],
+            converts_by_webhook: spec.conversion["strategy"] == "Webhook",
+            plural,
+        })
+    }
+
+    /// Its resources, one for each served version.
+    pub fn resources(&self) -> impl Iterator<Item = Arc<Resource>> {
+        self.served.iter().map(|version| {
+            Arc::new(Resource {
+                api_version: format!("{}/{version}", self.group_kind.group),
+                kind: self.group_kind.kind.clone(),
+                plural: self.plural.clone(),
+                namespaced: self.namespaced,
+                patching: Patching::Merge,
+            })
+        })
+    }
+
+    /// The server only says so once both are stored.
+    pub fn may_clash_with(&self, other: &Self) -> bool {
+        let share = |ours: &[String], theirs: &[String]| ours.iter().any(|name| theirs.contains(name));
+        self.group_kind.group == other.group_kind.group
+            && self.name != other.name
+            && (share(&self.resource_names, &other.resource_names)
+                || share(&self.kind_names, &other.kind_names))
+    }
+}

@@ -1,0 +1,76 @@
+//! How the user's tool treats one object, by the marks that Helm, Argo CD and Flux put on it.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::api::{ApplyMode, Method};
+use crate::manifest::{Object, parse_json};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Handling {
+    pub method: Method,
+    pub on_update: OnUpdate,
+    /// Whether the tool deletes it once it leaves the release.
+    pub pruned: bool,
+}
+
+/// What the tool does when the object already exists.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum OnUpdate {
+    Patch,
+    /// A hook is made afresh for each release, by design.
+    RunAgain,
+    Recreate,
+    RecreateIfRefused,
+    Leave,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Head {
+    metadata: Value,
+}
+
+impl Handling {
+    pub fn of(object: &Object, mode: ApplyMode) -> Self {
+        let is_marked =
+            ["helm.sh/", "argoproj.io/", "fluxcd.io/"].iter().any(|domain| object.json.contains(domain));
+        let head: Head =
+            if is_marked { parse_json(object.json.as_bytes()).unwrap_or_default() } else { Head::default() };
+        let annotation = |key: &str| head.metadata["annotations"][key].as_str().unwrap_or_default();
+        let argo = |option: &str| {
+            annotation("argocd.argoproj.io/sync-options").split(',').any(|set| set.trim() == option)
+        };
+        let flux = |name: &str, value: &str| {
+            let key = format!("kustomize.toolkit.fluxcd.io/{name}");
+            ["annotations", "labels"].iter().any(|map| {
+                head.metadata[map][&key].as_str().is_some_and(|set| set.eq_ignore_ascii_case(value))
+            })
+        };
+        let is_hook = !matches!(annotation("helm.sh/hook"), "" | "crd-install")
+            || !matches!(annotation("argocd.argoproj.io/hook"), "" | "Skip");
+
+        let method = match mode {
+            ApplyMode::Server => Method::ServerSide,
+            ApplyMode::ArgoCd if argo("Replace=true") => Method::Replace,
+            ApplyMode::ArgoCd if argo("ServerSideApply=true") => Method::ServerSide,
+            ApplyMode::Client | ApplyMode::ArgoCd => Method::Kubectl,
+            ApplyMode::Helm3 => Method::Helm3,
+        };
+        let on_update = if is_hook {
+            OnUpdate::RunAgain
+        } else if flux("ssa", "IfNotPresent") || flux("ssa", "Ignore") || flux("reconcile", "disabled") {
+            OnUpdate::Leave
+        } else if argo("Force=true") && argo("Replace=true") {
+            OnUpdate::Recreate
+        } else if flux("force", "enabled") {
+            OnUpdate::RecreateIfRefused
+        } else {
+            OnUpdate::Patch
+        };
+        let is_kept = annotation("helm.sh/resource-policy") == "keep"
+            || argo("Prune=false")
+            || flux("prune", "disabled");
+        Self { method, on_update, pruned: !is_hook && !is_kept }
+    }
+}

@@ -1,0 +1,278 @@
+//! Decides, once and without I/O, what happens to each document.
+
+mod allocations;
+mod catalogue;
+mod crd;
+mod handling;
+mod prior;
+mod release;
+mod removed_apis;
+mod role;
+mod schedule;
+mod sops;
+mod subject;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+pub(super) use allocations::{Allocation, Allocations};
+pub(super) use catalogue::BuiltIns;
+pub(super) use crd::Crd;
+pub(super) use handling::OnUpdate;
+pub(super) use role::{PolicyKind, Role};
+pub(super) use subject::{Body, Subject};
+
+use self::catalogue::Catalogue;
+use super::Check;
+use crate::api::Readiness;
+use crate::manifest::{Document, Object, Remark};
+use crate::source::Documents;
+
+pub(super) struct Plan {
+    /// One for each document of the release.
+    pub items: Vec<Item>,
+    /// What the cluster holds before the release.
+    pub priors: Vec<Prior>,
+    /// What is said of the setting and the base without asking the server.
+    pub remarks: Vec<(Document, Remark)>,
+    pub removals: Vec<Removal>,
+    pub scene: Scene,
+    /// A better plan can be made with the list of all built-in kinds.
+    pub has_unknown_kinds: bool,
+}
+
+/// What the server needs besides the objects themselves.
+#[derive(Debug, Default, Hash)]
+pub(super) struct Scene {
+    pub allocations: Allocations,
+    /// Namespaces that nothing defines.
+    pub stand_ins: BTreeSet<String>,
+    /// Namespaces that need the `default` ServiceAccount.
+    pub accounts: BTreeSet<String>,
+    /// The API version of each kind of policy that is bound.
+    pub policies: BTreeSet<(PolicyKind, String)>,
+    /// The roles of which something is stored that admission reads from a cache.
+    pub cached: BTreeSet<Cached>,
+    /// CRDs that must be stored one by one, so that the same one always loses.
+    pub clashing: BTreeSet<String>,
+    pub readiness: Readiness,
+    pub extent: Extent,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Cached {
+    Namespaces,
+    LimitRanges,
+    StorageClasses,
+    PriorityClasses,
+}
+
+pub(super) struct Item {
+    pub fate: Fate,
+    pub remarks: Vec<Remark>,
+}
+
+pub(super) enum Fate {
+    Rejected,
+    Skipped,
+    Judged(Box<Task>),
+}
+
+/// A document that goes to the server.
+#[derive(Debug, Hash)]
+pub(super) struct Task {
+    pub subject: Subject,
+    /// The index of what it replaces among the priors.
+    pub prior: Option<usize>,
+    pub treatment: Treatment,
+    /// A later document defines the same object.
+    pub superseded: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Treatment {
+    DryRun,
+    /// A dry run that nothing stored can affect, so it need not wait for any wave.
+    DryRunAtOnce,
+    /// Another version of it is stored and stays, so only a POST can judge it.
+    CreateOnly,
+    /// Other verdicts depend on it, so it is judged and stored first.
+    Define(Wave),
+    /// Only a real write shows whether it can be stored.
+    DryRunThenWrite,
+}
+
+impl Treatment {
+    pub fn stores(self) -> bool {
+        matches!(self, Self::Define(_) | Self::DryRunThenWrite)
+    }
+}
+
+/// The order in which objects are stored. Each wave may rely on those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Wave {
+    /// CRDs and Namespaces, in their earliest form.
+    Frame,
+    Classes,
+    /// The objects of the setting and the base.
+    Contents,
+    /// Changes to CRDs and Namespaces.
+    FrameChanges,
+    /// Changes to classes, and policy parameters.
+    Parameters,
+    /// From here on the server refuses things for the cluster's own reasons.
+    Limits,
+    Bindings,
+    /// Changes to CRDs and Namespaces where policies must see them.
+    UnderPolicies,
+}
+
+/// An object of the setting or the base.
+pub(super) struct Prior {
+    pub document: Document,
+    pub subject: Subject,
+    pub source: PriorSource,
+    pub standing: Standing,
+    /// `None` if storing it would change no verdict.
+    pub wave: Option<Wave>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum PriorSource {
+    Setting,
+    Base,
+}
+
+/// What the release does to a prior object.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Standing {
+    Stays,
+    Replaced,
+    Dropped,
+}
+
+/// An object that the release deletes.
+pub(super) struct Removal {
+    pub document: Document,
+    pub namespace: Option<String>,
+    pub remark: Remark,
+}
+
+/// How much of the setting is stored.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) enum Extent {
+    /// Only what can change a verdict.
+    #[default]
+    Needed,
+    /// All of it, for somebody else's client.
+    Whole,
+}
+
+/// What the planning steps share.
+struct Planner<'a> {
+    check: &'a Check,
+    crds: HashMap<*const str, Arc<Crd>>,
+}
+
+impl Planner<'_> {
+    fn crd(&self, object: &Object) -> Option<&Arc<Crd>> {
+        self.crds.get(&Arc::as_ptr(&object.json))
+    }
+
+    fn catalogue<'a>(&'a self, built_ins: &'a BuiltIns, objects: &[&'a Object]) -> Catalogue<'a> {
+        let services = objects
+            .iter()
+            .filter(|object| Role::of(&object.group_kind()) == Role::ApiService)
+            .map(|object| object.value());
+        let aggregated = services.filter(|service| service["spec"]["service"].is_object());
+        let groups = aggregated.filter_map(|service| Some(service["spec"]["group"].as_str()?.to_owned()));
+        Catalogue::new(
+            built_ins,
+            objects.iter().filter_map(|object| self.crd(object)).map(Arc::as_ref),
+            groups.collect(),
+        )
+    }
+
+    fn subject(&self, object: &Object, resource: &Arc<crate::api::Resource>) -> Subject {
+        Subject::new(object, resource, &self.check.namespace, self.check.apply, self.crd(object).cloned())
+    }
+}
+
+impl Plan {
+    pub fn new(check: &Check, documents: &Documents, built_ins: &BuiltIns, extent: Extent) -> Self {
+        let [release, setting, base] =
+            documents.parts().map(|part| part.iter().filter_map(Document::object).collect::<Vec<_>>());
+        let definitions = [&release, &setting, &base]
+            .into_iter()
+            .flatten()
+            .filter(|object| Role::of(&object.group_kind()) == Role::Crd);
+        let crds =
+            definitions.filter_map(|object| Some((Arc::as_ptr(&object.json), Arc::new(Crd::of(object)?))));
+        let planner = Planner { check, crds: crds.collect() };
+
+        let after = planner.catalogue(built_ins, &[&setting[..], &release].concat());
+        let before = planner.catalogue(built_ins, &[&release[..], &setting, &base].concat());
+        let is_unknown = |objects: &[&Object], catalogue: &Catalogue| {
+            objects.iter().any(|object| catalogue.find(object).is_none())
+        };
+        let has_unknown_kinds =
+            is_unknown(&release, &after) || is_unknown(&setting, &before) || is_unknown(&base, &before);
+        let items = release::plan(&planner, documents, &after);
+        let mut plan = Self {
+            items,
+            priors: Vec::new(),
+            remarks: Vec::new(),
+            removals: Vec::new(),
+            scene: Scene::default(),
+            has_unknown_kinds,
+        };
+        prior::add(&mut plan, &planner, documents, &before);
+        schedule::assign(&mut plan, check, &after, extent);
+        plan
+    }
+
+    /// The judged documents, with their indices.
+    pub fn tasks(&self) -> impl Iterator<Item = (usize, &Task)> {
+        self.items.iter().enumerate().filter_map(|(index, item)| match &item.fate {
+            Fate::Judged(task) => Some((index, &**task)),
+            Fate::Rejected | Fate::Skipped => None,
+        })
+    }
+
+    fn tasks_mut(&mut self) -> impl Iterator<Item = &mut Task> {
+        self.items.iter_mut().filter_map(|item| match &mut item.fate {
+            Fate::Judged(task) => Some(&mut **task),
+            Fate::Rejected | Fate::Skipped => None,
+        })
+    }
+
+    /// The objects that the cluster holds after the release.
+    pub fn final_subjects(&self) -> impl Iterator<Item = &Subject> {
+        let staying =
+            self.priors.iter().filter(|prior| prior.standing == Standing::Stays).map(|prior| &prior.subject);
+        staying.chain(self.tasks().filter(|(_, task)| !task.superseded).map(|(_, task)| &task.subject))
+    }
+
+    pub fn crds(&self) -> impl Iterator<Item = &Crd> {
+        let subjects =
+            self.priors.iter().map(|prior| &prior.subject).chain(self.tasks().map(|(_, task)| &task.subject));
+        subjects.filter_map(|subject| subject.crd.as_deref())
+    }
+
+    /// Plans with one fingerprint leave the server in the same state.
+    pub fn fingerprint(&self) -> u128 {
+        let priors: Vec<_> = self
+            .priors
+            .iter()
+            .map(|prior| (&prior.subject, prior.source, prior.standing, prior.wave))
+            .collect();
+        // A claim's next version decides which class its last one is given.
+        let leaves_trace = |task: &&Task| {
+            task.treatment.stores() || (task.prior.is_some() && task.subject.role == Role::Claim)
+        };
+        let stored: Vec<_> = self.tasks().map(|(_, task)| task).filter(leaves_trace).collect();
+        let versions: Vec<_> =
+            self.tasks().filter_map(|(_, task)| Some((task.prior?, &task.subject.address))).collect();
+        super::fingerprint(&(priors, stored, versions, &self.scene))
+    }
+}

@@ -1,0 +1,176 @@
+//! Sorts the release's documents into rejected, skipped and judged.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use super::catalogue::{Catalogue, Unknown};
+use super::{Fate, Item, Planner, Role, Task, Treatment, sops};
+use crate::api::Address;
+use crate::check::Check;
+use crate::finding::Rule;
+use crate::manifest::{Document, FieldPath, GroupKind, Object, Remark};
+use crate::rules::references::Providers;
+use crate::source::Documents;
+
+/// Something that is said once, at the first document that it applies to.
+#[derive(PartialEq, Eq, Hash)]
+enum Shared {
+    MissingCrd(GroupKind),
+    IgnoredCrd(GroupKind),
+    Aggregated(GroupKind),
+    SkippedKind(GroupKind),
+    Sealed,
+    Placeholders,
+    AdmissionWebhooks,
+    ConversionWebhooks,
+}
+
+pub(super) fn plan(planner: &Planner, documents: &Documents, catalogue: &Catalogue) -> Vec<Item> {
+    let release = &documents.release.documents;
+    let mut shared: IndexMap<Shared, Vec<usize>> = IndexMap::new();
+    let mut items = Vec::with_capacity(release.len());
+    for (index, document) in release.iter().enumerate() {
+        let mut remarks = document.remarks.clone();
+        let (fate, note) = match document.object() {
+            Some(object) => decide(planner, catalogue, object, &mut remarks),
+            None => (Fate::Rejected, None),
+        };
+        if let Some(note) = note {
+            shared.entry(note).or_default().push(index);
+        }
+        items.push(Item { fate, remarks });
+    }
+    for (note, indices) in shared {
+        items[indices[0]].remarks.push(note.remark(indices.len()));
+    }
+    mark_duplicates(&mut items, release);
+    if planner.check.complete {
+        check_references(&mut items, documents, &planner.check.namespace);
+    }
+    items
+}
+
+fn decide(
+    planner: &Planner,
+    catalogue: &Catalogue,
+    object: &Object,
+    remarks: &mut Vec<Remark>,
+) -> (Fate, Option<Shared>) {
+    let group_kind = object.group_kind();
+    if is_skipped(planner.check, object) {
+        return (Fate::Skipped, Some(Shared::SkippedKind(group_kind)));
+    }
+    if sops::hides_identity(object) && sops::is_encrypted(object) {
+        return (Fate::Skipped, Some(Shared::Sealed));
+    }
+    if group_kind.group == "kustomize.config.k8s.io" {
+        remarks.push(Remark::new(Rule::NotChecked, "skipped a kustomization; check what it builds with -k"));
+        return (Fate::Skipped, None);
+    }
+    let Some(resource) = catalogue.find(object) else {
+        return match catalogue.explain(object) {
+            Unknown::Aggregated => (Fate::Skipped, Some(Shared::Aggregated(group_kind))),
+            Unknown::MissingCrd if planner.check.ignore_missing_crds => {
+                (Fate::Skipped, Some(Shared::IgnoredCrd(group_kind)))
+            }
+            Unknown::MissingCrd => (Fate::Rejected, Some(Shared::MissingCrd(group_kind))),
+            Unknown::Mistake(remark) => {
+                remarks.push(remark);
+                (Fate::Rejected, None)
+            }
+        };
+    };
+    let subject = planner.subject(object, &resource);
+    if let Some(namespace) =
+        subject.address.namespace.as_deref().filter(|namespace| !Address::fits_url(namespace))
+    {
+        let message = format!("metadata.namespace: Invalid value: {namespace:?}: it cannot be part of a URL");
+        remarks.push(Remark::new(Rule::Syntax, message).on(FieldPath::of("metadata.namespace")));
+        return (Fate::Rejected, None);
+    }
+    if object.name.is_none() && object.generate_name.is_some() {
+        let message = "an object with generateName can be created, but apply refuses it";
+        remarks.push(Remark::new(Rule::CreateOnly, message).on(FieldPath::of("metadata.generateName")));
+    }
+    let note = match subject.role {
+        _ if subject.encrypted => Some(Shared::Placeholders),
+        Role::Webhook => Some(Shared::AdmissionWebhooks),
+        _ => catalogue
+            .crd(&group_kind)
+            .or(subject.crd.as_deref())
+            .filter(|crd| crd.converts_by_webhook)
+            .map(|_| Shared::ConversionWebhooks),
+    };
+    (
+        Fate::Judged(Box::new(Task {
+            subject,
+            prior: None,
+            treatment: Treatment::DryRun,
+            superseded: false,
+        })),
+        note,
+    )
+}
+
+/// `--skip` takes `Kind`, `Kind.group` or `apiVersion/Kind`.
+pub(super) fn is_skipped(check: &Check, object: &Object) -> bool {
+    let Object { api_version, kind, .. } = object;
+    check.skip.iter().any(|skipped| {
+        let spellings =
+            [kind.clone(), format!("{kind}.{}", object.group_kind().group), format!("{api_version}/{kind}")];
+        spellings.iter().any(|spelling| spelling.eq_ignore_ascii_case(skipped))
+    })
+}
+
+impl Shared {
+    fn remark(self, count: usize) -> Remark {
+        let documents = if count == 1 { "1 document".to_owned() } else { format!("{count} documents") };
+        let note = |message: String| Remark::new(Rule::NotChecked, message);
+        match self {
+            Self::MissingCrd(GroupKind { group, kind }) => {
+                let message = format!("no CRD defines {kind} in {group} ({documents})");
+                let help = "supply the CRD as an input or with --with PATH, or pass --ignore-missing-crds";
+                Remark::new(Rule::UnknownKind, message).on(FieldPath::of("kind")).with_help([help])
+            }
+            Self::IgnoredCrd(GroupKind { group, kind }) => note(format!("skipped {documents}: no CRD defines {kind} in {group}")),
+            Self::Aggregated(GroupKind { group, kind }) => note(format!("skipped {documents}: {kind} in {group} is served by an APIService, which does not run here")),
+            Self::SkippedKind(GroupKind { kind, .. }) => note(format!("skipped {documents} of kind {kind}, as --skip asks")),
+            Self::Sealed => note(format!("skipped {documents} whose kind or name SOPS has encrypted")),
+            Self::Placeholders => note(format!("values that SOPS has encrypted were replaced by placeholders ({documents})")),
+            Self::AdmissionWebhooks => note(format!("admission webhooks do not run here, so what they would refuse or change is not checked ({documents})")),
+            Self::ConversionWebhooks => note("conversion webhooks do not run here, so each custom resource is checked only at its own version".into()),
+        }
+    }
+}
+
+fn mark_duplicates(items: &mut [Item], release: &[Document]) {
+    let mut latest = HashMap::new();
+    for index in 0..items.len() {
+        let Fate::Judged(task) = &items[index].fate else { continue };
+        let Some(id) = task.subject.address.id() else { continue };
+        let Some(earlier) = latest.insert(id.clone(), index) else { continue };
+        let place = format!("{}:{}", release[earlier].file.name, release[earlier].line());
+        let message = format!("{id} is also defined at {place}; the later one replaces it");
+        items[index]
+            .remarks
+            .push(Remark::new(Rule::DuplicateObject, message).on(FieldPath::of("metadata.name")));
+        if let Fate::Judged(task) = &mut items[earlier].fate {
+            task.superseded = true;
+        }
+    }
+}
+
+fn check_references(items: &mut [Item], documents: &Documents, default_namespace: &str) {
+    let mut providers = Providers::default();
+    let everything = documents.setting.documents.iter().chain(&documents.release.documents);
+    for object in everything.filter_map(Document::object) {
+        providers.add(object, object.namespace.as_deref().unwrap_or(default_namespace));
+    }
+    for item in items {
+        if let Fate::Judged(task) = &item.fate {
+            let namespace = task.subject.address.namespace.as_deref().unwrap_or_default();
+            item.remarks.extend(providers.missing_for(&task.subject.object, namespace));
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! An object whose kind is known, ready to be sent.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::allocations::{Allocation, Allocations};
+use super::crd::Crd;
+use super::handling::Handling;
+use super::role::Role;
+use super::sops;
+use crate::api::{Address, ApplyMode, Resource};
+use crate::manifest::{FieldPath, Object};
+
+#[derive(Debug, Clone, Hash)]
+pub(crate) struct Subject {
+    pub object: Object,
+    pub address: Address,
+    pub role: Role,
+    pub handling: Handling,
+    /// What it defines, if it is a CRD.
+    pub crd: Option<Arc<Crd>>,
+    pub encrypted: bool,
+    /// What it asks for by number, if it is a Service.
+    pub allocations: BTreeSet<Allocation>,
+}
+
+/// An object as it is sent.
+pub(crate) struct Body {
+    pub value: Value,
+    /// The fields whose real values are encrypted.
+    pub placeholders: Vec<FieldPath>,
+}
+
+impl Subject {
+    pub(super) fn new(
+        object: &Object,
+        resource: &Arc<Resource>,
+        namespace: &str,
+        mode: ApplyMode,
+        crd: Option<Arc<Crd>>,
+    ) -> Self {
+        let role = Role::of(&resource.group_kind());
+        Self {
+            address: resource
+                .address(object.namespace.as_deref().unwrap_or(namespace), object.name.as_deref()),
+            handling: Handling::of(object, mode),
+            encrypted: sops::is_encrypted(object),
+            allocations: if role == Role::Service {
+                Allocation::all_in(&object.value())
+            } else {
+                BTreeSet::new()
+            },
+            object: object.clone(),
+            role,
+            crd,
+        }
+    }
+
+    pub fn body(&self, allocations: &Allocations) -> Body {
+        let mut value = self.object.value();
+        let placeholders = if self.encrypted { sops::use_placeholders(&mut value) } else { Vec::new() };
+        value["apiVersion"] = self.address.resource.api_version.as_str().into();
+        if value["metadata"].is_null() {
+            value["metadata"] = json!({});
+        }
+        match &self.address.namespace {
+            Some(namespace) => value["metadata"]["namespace"] = namespace.as_str().into(),
+            None => drop(FieldPath::of("metadata.namespace").remove(&mut value)),
+        }
+        // It would be held against the version that we stored, not the cluster's.
+        FieldPath::of("metadata.resourceVersion").remove(&mut value);
+        if !self.allocations.is_empty() {
+            allocations.translate(&mut value);
+        }
+        Body { value, placeholders }
+    }
+
+    /// The body of an object that a cluster holds, without what `kubectl get` adds to it.
+    pub fn held_body(&self, allocations: &Allocations) -> Value {
+        let mut value = self.body(allocations).value;
+        for field in ["uid", "managedFields", "creationTimestamp", "generation", "selfLink"] {
+            FieldPath::of("metadata").key(field).remove(&mut value);
+        }
+        value
+    }
+
+    /// Whether a new server may come to hold it by itself, which makes applying it an update.
+    pub(super) fn may_be_seeded(&self) -> bool {
+        let name = self.address.name.as_deref().unwrap_or_default();
+        self.allocations.contains(&Allocation::API_SERVER)
+            || match self.address.resource.group_kind().as_strs() {
+                ("rbac.authorization.k8s.io", _) => {
+                    name.starts_with("system:") || ["cluster-admin", "admin", "edit", "view"].contains(&name)
+                }
+                ("scheduling.k8s.io", _) => name.starts_with("system-"),
+                ("flowcontrol.apiserver.k8s.io", _) => true,
+                ("", "Service") | ("networking.k8s.io", "ServiceCIDR") => name == "kubernetes",
+                _ => false,
+            }
+    }
+}

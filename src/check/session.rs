@@ -1,0 +1,100 @@
+//! One server, from its start to its last verdict.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::cluster::Cluster;
+use super::judge::Scope;
+use super::plan::{BuiltIns, Extent, Plan};
+use super::stage::{self, Memory};
+use super::{Check, assemble};
+use crate::api::{Fault, Readiness};
+use crate::binaries::KubernetesVersion;
+use crate::control_plane::{ControlPlaneError, Servers};
+use crate::manifest::{Document, GroupKind};
+use crate::report::{Report, Run};
+use crate::source::Documents;
+
+pub(super) struct Session {
+    pub servers: Servers,
+    pub version: String,
+    cluster: Cluster,
+    built_ins: BuiltIns,
+    /// The groups of the CRDs that are stored, which discovery would pass off as built in.
+    custom_groups: HashSet<String>,
+    /// The fingerprint of the plan that set the scene.
+    scene: Option<u128>,
+    memory: Memory,
+}
+
+impl Session {
+    pub async fn start(check: &Check, version: KubernetesVersion) -> Result<Self, ControlPlaneError> {
+        let servers = Servers::start(&check.server, version, check.lookups()).await?;
+        let version = servers.supervise(servers.client.version()).await?;
+        let minor = version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or_default();
+        Ok(Self {
+            cluster: Cluster::new(servers.client.clone()),
+            built_ins: BuiltIns { minor, ..BuiltIns::default() },
+            custom_groups: HashSet::new(),
+            scene: None,
+            memory: Memory::default(),
+            servers,
+            version,
+        })
+    }
+
+    pub async fn plan(
+        &mut self,
+        check: &Check,
+        documents: &Documents,
+        extent: Extent,
+    ) -> Result<Plan, ControlPlaneError> {
+        let Self { servers, built_ins, custom_groups, .. } = self;
+        let planning = async {
+            let client = &servers.client;
+            let objects = documents.parts().into_iter().flatten().filter_map(Document::object);
+            let used: BTreeSet<_> = objects.map(|object| object.api_version.as_str()).collect();
+            for api_version in used {
+                if BuiltIns::may_serve(api_version)
+                    && !custom_groups.contains(&GroupKind::of(api_version, "").group)
+                    && !built_ins.by_version.contains_key(api_version)
+                {
+                    built_ins.by_version.insert(api_version.to_owned(), client.resources(api_version).await?);
+                }
+            }
+            let plan = Plan::new(check, documents, built_ins, extent);
+            if built_ins.all.is_some() || !plan.has_unknown_kinds {
+                return Ok(plan);
+            }
+            // Only an unknown kind needs the whole list, which is complete a little later.
+            client.wait_until(Readiness::Judging).await?;
+            let mut all = client.all_resources().await?;
+            all.retain(|resource| !custom_groups.contains(&resource.group_kind().group));
+            built_ins.all = Some(all);
+            Ok::<_, Fault>(Plan::new(check, documents, built_ins, extent))
+        };
+        servers.supervise(planning).await
+    }
+
+    /// Whether this server would answer `plan` as a new one would.
+    pub fn can_run(&self, plan: &Plan) -> bool {
+        self.scene.is_none_or(|scene| scene == plan.fingerprint())
+    }
+
+    pub async fn run(
+        &mut self,
+        check: &Check,
+        documents: &Documents,
+        plan: &Plan,
+    ) -> Result<Report, ControlPlaneError> {
+        self.scene.get_or_insert_with(|| plan.fingerprint());
+        self.custom_groups.extend(plan.crds().map(|crd| crd.group_kind.group.clone()));
+        let scope = Scope { check, plan, cluster: &self.cluster };
+        let outcomes = self.servers.supervise(stage::run(scope, &mut self.memory)).await?;
+        let run = Run {
+            target: check.target.clone(),
+            kubernetes: self.version.clone(),
+            origin: self.servers.origin,
+        };
+        Ok(assemble::report(scope, documents, outcomes, run))
+    }
+}

@@ -1,0 +1,80 @@
+//! Dry-runs what a workload's controller would create.
+
+use serde_json::Value;
+
+use crate::api::{Address, Answer, Client, Effect, Fault};
+use crate::check::cluster;
+use crate::check::judge::{Ruling, hints, problem};
+use crate::finding::{Rule, Severity};
+use crate::rules::workload::{Made, Workload};
+
+/// One Pod or claim, and the server's answer to it.
+pub(super) struct Trial {
+    pub made: Made,
+    pub address: Address,
+    pub answer: Answer,
+}
+
+/// `object` is the workload as the server returned it.
+pub(super) async fn try_all(
+    client: &Client,
+    workload: Workload,
+    object: &Value,
+) -> Result<Vec<Trial>, Fault> {
+    let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
+    let claims = workload.claims(object).into_iter().map(|claim| (cluster::claims(), claim));
+    let mut trials = Vec::new();
+    for (resource, made) in [(cluster::pods(), workload.pod(object))].into_iter().chain(claims) {
+        let address = resource.address(namespace, None);
+        let answer = client.post(&address, &made.object, Effect::DryRun).await?;
+        trials.push(Trial { made, address, answer });
+    }
+    Ok(trials)
+}
+
+/// Adds what the workload's own check did not already say.
+pub(super) fn report(trials: &[Trial], replicas: u64, ruling: &mut Ruling) {
+    for Trial { made, address, answer } in trials {
+        let problems = answer
+            .refusal()
+            .filter(|_| !answer.is_already_exists())
+            .map(|refusal| problem::parse(&refusal, &made.object));
+        for problem in problems.unwrap_or_default() {
+            if problem.message.contains("violates PodSecurity") {
+                let violations =
+                    |message: &str| message.split_once(" PodSecurity ").map(|(_, rest)| rest.to_owned());
+                ruling.remarks.retain(|remark| violations(&remark.message) != violations(&problem.message));
+            }
+            let mut remark = hints::remark(&problem, Rule::Pod, &made.object).beneath(&made.template);
+            remark.message = format!(
+                "its {}s would be refused: {}",
+                address.resource.kind,
+                without_random_name(&remark.message)
+            );
+            if replicas == 0 {
+                remark = remark
+                    .with_severity(Severity::Warning)
+                    .with_help(["none is made until the workload is scaled up or resumed"]);
+            }
+            ruling.add([remark]);
+        }
+        for warning in &answer.warnings {
+            // The workload's own warning has the same words after a longer path.
+            let words = warning.split_once(": ").map_or(warning.as_str(), |(_, words)| words);
+            if !ruling.remarks.iter().any(|remark| remark.message.ends_with(words))
+                && !warning.starts_with("metadata.name")
+                && !warning.starts_with("metadata.generateName")
+            {
+                ruling.add([hints::warning(warning, &made.object).beneath(&made.template)]);
+            }
+        }
+    }
+}
+
+/// `pods "web-x7k2p" is forbidden: why` would differ from run to run.
+fn without_random_name(message: &str) -> &str {
+    message
+        .split_once("\" is forbidden: ")
+        .filter(|(subject, _)| !subject.contains(':'))
+        .map_or(message, |(_, why)| why)
+}

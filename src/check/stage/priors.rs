@@ -1,0 +1,143 @@
+//! Stores what the cluster holds before the release.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::{claims, crds, define, write};
+use crate::api::{Answer, Effect, Fault, Method};
+use crate::check::cluster::{self, Held, Installation};
+use crate::check::judge::Scope;
+use crate::check::plan::{Prior, Role, Subject, Wave};
+
+pub(super) async fn store(scope: Scope<'_>, wave: Wave) -> Result<(), Fault> {
+    let priors = &scope.plan.priors;
+    let indices: Vec<_> = (0..priors.len()).filter(|&index| priors[index].wave == Some(wave)).collect();
+    if indices.is_empty() {
+        return Ok(());
+    }
+    let successors = successors(scope);
+    let store = |index| store_one(scope, index, successors.get(&index).copied());
+    // Of two that want the same port or name, the same one must lose on every run.
+    let may_clash = |index: &usize| {
+        let subject = &priors[*index].subject;
+        !subject.allocations.is_empty()
+            || subject.crd.as_ref().is_some_and(|crd| scope.plan.scene.clashing.contains(&crd.name))
+    };
+    let (one_by_one, together): (Vec<_>, _) = indices.into_iter().partition(may_clash);
+    for index in one_by_one {
+        store(index).await?;
+    }
+    scope.cluster.each(together, store).await.map(drop)
+}
+
+/// A diff needs the server's version even of a prior object that is not stored.
+pub(super) async fn preview_unstored(scope: Scope<'_>) -> Result<(), Fault> {
+    let priors = &scope.plan.priors;
+    let unstored =
+        successors(scope).into_keys().filter(|&index| scope.check.diff && priors[index].wave.is_none());
+    let preview = |index: usize| async move {
+        let before = as_written(scope, &priors[index].subject).await?;
+        scope.cluster.record_held(index, Held { before, ..Held::default() });
+        Ok(())
+    };
+    scope.cluster.each(unstored.collect(), preview).await.map(drop)
+}
+
+fn successors(scope: Scope<'_>) -> HashMap<usize, &Subject> {
+    scope.plan.tasks().filter_map(|(_, task)| Some((task.prior?, &task.subject))).collect()
+}
+
+async fn as_written(scope: Scope<'_>, subject: &Subject) -> Result<Option<std::sync::Arc<str>>, Fault> {
+    let body = subject.held_body(&scope.plan.scene.allocations);
+    let answer = scope
+        .cluster
+        .client
+        .for_setup()
+        .create(Method::ServerSide, &subject.address, &body, Effect::DryRun)
+        .await?;
+    Ok(answer.is_success().then(|| answer.object().to_string().into()))
+}
+
+async fn store_one(scope: Scope<'_>, index: usize, successor: Option<&Subject>) -> Result<(), Fault> {
+    let Prior { subject, source, .. } = &scope.plan.priors[index];
+    let wants_diff = scope.check.diff && successor.is_some();
+    let mut held = Held::default();
+    let mut body = subject.held_body(&scope.plan.scene.allocations);
+    if define::is_altered(subject) {
+        if wants_diff {
+            held.before = as_written(scope, subject).await?;
+        }
+        define::alter(scope, subject, &mut body);
+    }
+
+    let answer = create(scope, subject, &body, successor).await?;
+    let mut failure = answer.refusal().map(|refusal| refusal.message);
+    if let Some(crd) = &subject.crd {
+        if failure.is_none() {
+            failure = crds::await_served(scope, subject, crd, None).await?;
+        }
+        if let Some(why) = &failure {
+            scope.cluster.record_installation(crd.group_kind.clone(), Installation::Failed(why.clone()));
+        }
+    }
+    match (failure, subject.address.id()) {
+        (Some(why), Some(id)) => {
+            held.failure =
+                Some(source.not_stored(
+                    &id,
+                    if subject.object.holds_secrets { "the server refused it" } else { &why },
+                ));
+            if subject.role == Role::Namespace {
+                scope.cluster.try_set_up(&cluster::namespaces(), "", &id.name, serde_json::json!({})).await?;
+            }
+        }
+        _ => held.stored = true,
+    }
+    if let Some(successor) = successor.filter(|_| held.stored) {
+        if subject.role == Role::Claim {
+            held.assumed_class = claims::bind(scope, &subject.address, &answer.json(), successor).await?;
+        }
+        if wants_diff && held.before.is_none() {
+            // Read at the new version where it is served, so that the move itself shows no change.
+            let mut stored = scope.cluster.client.read(&successor.address).await?;
+            if !stored.is_success() {
+                stored = answer;
+            }
+            held.before = Some(stored.object().to_string().into());
+        }
+    }
+    scope.cluster.record_held(index, held);
+    Ok(())
+}
+
+/// An update is only true over an object that the same tool stored.
+async fn create(
+    scope: Scope<'_>,
+    subject: &Subject,
+    body: &Value,
+    successor: Option<&Subject>,
+) -> Result<Answer, Fault> {
+    let client = scope.cluster.client.for_setup();
+    let address = &subject.address;
+    let method = if successor.is_some() { subject.handling.method } else { Method::ServerSide };
+    if method.posts(address) {
+        scope.cluster.prepare_for_post(&address.resource.group_kind()).await?;
+    }
+    let answer =
+        write::sparing_allocations(scope, subject, || client.create(method, address, body, Effect::Store))
+            .await?;
+    if answer.is_success() {
+        return Ok(answer);
+    }
+    // The cluster evidently has it, so some tool stored it: try the other kind.
+    match (method, successor) {
+        (Method::ServerSide, Some(_)) => Ok(answer),
+        (Method::ServerSide, None) => {
+            scope.cluster.prepare_for_post(&address.resource.group_kind()).await?;
+            let posted = client.create(Method::Helm3, address, body, Effect::Store).await?;
+            Ok(if posted.is_success() { posted } else { answer })
+        }
+        _ => client.create(Method::ServerSide, address, body, Effect::Store).await,
+    }
+}

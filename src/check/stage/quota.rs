@@ -1,0 +1,305 @@
+//! Adds objects up against ResourceQuotas.
+//!
+//! Dry runs do not add up, and real writes would cost one for each replica. So each quota gets a
+//! twin in a scratch namespace with every limit at zero. The server refuses whatever counts
+//! against the twin and says by how much, which leaves only the sums to us.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::{Value, json};
+
+use super::caches::Canaries;
+use super::conclude::Outcome;
+use super::pods::{self, Trial};
+use crate::api::{Address, Effect, Fault};
+use crate::check::cluster::{self, Installation};
+use crate::check::judge::Scope;
+use crate::check::plan::{Extent, Plan, Role, Standing, Subject};
+use crate::check::quantity::Quantity;
+use crate::finding::Rule;
+use crate::manifest::{FieldPath, Remark, items};
+
+type Amounts = BTreeMap<String, Quantity>;
+
+#[derive(Default)]
+pub(super) struct Meters {
+    meters: Vec<Meter>,
+    /// What the objects that the release leaves alone take.
+    setting: Vec<Usage>,
+}
+
+struct Meter {
+    namespace: String,
+    name: String,
+    scratch: String,
+    hard: Amounts,
+}
+
+/// What one object, or all replicas of it, take of one quota.
+#[derive(Clone)]
+pub(in crate::check) struct Usage {
+    meter: usize,
+    amounts: Amounts,
+    /// What to point at if it does not fit.
+    path: FieldPath,
+}
+
+/// An object to be counted.
+pub(super) struct Counted<'a> {
+    address: &'a Address,
+    object: Value,
+    times: u64,
+    template: FieldPath,
+}
+
+impl<'a> Counted<'a> {
+    /// The object itself, and what its controller would make of it.
+    pub fn all(subject: &'a Subject, object: &Value, trials: &'a [Trial]) -> Vec<Self> {
+        let replicas = match subject.role {
+            Role::Workload(workload) => workload.replicas(object),
+            _ => 0,
+        };
+        let made = trials.iter().filter(|_| replicas > 0).map(|Trial { made, address, answer }| Self {
+            address,
+            // The server's version has the defaults of any LimitRange.
+            object: if answer.is_success() { answer.object() } else { made.object.clone() },
+            times: replicas,
+            template: made.template.clone(),
+        });
+        made.chain([Self {
+            address: &subject.address,
+            object: object.clone(),
+            times: 1,
+            template: FieldPath::default(),
+        }])
+        .collect()
+    }
+}
+
+impl Meters {
+    pub async fn set_up(scope: Scope<'_>, canaries: &mut Canaries<'_>) -> Result<Self, Fault> {
+        let mut meters = Vec::new();
+        let quotas = scope
+            .plan
+            .final_subjects()
+            .filter(|subject| subject.role == Role::Quota && subject.address.path().is_some());
+        for subject in quotas.collect::<Vec<_>>() {
+            let stored = scope.cluster.client.read(&subject.address).await?.json();
+            let Some(hard) =
+                stored["spec"]["hard"].as_object().filter(|_| scope.plan.scene.extent == Extent::Needed)
+            else {
+                continue;
+            };
+            let (namespace, name) = (
+                subject.address.namespace.clone().unwrap_or_default(),
+                subject.address.name.clone().unwrap_or_default(),
+            );
+            let scratch = format!("dryrun-quota-{}", meters.len());
+            scope.cluster.set_up_scratch_namespace(&scratch).await?;
+            let twin = scope
+                .cluster
+                .set_up(&cluster::quotas(), &scratch, &name, json!({"spec": stored["spec"]}))
+                .await?;
+            let zero: Value = hard.keys().map(|resource| (resource.clone(), "0")).collect();
+            scope
+                .cluster
+                .client
+                .patch_as_controller(&twin, &json!({"status": {"hard": zero, "used": zero}}))
+                .await?
+                .expect_success()?;
+            let hard = hard
+                .iter()
+                .filter_map(|(resource, limit)| Some((resource.clone(), limit.as_str()?.parse().ok()?)));
+            meters.push(Meter { namespace, name, scratch, hard: hard.collect() });
+        }
+        if !meters.is_empty() {
+            canaries.await_quotas().await?;
+        }
+        Ok(Self { meters, setting: Vec::new() })
+    }
+
+    pub fn cover(&self, address: &Address) -> bool {
+        self.meters.iter().any(|meter| address.namespace.as_ref() == Some(&meter.namespace))
+    }
+
+    pub async fn measure_setting(&mut self, scope: Scope<'_>) -> Result<(), Fault> {
+        // Every namespace has the ConfigMap kube-root-ca.crt and the ServiceAccount default.
+        for (meter, resource) in (0..self.meters.len()).flat_map(|meter| {
+            ["configmaps", "count/configmaps", "count/serviceaccounts"].map(|resource| (meter, resource))
+        }) {
+            let name = if resource.ends_with("configmaps") { "kube-root-ca.crt" } else { "default" };
+            let is_supplied = |subject: &Subject| {
+                let address = &subject.address;
+                resource.ends_with(&address.resource.plural)
+                    && address.name.as_deref() == Some(name)
+                    && address.namespace.as_ref() == Some(&self.meters[meter].namespace)
+            };
+            if !scope.plan.final_subjects().any(is_supplied) {
+                self.setting.push(Usage {
+                    meter,
+                    amounts: [(resource.to_owned(), Quantity::count(1))].into(),
+                    path: FieldPath::default(),
+                });
+            }
+        }
+        let priors = &scope.plan.priors;
+        let counts = |index: &usize| {
+            priors[*index].standing == Standing::Stays && self.cover(&priors[*index].subject.address)
+        };
+        let indices = (0..priors.len()).filter(counts).collect();
+        let usages =
+            scope.cluster.each(indices, |index| self.measure_held(scope, &priors[index].subject)).await?;
+        self.setting.extend(usages.into_iter().flat_map(|(_, usage)| usage));
+        Ok(())
+    }
+
+    async fn measure_held(&self, scope: Scope<'_>, subject: &Subject) -> Result<Vec<Usage>, Fault> {
+        let client = scope.cluster.client.for_setup();
+        let mut object = subject.held_body(&scope.plan.scene.allocations);
+        let is_installed = matches!(
+            scope.cluster.installation(&subject.address.resource.group_kind()),
+            Some(Installation::Served { .. })
+        );
+        // A dump of a cluster lists Pods beside the workloads that stand for them.
+        let is_controlled =
+            items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["controller"] == true);
+        let is_finished = matches!(object["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
+            || !object["status"]["completionTime"].is_null();
+        if subject.role.runs_pods() && (is_controlled || is_finished) {
+            return Ok(Vec::new());
+        }
+        if is_installed {
+            scope.cluster.prepare_for_post(&subject.address.resource.group_kind()).await?;
+        }
+        let answer = client.post(&subject.address, &object, Effect::DryRun).await?;
+        let mut trials = Vec::new();
+        if answer.is_success() && subject.role.runs_pods() {
+            object = answer.object();
+            if let Role::Workload(workload) = subject.role {
+                trials = pods::try_all(&client, workload, &object).await?;
+            }
+        }
+        Ok(self.measure(scope, Counted::all(subject, &object, &trials)).await?.0)
+    }
+
+    /// Also returns the refusals that need no sum, such as a missing request.
+    pub async fn measure(
+        &self,
+        scope: Scope<'_>,
+        objects: Vec<Counted<'_>>,
+    ) -> Result<(Vec<Usage>, Vec<Remark>), Fault> {
+        let client = scope.cluster.client.for_setup();
+        let (mut usages, mut remarks) = (Vec::new(), Vec::new());
+        for Counted { address, mut object, times, template } in objects {
+            make_portable(&mut object);
+            scope.cluster.prepare_for_post(&address.resource.group_kind()).await?;
+            for (index, meter) in self.meters.iter().enumerate() {
+                if address.namespace.as_ref() != Some(&meter.namespace) {
+                    continue;
+                }
+                object["metadata"]["namespace"] = meter.scratch.as_str().into();
+                let answer = client
+                    .post(&address.resource.address(&meter.scratch, None), &object, Effect::DryRun)
+                    .await?;
+                let message = answer.refusal().unwrap_or_default().message;
+                if let Some(at) = message.find("failed quota: ") {
+                    remarks.push(
+                        Remark::new(Rule::Quota, &message[at..])
+                            .on(template.join(&FieldPath::of("spec.containers"))),
+                    );
+                } else if let Some(amounts) = requested(&message, times) {
+                    let path = if times > 1 { FieldPath::of("spec.replicas") } else { template.clone() };
+                    usages.push(Usage { meter: index, amounts, path });
+                }
+            }
+        }
+        Ok((usages, remarks))
+    }
+
+    /// Blames each document that does not fit beside those before it, as the server would.
+    pub fn tally(&self, plan: &Plan, outcomes: &mut HashMap<usize, Outcome>) {
+        let judged = || plan.tasks().filter(|(_, task)| !task.superseded).map(|(index, _)| index);
+        for (number, meter) in self.meters.iter().enumerate() {
+            let mut used = sum(&self.setting, number);
+            let total = sum(judged().flat_map(|index| &outcomes[&index].usage).chain(&self.setting), number);
+            for index in judged() {
+                let Some(outcome) = outcomes.get_mut(&index) else { continue };
+                let wanted = sum(&outcome.usage, number);
+                let after = |resource: &String| {
+                    wanted[resource].plus(used.get(resource).copied().unwrap_or_default())
+                };
+                let over: Vec<_> = wanted
+                    .keys()
+                    .filter(|resource| {
+                        meter.hard.get(*resource).is_some_and(|&limit| after(resource).exceeds(limit))
+                    })
+                    .collect();
+                let Some(blamed) = outcome.usage.iter().find(|usage| {
+                    usage.meter == number && over.iter().any(|resource| usage.amounts.contains_key(*resource))
+                }) else {
+                    used.extend(
+                        wanted.keys().map(|resource| (resource.clone(), after(resource))).collect::<Vec<_>>(),
+                    );
+                    continue;
+                };
+                let list = |amounts: &Amounts| {
+                    over.iter()
+                        .map(|resource| format!("{resource}={}", amounts[*resource]))
+                        .collect::<Vec<_>>()
+                        .join(",")
+                };
+                let message = format!(
+                    "exceeded quota: {}, requested: {}, total in the namespace: {}, limited: {}",
+                    meter.name,
+                    list(&wanted),
+                    list(&total),
+                    list(&meter.hard),
+                );
+                outcome.remarks.push(Remark::new(Rule::Quota, message).on(blamed.path.clone()));
+            }
+        }
+    }
+}
+
+fn sum<'a>(usages: impl IntoIterator<Item = &'a Usage>, meter: usize) -> Amounts {
+    let mut sum = Amounts::new();
+    for (resource, amount) in
+        usages.into_iter().filter(|usage| usage.meter == meter).flat_map(|usage| &usage.amounts)
+    {
+        let total = sum.entry(resource.clone()).or_default();
+        *total = total.plus(*amount);
+    }
+    sum
+}
+
+/// The amounts of `exceeded quota: NAME, requested: a=1,b=2, used: …`.
+fn requested(message: &str, times: u64) -> Option<Amounts> {
+    let (list, _) =
+        message.split_once("exceeded quota: ")?.1.split_once(", requested: ")?.1.split_once(", used: ")?;
+    let amount = |pair: &str| {
+        let (resource, amount) = pair.split_once('=')?;
+        Some((resource.to_owned(), amount.parse::<Quantity>().ok()?.times(times)))
+    };
+    list.split(',').map(amount).collect()
+}
+
+/// Takes off what ties an object to its own namespace or to its stored self.
+fn make_portable(object: &mut Value) {
+    let mut ties = ["metadata.uid", "metadata.resourceVersion"].map(FieldPath::of).to_vec();
+    if object["kind"] == "Pod" {
+        ties.extend(["spec.serviceAccountName", "spec.serviceAccount"].map(FieldPath::of));
+    }
+    if object["kind"] == "Service" && object["apiVersion"] == "v1" {
+        ties.extend(["spec.clusterIP", "spec.clusterIPs", "spec.healthCheckNodePort"].map(FieldPath::of));
+        // Without automatic node ports, only the numbered ones count.
+        if object["spec"]["allocateLoadBalancerNodePorts"] != false {
+            ties.extend(
+                (0..items(&object["spec"]["ports"]).len())
+                    .map(|index| FieldPath::of("spec.ports").index(index).key("nodePort")),
+            );
+        }
+    }
+    for path in ties {
+        path.remove(object);
+    }
+}

@@ -1,0 +1,54 @@
+//! Real writes, for what a dry run cannot judge.
+
+use crate::api::{Answer, Fault};
+use crate::check::judge::{Judge, Ruling, Scope};
+use crate::check::plan::{Allocation, Role, Subject};
+use crate::report::Operation;
+
+const ATTEMPTS: usize = 50;
+
+pub(super) async fn for_real(judge: &Judge<'_>, ruling: &mut Ruling) -> Result<(), Fault> {
+    let subject = judge.subject();
+    let can_be_deleted = !matches!(subject.role, Role::Crd | Role::Namespace);
+    let is_recreated = ruling.operation == Operation::Recreate && judge.held.stored && can_be_deleted;
+    if is_recreated {
+        // No controller runs that would take its finalizers off.
+        let client = judge.scope.cluster.client.for_setup();
+        client
+            .patch_as_controller(&subject.address, &serde_json::json!({"metadata": {"finalizers": null}}))
+            .await?;
+        client.delete(&subject.address).await?;
+    }
+    let answer = match judge.held.stored && !is_recreated {
+        true => judge.write().await?,
+        false => sparing_allocations(judge.scope, subject, || judge.write()).await?,
+    };
+    judge.add_answer(answer, ruling).await
+}
+
+/// Creates an object, and again if it is a Service that drew by chance what another asks for by number.
+pub(super) async fn sparing_allocations<F>(
+    scope: Scope<'_>,
+    subject: &Subject,
+    create: impl Fn() -> F,
+) -> Result<Answer, Fault>
+where
+    F: Future<Output = Result<Answer, Fault>>,
+{
+    let allocations = &scope.plan.scene.allocations;
+    if subject.role != Role::Service || allocations.requested.is_empty() || subject.address.path().is_none() {
+        return create().await;
+    }
+    let own = Allocation::all_in(&subject.body(allocations).value);
+    for _ in 1..ATTEMPTS {
+        let answer = create().await?;
+        if Allocation::all_in(&answer.json())
+            .difference(&own)
+            .all(|drawn| !allocations.requested.contains(drawn))
+        {
+            return Ok(answer);
+        }
+        scope.cluster.client.for_setup().delete(&subject.address).await?;
+    }
+    create().await
+}

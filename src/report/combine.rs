@@ -1,0 +1,76 @@
+//! Makes one report of several.
+
+use std::collections::HashMap;
+
+use super::Report;
+use crate::finding::{Finding, Location, Rule};
+
+impl Report {
+    /// Adds the runs of `other`, such as those of another target.
+    pub fn append(&mut self, mut other: Self) {
+        let (runs, documents) = (self.runs.len(), self.documents.len());
+        let shift = |index: &mut Option<usize>| *index = index.map(|index| index + documents);
+        other.documents.iter_mut().for_each(|document| document.run += runs);
+        for finding in &mut other.findings {
+            finding.run += runs;
+            shift(&mut finding.document);
+        }
+        for diff in other.diff.iter_mut().flatten() {
+            diff.run += runs;
+            shift(&mut diff.document);
+        }
+        self.runs.append(&mut other.runs);
+        self.documents.append(&mut other.documents);
+        self.findings.append(&mut other.findings);
+        if let Some(mut diff) = other.diff {
+            self.diff.get_or_insert_default().append(&mut diff);
+        }
+        self.elapsed += other.elapsed;
+    }
+
+    /// Joins the reports of one input on several versions, listing what they share once.
+    pub(crate) fn across_versions(reports: Vec<Self>) -> Self {
+        let mut all = Self::default();
+        let mut earlier: HashMap<Key, Vec<usize>> = HashMap::new();
+        let mut positions = Vec::new();
+        for mut report in reports {
+            let mut own = Vec::new();
+            for finding in std::mem::take(&mut report.findings) {
+                let twins = earlier.get(&key(&finding)).into_iter().flatten();
+                match twins
+                    .copied()
+                    .find(|&twin| all.findings[twin].kubernetes.last() != finding.kubernetes.last())
+                {
+                    Some(twin) => all.findings[twin].kubernetes.extend(finding.kubernetes),
+                    None => own.push(finding),
+                }
+            }
+            for (offset, finding) in own.iter().enumerate() {
+                earlier.entry(key(finding)).or_default().push(all.findings.len() + offset);
+                positions.push(finding.document);
+            }
+            report.findings = own;
+            if let (Some(diff), Some(known)) = (&mut report.diff, &all.diff) {
+                diff.retain(|new| {
+                    !known.iter().any(|old| {
+                        (&old.kind, &old.namespace, &old.name, old.action, &old.changes)
+                            == (&new.kind, &new.namespace, &new.name, new.action, &new.changes)
+                    })
+                });
+            }
+            all.append(report);
+        }
+        if all.runs.len() > 1 {
+            let mut placed: Vec<_> = positions.into_iter().zip(std::mem::take(&mut all.findings)).collect();
+            placed.sort_by_key(|(document, _)| document.unwrap_or(usize::MAX));
+            all.findings = placed.into_iter().map(|(_, finding)| finding).collect();
+        }
+        all
+    }
+}
+
+type Key = (Rule, Option<Location>, String);
+
+fn key(finding: &Finding) -> Key {
+    (finding.rule, finding.location.clone(), super::identity::gist(finding))
+}

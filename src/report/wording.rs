@@ -1,0 +1,181 @@
+//! The phrases that several formats share. They hold users' text, which each format must escape.
+
+use super::identity::split_value;
+use super::{CheckedDocument, DiffAction, ObjectDiff, Operation, Report, Run, Verdict};
+use crate::binaries::Origin;
+use crate::finding::{Finding, Rule, Waiver};
+
+fn label(kind: &str, namespace: Option<&str>, name: Option<&str>) -> String {
+    match (namespace, name) {
+        (Some(namespace), Some(name)) => format!("{kind} {namespace}/{name}"),
+        (None, Some(name)) => format!("{kind} {name}"),
+        (_, None) => kind.to_owned(),
+    }
+}
+
+impl CheckedDocument {
+    /// Such as `Deployment library/catalogue`.
+    pub fn label(&self) -> String {
+        label(self.kind.as_deref().unwrap_or("a document"), self.namespace.as_deref(), self.name.as_deref())
+    }
+}
+
+impl ObjectDiff {
+    /// Such as `Deployment library/catalogue`.
+    pub fn label(&self) -> String {
+        label(&self.kind, self.namespace.as_deref(), Some(&self.name))
+    }
+}
+
+impl Operation {
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Recreate => "recreate",
+        }
+    }
+}
+
+impl DiffAction {
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Recreate => "recreate",
+            Self::Remove => "remove",
+        }
+    }
+}
+
+impl Verdict {
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Accepted => "accepted",
+            Self::Rejected => "rejected",
+            Self::Skipped => "skipped",
+        }
+    }
+}
+
+impl Run {
+    /// Such as `Kubernetes 1.34.3`.
+    pub(super) fn server(&self) -> String {
+        format!(
+            "Kubernetes {}{}",
+            self.kubernetes,
+            if self.origin == Origin::Unpinned { " (unpinned)" } else { "" }
+        )
+    }
+}
+
+impl Finding {
+    /// The message and its help, a line each.
+    pub(super) fn full_message(&self) -> String {
+        self.help.iter().fold(self.message.clone(), |text, help| format!("{text}\nhelp: {help}"))
+    }
+
+    /// The message for under a line that already shows the field and its value.
+    pub(super) fn short_message(&self) -> String {
+        let field = self.field.as_deref().unwrap_or_default();
+        let words = self
+            .message
+            .strip_prefix(field)
+            .and_then(|rest| rest.strip_prefix(": "))
+            .unwrap_or(&self.message);
+        let words = match words.strip_prefix("Invalid value: ").map(split_value) {
+            Some((_, reason)) if !reason.is_empty() => reason,
+            _ => words,
+        };
+        // Go's spelling of a value, as in `got &value.valueUnstructured{Value:1.1}`.
+        match words.split_once("&value.valueUnstructured{Value:") {
+            Some((before, value)) => format!("{before}{}", value.strip_suffix('}').unwrap_or(value)),
+            None => words.to_owned(),
+        }
+    }
+}
+
+impl Report {
+    /// What the finding is about, if that is an object.
+    pub(super) fn headline(&self, finding: &Finding) -> Option<String> {
+        let label = self.document_of(finding).filter(|document| document.kind.is_some())?.label();
+        Some(match finding.rule {
+            Rule::Server => format!("{label} is invalid"),
+            Rule::Update => format!("{label} cannot be updated"),
+            Rule::Pod => format!("{label} cannot run"),
+            Rule::Quota => format!("{label} does not fit its quota"),
+            _ => label,
+        })
+    }
+
+    /// Where the finding holds and why it is waived, as far as that needs saying.
+    pub(super) fn circumstances(&self, finding: &Finding) -> Vec<String> {
+        let target = self.runs.get(finding.run).and_then(|run| run.target.as_ref());
+        let versions = self.runs.iter().filter(|run| run.target.as_ref() == target).count();
+        let template = self.document_of(finding).and_then(|document| document.template.as_ref());
+        let is_elsewhere =
+            |template: &&String| finding.location.as_ref().is_none_or(|location| location.file != **template);
+        let waiver = finding.waiver.map(|waiver| match waiver {
+            Waiver::InBase => "the base already has this, so it does not fail the run",
+            Waiver::Allowed => "its rule is allowed, so it does not fail the run",
+        });
+        let notes = [
+            template.filter(is_elsewhere).map(|template| format!("rendered from {template}")),
+            target.map(|target| format!("in target {target}")),
+            (versions > 1).then(|| format!("on Kubernetes {}", finding.kubernetes.join(", "))),
+            waiver.map(str::to_owned),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+
+    /// Such as `19 documents on Kubernetes 1.34.3: 14 accepted, 5 rejected`, for each run.
+    pub(super) fn summary_lines(&self) -> Vec<String> {
+        let line = |(index, run): (usize, &Run)| {
+            let counts = self.count_documents(|run| run == index);
+            let target = run.target.as_ref().map(|target| format!("{target}: ")).unwrap_or_default();
+            let noun = if counts.documents == 1 { "document" } else { "documents" };
+            let skipped =
+                if counts.skipped > 0 { format!(", {} skipped", counts.skipped) } else { String::new() };
+            format!(
+                "{target}{} {noun} on {}: {} accepted, {} rejected{skipped}",
+                counts.documents,
+                run.server(),
+                counts.accepted,
+                counts.rejected
+            )
+        };
+        self.runs.iter().enumerate().map(line).collect()
+    }
+}
+
+impl ObjectDiff {
+    /// The changes as the lines of a diff: a field, then its old (`-`) and new (`+`) lines.
+    pub(super) fn lines(&self) -> Vec<(char, String)> {
+        let mut lines = Vec::new();
+        for change in &self.changes {
+            lines.push((' ', change.field.clone()));
+            let [old, new] = [&change.old, &change.new].map(|value| match value {
+                Some(serde_json::Value::String(text)) if text.contains('\n') => text.clone(),
+                Some(value) => crate::manifest::to_yaml(value).trim_end_matches("...\n").to_owned(),
+                None => String::new(),
+            });
+            let diff = similar::TextDiff::configure()
+                .timeout(std::time::Duration::from_secs(1))
+                .diff_lines(&old, &new);
+            for line in
+                diff.grouped_ops(2).iter().flatten().flat_map(|operation| diff.iter_changes(operation))
+            {
+                let sign = match line.tag() {
+                    similar::ChangeTag::Delete => '-',
+                    similar::ChangeTag::Insert => '+',
+                    similar::ChangeTag::Equal => ' ',
+                };
+                lines.push((sign, format!("  | {}", line.value().trim_end_matches('\n'))));
+            }
+        }
+        lines
+    }
+}

@@ -1,0 +1,196 @@
+//! Secrets, ConfigMaps, keys and claims that a Pod needs and nothing provides.
+//!
+//! Only a kubelet or the scheduler notices these, so the API server cannot be asked.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::workload::{self, Workload};
+use crate::finding::Rule;
+use crate::manifest::{FieldPath, Object, Remark, items};
+
+/// A StatefulSet may ask for any number of replicas.
+const MAX_CLAIMS_LISTED: u64 = 1000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Secret,
+    ConfigMap,
+    PersistentVolumeClaim,
+}
+
+enum Keys {
+    Exactly(HashSet<String>),
+    /// A controller fills it in.
+    Unknown,
+}
+
+/// What the cluster will hold, by kind, namespace and name.
+#[derive(Default)]
+pub(crate) struct Providers(HashMap<(Kind, String, String), Keys>);
+
+impl Providers {
+    pub fn add(&mut self, object: &Object, namespace: &str) {
+        let mut provide = |kind, name: Option<&str>, keys| {
+            let Some(name) = name.or(object.name.as_deref()) else { return };
+            let slot = self.0.entry((kind, namespace.to_owned(), name.to_owned()));
+            // An empty Secret is often declared only for a controller to fill.
+            if !matches!(&slot, std::collections::hash_map::Entry::Occupied(held) if matches!(held.get(), Keys::Unknown))
+            {
+                slot.insert_entry(keys);
+            }
+        };
+        let keys_of = |maps: &[&Value]| {
+            Keys::Exactly(
+                maps.iter().filter_map(|map| map.as_object()).flat_map(|map| map.keys().cloned()).collect(),
+            )
+        };
+        match object.group_kind().as_strs() {
+            ("", "Secret") => {
+                let secret = object.value();
+                let is_filled = secret["type"] == "kubernetes.io/service-account-token";
+                provide(
+                    Kind::Secret,
+                    None,
+                    if is_filled {
+                        Keys::Unknown
+                    } else {
+                        keys_of(&[&secret["data"], &secret["stringData"]])
+                    },
+                );
+            }
+            ("", "ConfigMap") => {
+                let map = object.value();
+                provide(Kind::ConfigMap, None, keys_of(&[&map["data"], &map["binaryData"]]));
+            }
+            ("", "PersistentVolumeClaim") => provide(Kind::PersistentVolumeClaim, None, Keys::Unknown),
+            ("apps", "StatefulSet") => {
+                let set = object.value();
+                let ordinals = (workload::first_ordinal(&set)..)
+                    .take(Workload::StatefulSet.replicas(&set).min(MAX_CLAIMS_LISTED) as usize);
+                for ordinal in ordinals {
+                    for template in items(&set["spec"]["volumeClaimTemplates"]) {
+                        provide(
+                            Kind::PersistentVolumeClaim,
+                            Some(&workload::claim_name(template, &set, ordinal)),
+                            Keys::Unknown,
+                        );
+                    }
+                }
+            }
+            ("cert-manager.io", "Certificate") => {
+                provide(Kind::Secret, object.value()["spec"]["secretName"].as_str(), Keys::Unknown)
+            }
+            ("external-secrets.io", "ExternalSecret") => {
+                provide(Kind::Secret, object.value()["spec"]["target"]["name"].as_str(), Keys::Unknown)
+            }
+            ("bitnami.com", "SealedSecret") => {
+                let spec = &object.value()["spec"];
+                let keys = if spec["encryptedData"].is_object() {
+                    keys_of(&[&spec["encryptedData"], &spec["template"]["data"]])
+                } else {
+                    Keys::Unknown
+                };
+                provide(Kind::Secret, None, keys);
+            }
+            _ => {}
+        }
+    }
+
+    /// What the Pods of `object` would wait for forever.
+    pub fn missing_for(&self, object: &Object, namespace: &str) -> Vec<Remark> {
+        let group_kind = object.group_kind();
+        let template = match Workload::of(&group_kind) {
+            Some(workload) => workload.template(),
+            None if group_kind.as_strs() == ("", "Pod") => FieldPath::default(),
+            None => return Vec::new(),
+        };
+        let value = object.value();
+        needs(&value, &template.key("spec")).iter().flat_map(|need| self.check(need, namespace)).collect()
+    }
+
+    fn check(&self, need: &Need, namespace: &str) -> Vec<Remark> {
+        let Need { kind, name, .. } = need;
+        let missing = |path: &FieldPath, what: String| {
+            Remark::new(Rule::MissingReference, format!("{path}: {what}")).on(path.clone())
+        };
+        let is_published = *kind == Kind::ConfigMap
+            && (*name == "kube-root-ca.crt"
+                || (namespace, *name) == ("kube-system", "extension-apiserver-authentication"));
+        match self.0.get(&(*kind, namespace.to_owned(), (*name).to_owned())) {
+            None if is_published => Vec::new(),
+            None => vec![missing(
+                &need.path,
+                format!("nothing provides {kind:?} {name:?} in namespace {namespace:?}"),
+            )],
+            Some(Keys::Unknown) => Vec::new(),
+            Some(Keys::Exactly(keys)) => {
+                let absent = need.keys.iter().filter(|(_, key)| !keys.contains(*key));
+                absent
+                    .map(|(path, key)| missing(path, format!("{kind:?} {name:?} has no key {key:?}")))
+                    .collect()
+            }
+        }
+    }
+}
+
+struct Need<'a> {
+    kind: Kind,
+    name: &'a str,
+    path: FieldPath,
+    keys: Vec<(FieldPath, &'a str)>,
+}
+
+/// Where a Pod's spec names another object: the path (`*` is every item), the naming field, the kind.
+const REFERENCES: &[(&str, &str, Kind)] = &[
+    ("initContainers.*.env.*.valueFrom.secretKeyRef", "name", Kind::Secret),
+    ("initContainers.*.env.*.valueFrom.configMapKeyRef", "name", Kind::ConfigMap),
+    ("initContainers.*.envFrom.*.secretRef", "name", Kind::Secret),
+    ("initContainers.*.envFrom.*.configMapRef", "name", Kind::ConfigMap),
+    ("containers.*.env.*.valueFrom.secretKeyRef", "name", Kind::Secret),
+    ("containers.*.env.*.valueFrom.configMapKeyRef", "name", Kind::ConfigMap),
+    ("containers.*.envFrom.*.secretRef", "name", Kind::Secret),
+    ("containers.*.envFrom.*.configMapRef", "name", Kind::ConfigMap),
+    ("volumes.*.secret", "secretName", Kind::Secret),
+    ("volumes.*.configMap", "name", Kind::ConfigMap),
+    ("volumes.*.projected.sources.*.secret", "name", Kind::Secret),
+    ("volumes.*.projected.sources.*.configMap", "name", Kind::ConfigMap),
+    ("volumes.*.csi.nodePublishSecretRef", "name", Kind::Secret),
+    ("volumes.*.persistentVolumeClaim", "claimName", Kind::PersistentVolumeClaim),
+];
+
+fn needs<'a>(object: &'a Value, spec: &FieldPath) -> Vec<Need<'a>> {
+    let mut needs = Vec::new();
+    for &(pattern, field, kind) in REFERENCES {
+        for (path, reference) in matches(object, spec, pattern) {
+            let Some(name) = reference[field].as_str().filter(|_| reference["optional"] != true) else {
+                continue;
+            };
+            // A claim template takes the place of a volume of its name.
+            let volume =
+                path.split_last().and_then(|(volume, _)| volume.get(object)).map(|volume| &volume["name"]);
+            if items(&object["spec"]["volumeClaimTemplates"])
+                .iter()
+                .any(|template| Some(&template["metadata"]["name"]) == volume)
+            {
+                continue;
+            }
+            let keys = ["key", "items.*.key"].iter().flat_map(|pattern| matches(object, &path, pattern));
+            let keys = keys.filter_map(|(path, key)| Some((path, key.as_str()?))).collect();
+            needs.push(Need { kind, name, path: path.key(field), keys });
+        }
+    }
+    needs
+}
+
+fn matches<'a>(object: &'a Value, start: &FieldPath, pattern: &str) -> Vec<(FieldPath, &'a Value)> {
+    let start = start.get(object).map(|node| (start.clone(), node)).into_iter().collect();
+    pattern.split('.').fold(start, |found: Vec<(FieldPath, &Value)>, step| {
+        let below = found.into_iter().flat_map(|(path, node)| match step {
+            "*" => path.children(node),
+            key => node.get(key).map(|child| (path.key(key), child)).into_iter().collect(),
+        });
+        below.collect()
+    })
+}
