@@ -1,0 +1,114 @@
+//! The words of the command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{Parser, Subcommand};
+use dryrun::Origin;
+
+use super::console::Verbosity;
+use super::settings::Settings;
+
+const AFTER_HELP: &str = "\
+Examples:
+  dryrun crds manifests                     check two folders
+  helm template app ./chart | dryrun -      check standard input
+  dryrun manifests --with crds              CRDs that the cluster already holds
+  dryrun manifests --base origin/main       also check the upgrade from a git ref
+  dryrun manifests --kubernetes 1.30,1.34   see what a cluster upgrade breaks
+  dryrun exec --with crds -- kubectl get crds
+
+Exit status: 0 passed, 1 findings, 2 could not check.
+Options can also be set in dryrun.toml.";
+
+/// Tells you whether a real Kubernetes cluster will take your manifests, with no cluster.
+#[derive(Parser)]
+#[command(name = "dryrun", version, after_help = AFTER_HELP, disable_help_subcommand = true, max_term_width = 110)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    #[command(flatten)]
+    pub settings: Settings,
+
+    /// Check only this [[target]] of dryrun.toml
+    #[arg(long, value_name = "NAME", global = true, help_heading = "Inputs")]
+    pub target: Vec<String>,
+
+    /// Keep the server, and check again whenever a file changes
+    #[arg(long, help_heading = "Output")]
+    pub watch: bool,
+
+    /// Show how long each phase takes
+    #[arg(short, long, global = true, conflicts_with = "quiet", help_heading = "Output")]
+    verbose: bool,
+
+    /// Show only the findings that fail the run
+    #[arg(short, long, global = true, help_heading = "Output")]
+    quiet: bool,
+
+    #[command(flatten)]
+    pub binaries: BinaryArgs,
+}
+
+/// These choose what runs, so dryrun.toml, which a pull request can edit, may not set them.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Binaries")]
+pub struct BinaryArgs {
+    /// Where downloads are kept [default: ~/.cache/dryrun]
+    #[arg(long, value_name = "DIR", env = "DRYRUN_CACHE_DIR", global = true)]
+    pub cache_dir: Option<PathBuf>,
+
+    /// Download nothing
+    #[arg(long, env = "DRYRUN_OFFLINE", global = true, value_parser = BoolishValueParser::new(),
+          num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub offline: Option<bool>,
+
+    /// Download from here; the path of the official URL is appended
+    #[arg(long, value_name = "URL", env = "DRYRUN_MIRROR", hide_env_values = true, global = true)]
+    pub mirror: Option<String>,
+
+    /// Use only this origin: official or conda-forge
+    #[arg(long, env = "DRYRUN_ORIGIN", global = true)]
+    pub origin: Option<Origin>,
+
+    /// More pinned versions, which come before the built-in ones
+    #[arg(long, value_name = "FILE", env = "DRYRUN_PINS", global = true)]
+    pub pins: Option<PathBuf>,
+
+    /// Run the kube-apiserver and etcd in this folder, unverified
+    #[arg(long, value_name = "DIR", env = "DRYRUN_BIN_DIR", global = true)]
+    pub bin_dir: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a command with KUBECONFIG pointing at a throwaway server
+    Exec {
+        /// The command and its arguments
+        #[arg(last = true, required = true, value_name = "CMD")]
+        command: Vec<OsString>,
+    },
+    /// Put kube-apiserver and etcd in the cache, and stop
+    Fetch {
+        /// Show what is pinned and what is cached instead
+        #[arg(long)]
+        list: bool,
+    },
+    /// Print the completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Args {
+    pub fn verbosity(&self) -> Verbosity {
+        match (self.quiet, self.verbose) {
+            (true, _) => Verbosity::Quiet,
+            (_, true) => Verbosity::Verbose,
+            _ => Verbosity::Normal,
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! dryrun.toml. A pull request can edit it, so it is trusted only as far as a manifest is.
+
+use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail};
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::settings::Settings;
+
+const FILE_NAME: &str = "dryrun.toml";
+
+/// These would let the file choose the programs that run.
+const FORBIDDEN: [&str; 5] = ["bin-dir", "cache-dir", "mirror", "origin", "pins"];
+
+/// One run has one report.
+const NOT_IN_TARGET: [&str; 4] = ["format", "report", "fail-on", "color"];
+
+#[derive(Default)]
+pub struct Config {
+    pub path: Option<PathBuf>,
+    pub settings: Settings,
+    pub offline: bool,
+    pub targets: Vec<Target>,
+}
+
+pub struct Target {
+    pub name: String,
+    pub settings: Settings,
+}
+
+impl Config {
+    /// The nearest one from the working folder upwards; empty if there is none.
+    pub fn find() -> anyhow::Result<Self> {
+        let working = std::env::current_dir().context("cannot find the working folder")?;
+        let Some(levels) = working.ancestors().position(|folder| folder.join(FILE_NAME).is_file()) else {
+            return Ok(Self::default());
+        };
+        // Relative, so that findings name files as the user would.
+        let folder: PathBuf = std::iter::repeat_n("..", levels).collect();
+        let path = folder.join(FILE_NAME);
+        let text =
+            std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        File { folder: &folder, text: text.trim_start_matches('\u{feff}') }.parse()
+    }
+}
+
+struct File<'a> {
+    folder: &'a Path,
+    text: &'a str,
+}
+
+impl File<'_> {
+    fn parse(&self) -> anyhow::Result<Config> {
+        let mut table = DeTable::parse(self.text).map_err(|error| self.toml_error(&error))?;
+        let offline = self.take(table.get_mut(), "offline")?.unwrap_or_default();
+        let mut targets: Vec<Target> = Vec::new();
+        if let Some(tables) = table.get_mut().remove("target") {
+            let span = tables.span();
+            let DeValue::Array(tables) = tables.into_inner() else {
+                return Err(self.error(span, "write each target as [[target]]"));
+            };
+            for table in tables {
+                let span = table.span();
+                let target = self.target(table)?;
+                if targets.iter().any(|other| other.name == target.name) {
+                    return Err(self.error(span, &format!("another target is named {:?}", target.name)));
+                }
+                targets.push(target);
+            }
+        }
+        Ok(Config {
+            path: Some(self.folder.join(FILE_NAME)),
+            settings: self.settings(table)?,
+            offline,
+            targets,
+        })
+    }
+
+    fn target(&self, value: Spanned<DeValue>) -> anyhow::Result<Target> {
+        let span = value.span();
+        let DeValue::Table(mut table) = value.into_inner() else {
+            return Err(self.error(span, "write each target as [[target]]"));
+        };
+        self.refuse(
+            &table,
+            &NOT_IN_TARGET,
+            "belongs at the top of the file, since all targets share one report",
+        )?;
+        let name = self
+            .take(&mut table, "name")?
+            .ok_or_else(|| self.error(span.clone(), "a target needs a name"))?;
+        Ok(Target { name, settings: self.settings(Spanned::new(span, table))? })
+    }
+
+    fn settings(&self, table: Spanned<DeTable>) -> anyhow::Result<Settings> {
+        self.refuse(table.get_ref(), &FORBIDDEN, "cannot be set here, because a pull request can edit this file; use the flag or its DRYRUN_ variable")?;
+        let mut settings = Settings::deserialize(toml::de::Deserializer::from(table))
+            .map_err(|error| self.toml_error(&error))?;
+        for path in settings.read_paths().filter(|path| *path != Path::new("-")) {
+            *path = self.folder.join(&path);
+        }
+        for base in settings.base.iter_mut().filter(|base| self.folder.join(base).exists()) {
+            *base = self.folder.join(&base);
+        }
+        for path in settings.written_paths() {
+            *path = self.confine(path).with_context(|| {
+                format!("{}: cannot write {}", self.folder.join(FILE_NAME).display(), path.display())
+            })?;
+        }
+        Ok(settings)
+    }
+
+    /// `path` from the file's folder, provided that writing there touches nothing outside it.
+    fn confine(&self, path: &Path) -> anyhow::Result<PathBuf> {
+        let mut confined = self.folder.to_owned();
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::Normal(name) if name.eq_ignore_ascii_case(".git") => bail!("it is inside .git"),
+                Component::Normal(name) => confined.push(name),
+                _ => bail!("it is outside the file's folder"),
+            }
+            if confined.is_symlink() {
+                bail!(
+                    "{} is a symbolic link, which could lead outside the file's folder",
+                    confined.display()
+                );
+            }
+        }
+        Ok(confined)
+    }
+
+    fn take<T: serde::de::DeserializeOwned>(
+        &self,
+        table: &mut DeTable,
+        key: &str,
+    ) -> anyhow::Result<Option<T>> {
+        let value = table.remove(key).map(|value| T::deserialize(toml::de::ValueDeserializer::from(value)));
+        value.transpose().map_err(|error| self.toml_error(&error))
+    }
+
+    fn refuse(&self, table: &DeTable, keys: &[&str], why: &str) -> anyhow::Result<()> {
+        match table.keys().find(|key| keys.contains(&key.get_ref().as_ref())) {
+            Some(key) => Err(self.error(key.span(), &format!("`{}` {why}", key.get_ref()))),
+            None => Ok(()),
+        }
+    }
+
+    fn toml_error(&self, error: &toml::de::Error) -> anyhow::Error {
+        self.error(error.span().unwrap_or_default(), &error.message().replace("unknown field", "unknown key"))
+    }
+
+    fn error(&self, span: Range<usize>, message: &str) -> anyhow::Error {
+        let before = &self.text[..self.text.floor_char_boundary(span.start)];
+        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+        anyhow!(
+            "{}:{}:{column}: {message}",
+            self.folder.join(FILE_NAME).display(),
+            before.matches('\n').count() + 1
+        )
+    }
+}

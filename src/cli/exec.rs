@@ -1,0 +1,77 @@
+//! `dryrun exec -- CMD`
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::os::unix::process::ExitStatusExt;
+
+use anyhow::{anyhow, bail};
+use dryrun::{ControlPlane, ControlPlaneOptions};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{Pid, getpgrp, tcgetpgrp};
+
+use super::Status;
+use super::console::Console;
+use super::job::Job;
+use super::signals::Signals;
+
+pub async fn run(
+    job: Job,
+    words: &[OsString],
+    mut signals: Signals,
+    console: &Console,
+) -> anyhow::Result<Status> {
+    let options = options(job)?;
+    let control_plane = tokio::select! {
+        signal = signals.next() => return Ok(Status::Signal(signal as i32)),
+        started = ControlPlane::start(options) => started?,
+    };
+    console.clear_bar();
+    for note in control_plane.notes() {
+        let file = note.location.as_ref().map(|location| format!("{}: ", location.file)).unwrap_or_default();
+        console.notice(&format!("{file}{}", note.message));
+    }
+
+    let mut command = tokio::process::Command::from(control_plane.command(&words[0]));
+    let mut child = match command.args(&words[1..]).spawn() {
+        Ok(child) => child,
+        Err(error) => {
+            console.error(&anyhow!("cannot run {}: {error}", words[0].display()));
+            // As a shell would.
+            return Ok(Status::Command(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
+    loop {
+        tokio::select! {
+            status = child.wait() => {
+                let status = status?;
+                return Ok(status.code().map_or_else(|| Status::Signal(status.signal().unwrap_or_default()), Status::Command));
+            }
+            signal = signals.next() => {
+                if let Some(pid) = child.id().filter(|_| !came_from_terminal(signal)) {
+                    let _ = kill(Pid::from_raw(pid as i32), signal);
+                }
+            }
+        }
+    }
+}
+
+fn options(job: Job) -> anyhow::Result<ControlPlaneOptions> {
+    let Ok([check]) = <[_; 1]>::try_from(job.checks) else { bail!("exec takes one target") };
+    if check.kubernetes.len() > 1 {
+        bail!("exec starts one server, so --kubernetes must name one version");
+    }
+    let mut options = ControlPlaneOptions::default();
+    options.kubernetes = check.kubernetes.first().copied().unwrap_or_default();
+    options.server = check.server;
+    options.with = check.with;
+    options.exclude = check.exclude;
+    options.namespace = Some(check.namespace);
+    options.complete = check.complete;
+    Ok(options)
+}
+
+/// A terminal sends Ctrl-C to the command as well, and a second one often means "do not clean up".
+fn came_from_terminal(signal: Signal) -> bool {
+    matches!(signal, Signal::SIGINT | Signal::SIGQUIT)
+        && tcgetpgrp(io::stdin()).is_ok_and(|group| group == getpgrp())
+}

@@ -1,0 +1,131 @@
+//! Flags, environment and dryrun.toml, resolved into checks.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use dryrun::{Base, Check, Input, ServerOptions};
+
+use super::args::{Args, BinaryArgs};
+use super::config::Config;
+use super::console::Console;
+use super::output::Output;
+use super::settings::Settings;
+
+const DEFAULT_FOLDERS: [&str; 2] = ["crds", "manifests"];
+
+pub struct Job {
+    /// One for each target. Never empty.
+    pub checks: Vec<Check>,
+    pub output: Output,
+    pub config: Option<PathBuf>,
+}
+
+impl Job {
+    pub fn resolve(args: &Args, console: &Console) -> anyhow::Result<Self> {
+        let config = Config::find()?;
+        let shared = args.settings.clone().over(config.settings.clone());
+        let mut targets = Vec::new();
+        // Inputs on the command line are a check of their own.
+        if args.target.is_empty()
+            && !args.settings.has_inputs()
+            && !matches!(args.command, Some(super::args::Command::Exec { .. }))
+        {
+            targets.extend(&config.targets);
+        }
+        for name in &args.target {
+            let found = config.targets.iter().find(|target| target.name == *name);
+            targets.push(found.with_context(|| format!("--target {name}: dryrun.toml has no such target"))?);
+        }
+        let mut all: Vec<_> = targets
+            .iter()
+            .map(|target| {
+                (
+                    Some(target.name.clone()),
+                    args.settings.clone().over(target.settings.clone()).over(config.settings.clone()),
+                )
+            })
+            .collect();
+        if all.is_empty() {
+            all.push((None, shared.clone()));
+        }
+
+        let mut server = server(&args.binaries, console);
+        server.binaries.offline = args.binaries.offline.unwrap_or(config.offline);
+        let output = Output::new(
+            shared,
+            all.iter().map(|(_, settings)| settings.defaulted.clone()).collect(),
+            args.verbosity(),
+        );
+        let checks = all.into_iter().map(|(name, settings)| check(name, settings, server.clone())).collect();
+        Ok(Self { checks, output, config: config.path })
+    }
+
+    /// The checks, with the default folders for those that name no input.
+    pub fn checks_with_inputs(&self) -> anyhow::Result<Vec<Check>> {
+        let folder = self.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let existing = |folder: &Path| {
+            DEFAULT_FOLDERS
+                .iter()
+                .map(|name| folder.join(name))
+                .filter(|path| path.is_dir())
+                .map(Input::Path)
+                .collect::<Vec<_>>()
+        };
+        let mut checks = self.checks.clone();
+        for check in checks.iter_mut().filter(|check| check.inputs.is_empty()) {
+            check.inputs = [Path::new(""), folder]
+                .into_iter()
+                .map(existing)
+                .find(|inputs| !inputs.is_empty())
+                .unwrap_or_default();
+            if check.inputs.is_empty() {
+                bail!(
+                    "no input was named, and there is no ./crds or ./manifests; try `dryrun PATH` or `dryrun --help`"
+                );
+            }
+        }
+        if checks.iter().filter(|check| reads_stdin(check)).count() > 1 {
+            bail!("standard input can be read only once, so it cannot serve several targets");
+        }
+        Ok(checks)
+    }
+}
+
+pub fn reads_stdin(check: &Check) -> bool {
+    check.inputs.contains(&Input::Stdin)
+        || check.with.contains(&Input::Stdin)
+        || check.base.contains(&Base::Input(Input::Stdin))
+}
+
+fn server(args: &BinaryArgs, console: &Console) -> ServerOptions {
+    let mut server = ServerOptions::default();
+    server.progress = console.progress();
+    server.binaries.cache_dir.clone_from(&args.cache_dir);
+    server.binaries.mirror = args.mirror.clone().filter(|url| !url.is_empty());
+    server.binaries.origin = args.origin;
+    server.binaries.pins.clone_from(&args.pins);
+    server.binaries.bin_dir.clone_from(&args.bin_dir);
+    server
+}
+
+fn check(target: Option<String>, settings: Settings, server: ServerOptions) -> Check {
+    let mut check = Check::new(settings.paths);
+    check.target = target;
+    check.with = settings.with.into_iter().map(Input::from).collect();
+    check.base = settings.base.into_iter().map(Base::guess).collect();
+    check.exclude = settings.exclude;
+    check.skip = settings.skip;
+    check.namespace = settings.namespace.unwrap_or(check.namespace);
+    check.apply = settings.apply.unwrap_or_default();
+    check.complete = settings.complete.unwrap_or_default();
+    check.ignore_missing_crds = settings.ignore_missing_crds.unwrap_or_default();
+    check.kubernetes = settings.kubernetes;
+    check.server = server;
+    check.server.apiserver_flags = settings.apiserver_flag;
+    check.server.timeout = settings.timeout.map_or(check.server.timeout, |timeout| timeout.0);
+    check.diff = settings.diff.unwrap_or_default();
+    check.keep_defaulted = settings.defaulted.is_some();
+    check.only_new = settings.only_new.unwrap_or_default();
+    check.allow = settings.allow;
+    check
+}

@@ -1,0 +1,100 @@
+//! Writes the report to standard output and to files.
+
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use dryrun::{Format, Report, Severity, TextStyle};
+use indexmap::IndexMap;
+
+use super::Status;
+use super::console::Verbosity;
+use super::settings::{Color, ReportFile, Settings};
+
+pub struct Output {
+    pub format: Format,
+    style: TextStyle,
+    fail_on: Severity,
+    files: Vec<ReportFile>,
+    /// One for each check.
+    defaulted: Vec<Option<PathBuf>>,
+}
+
+/// Whether anybody still reads standard output.
+#[derive(PartialEq)]
+pub enum Reader {
+    Present,
+    Gone,
+}
+
+impl Output {
+    pub fn new(settings: Settings, defaulted: Vec<Option<PathBuf>>, verbosity: Verbosity) -> Self {
+        let fail_on = settings.fail_on.unwrap_or(Severity::Error);
+        let mut style = TextStyle::default();
+        style.only = (verbosity == Verbosity::Quiet).then_some(fail_on);
+        style.color = match settings.color.unwrap_or_default() {
+            Color::Always => true,
+            Color::Never => false,
+            Color::Auto => anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never,
+        };
+        Self {
+            format: settings.format.unwrap_or_default(),
+            style,
+            fail_on,
+            files: settings.report,
+            defaulted,
+        }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().map(|file| &file.path).chain(self.defaulted.iter().flatten())
+    }
+
+    /// `reports` has one for each check.
+    pub fn emit(&self, reports: Vec<Report>, elapsed: Duration) -> anyhow::Result<(Status, Reader)> {
+        let mut defaulted: IndexMap<&Path, Report> = IndexMap::new();
+        let mut report = Report::default();
+        for (part, path) in reports.into_iter().zip(&self.defaulted) {
+            if let Some(path) = path {
+                defaulted.entry(path).or_default().append(part.clone());
+            }
+            report.append(part);
+        }
+        report.elapsed = elapsed;
+
+        let reader = print(&if self.format == Format::Text {
+            report.render_text(self.style)
+        } else {
+            report.render(self.format)
+        })?;
+        for file in &self.files {
+            write(&file.path, &report.render(file.format))?;
+        }
+        for (path, part) in defaulted {
+            let is_json = path.extension().is_some_and(|extension| extension == "json");
+            write(path, &if is_json { part.defaulted_json() } else { part.defaulted_yaml() })?;
+        }
+        Ok((if report.fails(self.fail_on) { Status::Findings } else { Status::Passed }, reader))
+    }
+}
+
+/// A closed pipe is no error: the reader has seen what it wanted.
+pub fn print(text: &str) -> anyhow::Result<Reader> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Reader::Gone),
+        outcome => outcome.map(|()| Reader::Present).context("cannot write to standard output"),
+    }
+}
+
+fn write(path: &Path, text: &str) -> anyhow::Result<()> {
+    if path == Path::new("-") {
+        return print(text).map(drop);
+    }
+    let write = || {
+        std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+        std::fs::write(path, text)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,252 @@
+//! The options that describe a check. Each is a flag and a key of dryrun.toml.
+
+use std::fmt::{self, Display};
+use std::marker::PhantomData;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use dryrun::{ApiserverFlag, ApplyMode, Format, KubernetesVersion, Rule, Severity};
+use serde::de::{self, Deserialize, Deserializer, Visitor};
+
+#[derive(Clone, Default, clap::Args, serde::Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    /// Files, folders, or - for standard input [default: ./crds and ./manifests]
+    #[arg(value_name = "PATH")]
+    #[serde(deserialize_with = "many")]
+    pub paths: Vec<PathBuf>,
+
+    /// Leave out the files and folders that match
+    #[arg(long, value_name = "GLOB", global = true, help_heading = "Inputs")]
+    #[serde(deserialize_with = "many")]
+    pub exclude: Vec<String>,
+
+    /// Do not judge this kind: Kind, Kind.group or apiVersion/Kind
+    #[arg(long, value_name = "KIND", value_delimiter = ',', help_heading = "Inputs")]
+    #[serde(deserialize_with = "many")]
+    pub skip: Vec<String>,
+
+    /// The namespace of objects that name none [default: default]
+    #[arg(short, long, env = "DRYRUN_NAMESPACE", global = true, help_heading = "Inputs")]
+    pub namespace: Option<String>,
+
+    /// What the cluster already holds, such as CRDs and policies: stored, not judged
+    #[arg(long, value_name = "PATH", global = true, help_heading = "The cluster")]
+    #[serde(deserialize_with = "many")]
+    pub with: Vec<PathBuf>,
+
+    /// The previous release; each document is also checked as an update of it
+    #[arg(long, value_name = "PATH_OR_GIT_REF", env = "DRYRUN_BASE", help_heading = "The cluster")]
+    #[serde(deserialize_with = "many")]
+    pub base: Vec<PathBuf>,
+
+    /// Apply as this tool does: server, client, argocd or helm3 [default: server]
+    #[arg(long, value_name = "MODE", env = "DRYRUN_APPLY", help_heading = "The cluster")]
+    #[serde(deserialize_with = "one")]
+    pub apply: Option<ApplyMode>,
+
+    /// The input and --with are the whole cluster, so a missing reference is an error
+    #[arg(long, global = true, help_heading = "The cluster", num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub complete: Option<bool>,
+
+    /// Skip custom resources whose CRD was not supplied
+    #[arg(long, help_heading = "The cluster", num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub ignore_missing_crds: Option<bool>,
+
+    /// The versions to check on, such as 1.33 or 1.30,1.34.3 [default: 1.34]
+    #[arg(
+        long,
+        value_name = "VERSION",
+        value_delimiter = ',',
+        env = "DRYRUN_KUBERNETES",
+        global = true,
+        help_heading = "The server"
+    )]
+    #[serde(deserialize_with = "many")]
+    pub kubernetes: Vec<KubernetesVersion>,
+
+    /// Match the cluster with a kube-apiserver flag, such as feature-gates=Name=true
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true, global = true, help_heading = "The server")]
+    #[serde(deserialize_with = "many")]
+    pub apiserver_flag: Vec<ApiserverFlag>,
+
+    /// How long to wait for the server to start, and for any one answer [default: 60s]
+    #[arg(long, value_name = "DURATION", env = "DRYRUN_TIMEOUT", global = true, help_heading = "The server")]
+    #[serde(deserialize_with = "one")]
+    pub timeout: Option<Timeout>,
+
+    /// text, json, github, sarif, junit, gitlab or markdown [default: text]
+    #[arg(long, env = "DRYRUN_FORMAT", help_heading = "Output")]
+    #[serde(deserialize_with = "one")]
+    pub format: Option<Format>,
+
+    /// Also write the report to a file, such as sarif=dryrun.sarif
+    #[arg(long, value_name = "FORMAT=FILE", help_heading = "Output")]
+    #[serde(deserialize_with = "many")]
+    pub report: Vec<ReportFile>,
+
+    /// Write the accepted objects as the server returned them: YAML, or JSON for a .json name
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub defaulted: Option<PathBuf>,
+
+    /// Show what changes in each object since --base
+    #[arg(long, help_heading = "Output", num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub diff: Option<bool>,
+
+    /// Fail on findings from this severity up: error, warning or note [default: error]
+    #[arg(long, value_name = "SEVERITY", env = "DRYRUN_FAIL_ON", help_heading = "Output")]
+    #[serde(deserialize_with = "one")]
+    pub fail_on: Option<Severity>,
+
+    /// Show the findings of this rule without failing on them
+    #[arg(long, value_name = "RULE", value_delimiter = ',', help_heading = "Output")]
+    #[serde(deserialize_with = "many")]
+    pub allow: Vec<Rule>,
+
+    /// Fail only on findings that --base does not already have
+    #[arg(long, help_heading = "Output", num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub only_new: Option<bool>,
+
+    /// Use colour; auto respects NO_COLOR [default: auto]
+    #[arg(long, value_name = "WHEN", env = "DRYRUN_COLOR", help_heading = "Output")]
+    pub color: Option<Color>,
+}
+
+impl Settings {
+    /// These settings, with what they leave unsaid taken from `weaker`. A list replaces a list.
+    pub fn over(self, weaker: Self) -> Self {
+        fn list<T>(stronger: Vec<T>, weaker: Vec<T>) -> Vec<T> {
+            if stronger.is_empty() { weaker } else { stronger }
+        }
+        Self {
+            paths: list(self.paths, weaker.paths),
+            exclude: list(self.exclude, weaker.exclude),
+            skip: list(self.skip, weaker.skip),
+            namespace: self.namespace.or(weaker.namespace),
+            with: list(self.with, weaker.with),
+            base: list(self.base, weaker.base),
+            apply: self.apply.or(weaker.apply),
+            complete: self.complete.or(weaker.complete),
+            ignore_missing_crds: self.ignore_missing_crds.or(weaker.ignore_missing_crds),
+            kubernetes: list(self.kubernetes, weaker.kubernetes),
+            apiserver_flag: list(self.apiserver_flag, weaker.apiserver_flag),
+            timeout: self.timeout.or(weaker.timeout),
+            format: self.format.or(weaker.format),
+            report: list(self.report, weaker.report),
+            defaulted: self.defaulted.or(weaker.defaulted),
+            diff: self.diff.or(weaker.diff),
+            fail_on: self.fail_on.or(weaker.fail_on),
+            allow: list(self.allow, weaker.allow),
+            only_new: self.only_new.or(weaker.only_new),
+            color: self.color.or(weaker.color),
+        }
+    }
+
+    pub fn has_inputs(&self) -> bool {
+        !self.paths.is_empty()
+    }
+
+    /// The paths that are read, but for `base`, which may be a ref.
+    pub fn read_paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.paths.iter_mut().chain(&mut self.with)
+    }
+
+    pub fn written_paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.report.iter_mut().map(|report| &mut report.path).chain(&mut self.defaulted)
+    }
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Color {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+/// Seconds, or a number with `ms`, `s` or `m`.
+#[derive(Clone, Copy)]
+pub struct Timeout(pub Duration);
+
+impl FromStr for Timeout {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const DAY: f64 = 86_400.0;
+        let mut units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("", 1.0)].into_iter();
+        let seconds =
+            units.find_map(|(unit, factor)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * factor));
+        let seconds = seconds.filter(|&seconds| seconds > 0.0 && seconds <= DAY);
+        seconds
+            .map(|seconds| Self(Duration::from_secs_f64(seconds)))
+            .ok_or("expected a duration such as 90s or 2m")
+    }
+}
+
+#[derive(Clone)]
+pub struct ReportFile {
+    pub format: Format,
+    pub path: PathBuf,
+}
+
+impl FromStr for ReportFile {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (format, path) =
+            text.split_once('=').filter(|(_, path)| !path.is_empty()).ok_or("expected FORMAT=FILE")?;
+        Ok(Self { format: format.parse()?, path: path.into() })
+    }
+}
+
+/// A value of the file that is spelt as on the command line.
+struct Word<T>(T);
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Word<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut words = many(deserializer)?;
+        words
+            .pop()
+            .filter(|_| words.is_empty())
+            .map(Self)
+            .ok_or_else(|| de::Error::custom("expected one value"))
+    }
+}
+
+fn one<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    Word::deserialize(deserializer).map(|Word(word)| Some(word))
+}
+
+fn many<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    deserializer.deserialize_any(Words(PhantomData))
+}
+
+struct Words<T>(PhantomData<T>);
+
+impl<'de, T: FromStr<Err: Display>> Visitor<'de> for Words<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string in quotes, or a list of them")
+    }
+
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<Vec<T>, E> {
+        Ok(vec![word.parse().map_err(E::custom)?])
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Vec<T>, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut words: A) -> Result<Vec<T>, A::Error> {
+        std::iter::from_fn(|| words.next_element().transpose())
+            .map(|word| word.map(|Word(word)| word))
+            .collect()
+    }
+}
