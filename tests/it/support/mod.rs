@@ -1,0 +1,30 @@
+//! What the tests share.
+
+mod outcome;
+mod project;
+
+use std::path::{Path, PathBuf};
+
+pub use outcome::Outcome;
+pub use project::Project;
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A path below the folder that `ci/tools` fills. Its absence fails the test.
+fn installed(path: &str) -> PathBuf {
+    let path = repository().join("target/tools").join(path);
+    assert!(path.exists(), "{} is missing; run the tests with ci/test", path.display());
+    path
+}
+
+/// The folder with the real kubectl, helm, kustomize, flux, actionlint and Kubernetes servers.
+pub fn tools() -> PathBuf {
+    installed("conda/bin")
+}
+
+/// A dryrun cache with Kubernetes 1.30 to 1.34. Tests only read it.
+pub fn cache() -> PathBuf {
+    installed("cache")
+}
