@@ -6,11 +6,8 @@ use tokio::sync::OnceCell;
 use super::{Client, Fault};
 
 /// Start-up hooks that only create default objects. The first holds `/readyz` back for a second.
-const SEEDING_HOOKS: [&str; 3] = [
-    "scheduling/bootstrap-system-priority-classes",
-    "rbac/bootstrap-roles",
-    "priority-and-fairness-config-producer",
-];
+const SEEDING_HOOKS: [&str; 2] =
+    ["scheduling/bootstrap-system-priority-classes", "priority-and-fairness-config-producer"];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Readiness {

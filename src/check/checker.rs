@@ -6,7 +6,6 @@ use std::time::Instant;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::OnceCell;
 
-use super::plan::Extent;
 use super::session::Session;
 use super::{Check, only_new};
 use crate::binaries::KubernetesVersion;
@@ -157,21 +156,20 @@ impl Run<'_> {
         documents: &Documents,
     ) -> Result<Report, Cause> {
         // Out of its slot, a session that fails or is cancelled half-way is never used again.
-        let mut kept = slot.take().filter(|session| session.servers.are_running());
-        let judging = async {
-            loop {
-                let mut session = match kept.take() {
-                    Some(session) => session,
-                    None => Session::start(self.check, version).await?,
-                };
-                let plan = session.plan(self.check, documents, Extent::Needed).await?;
-                if session.can_run(&plan) {
-                    let report = session.run(self.check, documents, &plan).await?;
-                    return Ok((session, report));
-                }
+        let mut kept = slot.take();
+        let (session, report) = loop {
+            let mut session = match kept.take() {
+                Some(session) => session,
+                None => Session::start(self.check, version).await?,
+            };
+            let is_reused = session.is_used();
+            match session.check(self.check, documents).await {
+                Ok(Some(report)) => break (session, report),
+                Err(error) if !is_reused => return Err(without_secrets(error, documents).into()),
+                // It holds another scene, or it died while it waited.
+                Ok(None) | Err(_) => {}
             }
         };
-        let (session, report) = judging.await.map_err(|error| without_secrets(error, documents))?;
         if self.lifetime == Lifetime::Kept {
             *slot = Some(session);
         }

@@ -75,9 +75,21 @@ impl Session {
         servers.supervise(planning).await
     }
 
-    /// Whether this server would answer `plan` as a new one would.
-    pub fn can_run(&self, plan: &Plan) -> bool {
-        self.scene.is_none_or(|scene| scene == plan.fingerprint())
+    pub fn is_used(&self) -> bool {
+        self.scene.is_some()
+    }
+
+    /// `None` if what this server has stored would make it answer unlike a new one.
+    pub async fn check(
+        &mut self,
+        check: &Check,
+        documents: &Documents,
+    ) -> Result<Option<Report>, ControlPlaneError> {
+        let plan = self.plan(check, documents, Extent::Needed).await?;
+        if self.scene.is_some_and(|scene| scene != plan.fingerprint()) {
+            return Ok(None);
+        }
+        self.run(check, documents, &plan).await.map(Some)
     }
 
     pub async fn run(

@@ -171,7 +171,7 @@ impl Servers {
         Err(ControlPlaneError::Server { problem, logs })
     }
 
-    pub fn are_running(&self) -> bool {
+    fn are_running(&self) -> bool {
         self.apiserver.is_running() && self.etcd.is_running()
     }
 

@@ -91,9 +91,6 @@ impl Subject {
         let name = self.address.name.as_deref().unwrap_or_default();
         self.allocations.contains(&Allocation::API_SERVER)
             || match self.address.resource.group_kind().as_strs() {
-                ("rbac.authorization.k8s.io", _) => {
-                    name.starts_with("system:") || ["cluster-admin", "admin", "edit", "view"].contains(&name)
-                }
                 ("scheduling.k8s.io", _) => name.starts_with("system-"),
                 ("flowcontrol.apiserver.k8s.io", _) => true,
                 ("", "Service") | ("networking.k8s.io", "ServiceCIDR") => name == "kubernetes",

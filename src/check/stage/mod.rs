@@ -6,6 +6,8 @@ mod conclude;
 mod crds;
 mod define;
 mod pods;
+#[cfg(test)]
+mod pods_against_controllers;
 mod priors;
 mod quota;
 mod write;
