@@ -2,4 +2,17 @@
 
 mod support;
 
+mod admission;
+mod binaries;
+mod cases;
+mod client_apply;
+mod faults;
+mod findings;
+mod folders;
+mod git_base;
+mod kinds;
 mod main_job;
+mod secrets;
+mod supervisor;
+mod upgrades;
+mod watch;

@@ -1,12 +1,17 @@
 //! What the tests share.
 
+mod host;
+pub mod objects;
 mod outcome;
 mod project;
+mod running;
 
 use std::path::{Path, PathBuf};
 
+pub use host::{Host, Reply};
 pub use outcome::Outcome;
 pub use project::Project;
+pub use running::{Running, eventually, servers_in};
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

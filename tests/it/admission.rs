@@ -1,0 +1,195 @@
+//! Pods, policies, quotas and references, beyond the verdicts that the cases hold.
+
+use crate::support::Project;
+use crate::support::objects::{config_map, crd, custom, policy, stream, workload};
+
+fn namespace(name: &str, labels: &str) -> String {
+    format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}, labels: {{{labels}}}}}}}")
+}
+
+fn quota(name: &str, spec: &str) -> String {
+    format!("{{apiVersion: v1, kind: ResourceQuota, metadata: {{name: {name}}}, spec: {{{spec}}}}}")
+}
+
+#[test]
+fn a_pod_fault_is_reported_once_and_only_where_pods_are_made() {
+    let cron = "\
+apiVersion: batch/v1
+kind: CronJob
+metadata: {name: c}
+spec:
+  schedule: '@daily'
+  jobTemplate:
+    spec:
+      template:
+        spec:
+          restartPolicy: Never
+          containers:
+            - name: main
+              image: shop
+              securityContext: {privileged: true}
+";
+    let project = Project::with(&[
+        ("with.yaml", &namespace("default", "pod-security.kubernetes.io/enforce: baseline")),
+        ("cron.yaml", cron),
+        (
+            "a.yaml",
+            &stream(&[
+                &workload("Deployment", "a", "", "hostNetwork: true,"),
+                &workload("Deployment", "b", "replicas: 0,", "hostNetwork: true,"),
+                &workload("Deployment", "c", "", "dnsPolicy: Never,"),
+                &workload("StatefulSet", &"d".repeat(53), "", ""),
+            ]),
+        ),
+    ]);
+    let outcome = project.check("cron.yaml a.yaml --with with.yaml");
+    assert_eq!(
+        outcome.places(),
+        ["pod cron.yaml:14", "pod a.yaml:2", "pod a.yaml:4", "server a.yaml:6", "pod a.yaml:8"],
+        "{}",
+        outcome.stdout
+    );
+    assert_eq!(outcome.documents("verdict"), ["rejected", "rejected", "accepted", "rejected", "rejected"]);
+}
+
+#[test]
+fn a_policy_on_everything_judges_the_release_and_nothing_else() {
+    let rule = policy("*", "has(object.metadata.labels) && 'team' in object.metadata.labels", "", "");
+    let project = Project::with(&[
+        ("with.yaml", &stream(&[&rule, &quota("q", "hard: {configmaps: 9}"), &crd("Shelf", 5)])),
+        ("base.yaml", &config_map("old")),
+        (
+            "a.yaml",
+            &stream(&[
+                &namespace("bare", ""),
+                &config_map("old, labels: {team: a}"),
+                &config_map("a, namespace: undefined, labels: {team: a}"),
+                &custom("Shelf", "b", ""),
+                &crd("Other", 5),
+            ]),
+        ),
+    ]);
+    let outcome = project.check("a.yaml --with with.yaml --base base.yaml");
+    assert_eq!(
+        outcome.places(),
+        ["server a.yaml:2", "server a.yaml:8", "server a.yaml:10"],
+        "{}",
+        outcome.stdout
+    );
+    assert_eq!(outcome.documents("operation")[1], "update");
+}
+
+#[test]
+fn a_custom_resource_can_be_a_parameter_and_a_policy_sees_a_namespace_change() {
+    let parameter = "paramRef: {name: limit, namespace: default, parameterNotFoundAction: Deny},";
+    let expression = "oldObject == null || size(object.metadata.labels) - size(oldObject.metadata.labels) < params.spec.size";
+    let rule =
+        policy("namespaces", expression, "paramKind: {apiVersion: example.com/v1, kind: Shelf},", parameter);
+    let project = Project::with(&[
+        ("with.yaml", &stream(&[&rule, &crd("Shelf", 5), &custom("Shelf", "limit", "size: 2")])),
+        ("base.yaml", &stream(&[&namespace("a", ""), &namespace("b", "")])),
+        ("a.yaml", &stream(&[&namespace("a", "p: q"), &namespace("b", "p: q, r: s")])),
+    ]);
+    let outcome = project.check("a.yaml --with with.yaml --base base.yaml").says("against policy");
+    assert_eq!(outcome.places(), ["update a.yaml:4"], "{}", outcome.stdout);
+}
+
+#[test]
+fn a_mutating_policy_acts_where_the_server_serves_it() {
+    let head = "apiVersion: admissionregistration.k8s.io/v1beta1, metadata: {name: m}";
+    let project = Project::with(&[(
+        "a.yaml",
+        &stream(&[
+            &format!(
+                "{{{head}, kind: MutatingAdmissionPolicy, spec: {{reinvocationPolicy: Never, matchConstraints: {{resourceRules: [{{apiGroups: [''], apiVersions: [v1], \
+             operations: [CREATE], resources: [configmaps]}}]}}, mutations: [{{patchType: ApplyConfiguration, applyConfiguration: {{expression: \"Object{{data: {{'added': 'by policy'}}}}\"}}}}]}}}}"
+            ),
+            &format!("{{{head}, kind: MutatingAdmissionPolicyBinding, spec: {{policyName: m}}}}"),
+            &config_map("a"),
+        ]),
+    )]);
+    project.run("a.yaml").exits(1).says("runtime-config");
+    let flags = "--apiserver-flag runtime-config=admissionregistration.k8s.io/v1beta1=true --apiserver-flag feature-gates=MutatingAdmissionPolicy=true";
+    project.run(&format!("a.yaml {flags} --defaulted out.yaml")).exits(0);
+    assert!(project.read("out.yaml").contains("added: by policy"));
+}
+
+#[test]
+fn quotas_count_the_setting_and_keep_to_their_scopes() {
+    let claims = "volumeClaimTemplates: [{metadata: {name: d}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}],";
+    let project = Project::with(&[
+        (
+            "with.yaml",
+            &stream(&[
+                &quota(
+                    "cpu",
+                    "hard: {requests.cpu: 2, requests.storage: 1536Mi, count/shelfs.example.com: 1}",
+                ),
+                &quota("timed", "hard: {pods: 0}, scopes: [Terminating]"),
+                &workload("Deployment", "held", "replicas: 2,", ""),
+                &crd("Shelf", 5),
+            ]),
+        ),
+        (
+            "a.yaml",
+            &stream(&[
+                &workload("Deployment", "fits", "", ""),
+                &workload("Deployment", "huge", "replicas: 1000000,", ""),
+                &workload("StatefulSet", "stores", &format!("replicas: 2, {claims}"), ""),
+                &workload("Deployment", "vague", "", "").replace("cpu: 400m", ""),
+                &custom("Shelf", "a", ""),
+                &custom("Shelf", "b", ""),
+            ]),
+        ),
+    ]);
+    let outcome = project.check("a.yaml --with with.yaml");
+    assert_eq!(
+        outcome.places(),
+        ["quota a.yaml:4", "quota a.yaml:6", "quota a.yaml:8", "quota a.yaml:12"],
+        "{}",
+        outcome.stdout
+    );
+    let outcome = outcome.says("exceeded quota: cpu, requested: requests.cpu=400k, total in the namespace: requests.cpu=400002, limited: requests.cpu=2");
+    outcome.says("requests.storage=2Gi").says("must specify requests.cpu");
+}
+
+#[test]
+fn a_complete_cluster_has_what_its_pods_need() {
+    let needing = |name: &str, volume: &str| {
+        workload("Deployment", name, "", &format!("volumes: [{{name: v, {volume}}}],"))
+    };
+    let project = Project::with(&[
+        (
+            "with.yaml",
+            &stream(&[
+                "{apiVersion: v1, kind: ConfigMap, metadata: {name: held}, data: {a: b}}",
+                "{apiVersion: v1, kind: ServiceAccount, metadata: {name: clerk}}",
+                "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 5}",
+                "{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: x}, spec: {target: {name: fetched}}}",
+                "{apiVersion: bitnami.com/v1alpha1, kind: SealedSecret, metadata: {name: sealed}, spec: {encryptedData: {a: b}}}",
+            ]),
+        ),
+        ("base.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: dropped}}"),
+        (
+            "a.yaml",
+            &stream(&[
+                &workload("Deployment", "a", "", "serviceAccountName: clerk, priorityClassName: high,"),
+                &needing(
+                    "b",
+                    "projected: {sources: [{secret: {name: fetched}}, {secret: {name: sealed, items: [{key: a, path: a}]}}]}",
+                ),
+                &needing("c", "configMap: {name: held, items: [{key: absent, path: a}]}"),
+                &needing("d", "persistentVolumeClaim: {claimName: absent}"),
+                &workload("Deployment", "e", "", "serviceAccountName: dropped,"),
+            ]),
+        ),
+    ]);
+    let outcome = project.check("a.yaml --with with.yaml --base base.yaml --complete");
+    assert_eq!(
+        outcome.places()[..3],
+        [6, 8, 10].map(|line| format!("missing-reference a.yaml:{line}")),
+        "{}",
+        outcome.stdout
+    );
+    assert_eq!(outcome.json()["summary"]["errors"], 3);
+}
