@@ -16,7 +16,7 @@ const DISTINCTIVE_LENGTH: usize = 8;
 
 fn is_secret_kind(kind: &str) -> bool {
     let kind = kind.strip_suffix("List").unwrap_or(kind);
-    kind.len() <= 8 && strsim::damerau_levenshtein(&kind.to_lowercase(), "secret") <= 2
+    kind.len() <= 8 && strsim::damerau_levenshtein(&kind.to_lowercase(), "secret") <= 1
 }
 
 /// The word after each `kind` in text that may not parse.

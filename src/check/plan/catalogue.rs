@@ -25,7 +25,7 @@ impl BuiltIns {
     /// Whether the server is worth asking about `api_version`.
     pub fn may_serve(api_version: &str) -> bool {
         let group = GroupKind::of(api_version, "").group;
-        api_version.split('/').all(Address::fits_url)
+        api_version.splitn(2, '/').all(Address::fits_url)
             && (is_built_in_group(&group) || group.ends_with(".k8s.io"))
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::api::{Patching, Resource};
+use crate::api::{Address, Patching, Resource};
 use crate::manifest::{GroupKind, Object, items, parse_json};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -53,7 +53,7 @@ impl Crd {
             items(&spec.names["shortNames"]).iter().filter_map(Value::as_str).map(str::to_owned);
         let served = spec.versions.iter().flatten().filter(|version| version.served == true);
         Some(Self {
-            name: object.name.clone().unwrap_or_default(),
+            name: object.name.clone().filter(|name| Address::fits_url(name))?,
             group_kind: GroupKind::new(spec.group.as_str()?, &kind),
             namespaced: spec.scope != "Cluster",
             served: served.filter_map(|version| Some(version.name.as_str()?.to_owned())).collect(),

@@ -171,6 +171,8 @@ pub(super) enum Extent {
 /// What the planning steps share.
 struct Planner<'a> {
     check: &'a Check,
+    extent: Extent,
+    /// By the address of the JSON that each was read from.
     crds: HashMap<*const str, Arc<Crd>>,
 }
 
@@ -208,7 +210,7 @@ impl Plan {
             .filter(|object| Role::of(&object.group_kind()) == Role::Crd);
         let crds =
             definitions.filter_map(|object| Some((Arc::as_ptr(&object.json), Arc::new(Crd::of(object)?))));
-        let planner = Planner { check, crds: crds.collect() };
+        let planner = Planner { check, extent, crds: crds.collect() };
 
         let after = planner.catalogue(built_ins, &[&setting[..], &release].concat());
         let before = planner.catalogue(built_ins, &[&release[..], &setting, &base].concat());

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::catalogue::{Catalogue, Unknown};
 use super::handling::Handling;
-use super::{Plan, Planner, Prior, PriorSource, Removal, Role, Standing, release};
+use super::{Extent, Plan, Planner, Prior, PriorSource, Removal, Role, Standing, release};
 use crate::api::Address;
 use crate::finding::{Rule, Severity};
 use crate::manifest::{Content, Document, Object, ObjectId, Remark};
@@ -42,8 +42,9 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
         let Some(id) = identify(object) else { continue };
         let standing = match source {
             _ if judged.contains(&id) => Standing::Replaced,
-            PriorSource::Base if !in_setting.contains(&id) => Standing::Dropped,
-            _ => Standing::Stays,
+            PriorSource::Base if in_setting.contains(&id) => continue,
+            PriorSource::Base => Standing::Dropped,
+            PriorSource::Setting => Standing::Stays,
         };
         if standing == Standing::Dropped
             && !released.contains(&id)
@@ -60,6 +61,9 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
             None => {
                 let why = match catalogue.explain(object) {
                     Unknown::Mistake(remark) => remark.message,
+                    Unknown::MissingCrd if planner.extent == Extent::Whole => {
+                        "no CRD defines its kind".to_owned()
+                    }
                     // The release's own objects of the kind already have a finding.
                     Unknown::MissingCrd | Unknown::Aggregated => continue,
                 };
