@@ -30,10 +30,10 @@ pub(super) fn parse(file: &str, mut range: Span, budget: &mut Budget) -> Parsed<
         anchors: HashMap::new(),
         losses: Vec::new(),
         flow_depth: 0,
+        reached: range.start,
         size: Size::default(),
     };
-    catch_unwind(AssertUnwindSafe(|| builder.document()))
-        .unwrap_or_else(|_| Err(SyntaxError::new(range.start, "the YAML parser gave up")))
+    builder.document()
 }
 
 struct Builder<'a, R> {
@@ -44,6 +44,8 @@ struct Builder<'a, R> {
     anchors: HashMap<String, (Node, Size)>,
     losses: Vec<Loss>,
     flow_depth: usize,
+    /// The end of the last event.
+    reached: usize,
     size: Size,
 }
 
@@ -89,7 +91,13 @@ impl<R: BufRead> Builder<'_, R> {
     }
 
     fn next(&mut self) -> Parsed<Event> {
-        let event = self.parser.parse().map_err(|error| self.explain(&error))?;
+        // The parser panics on a few malformed tags, such as `[!a, b]`, that kubectl refuses too.
+        let parsed = catch_unwind(AssertUnwindSafe(|| self.parser.parse())).map_err(|_| {
+            let tag = self.file[self.reached..self.range.end].find('!').unwrap_or_default();
+            SyntaxError::new(self.reached + tag, "malformed tag; a value that starts with ! must be quoted")
+        })?;
+        let event = parsed.map_err(|error| self.explain(&error))?;
+        self.reached = self.offset(event.end_mark.index);
         let span = self.offset(event.start_mark.index)..self.offset(event.end_mark.index);
         Ok(Event { data: event.data, span })
     }

@@ -11,7 +11,14 @@ mod manifest;
 
 use manifest::{FieldPath, Locator, Remark, SourceFile};
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: {
+    // libFuzzer's hook would abort even on the parser's panics, which the reader catches. Any that escapes still aborts.
+    std::panic::set_hook(Box::new(|panic| {
+        if panic.location().is_none_or(|location| !location.file().contains("libyaml-safer")) {
+            eprintln!("{panic}");
+        }
+    }));
+}, |bytes: &[u8]| {
     let mut locator = Locator::default();
     for document in manifest::read(SourceFile::decode("fuzz", bytes.to_vec())).documents {
         let value = document.object().map(|object| object.value()).unwrap_or_default();

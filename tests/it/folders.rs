@@ -38,17 +38,27 @@ fn a_folder_is_walked_as_people_expect() {
 
 #[test]
 fn a_file_that_cannot_be_read_is_an_error_and_spares_the_rest() {
-    let project = Project::with(&[("in/good.yaml", &config_map("a")), ("values.yaml", "replicas: 1\n")]);
+    let project = Project::with(&[
+        ("in/good.yaml", &config_map("a")),
+        ("values.yaml", "replicas: 1\n"),
+        ("tag.yaml", "a:\n  b: [!c, d]\n"),
+    ]);
     symlink("nowhere", project.path("in/dangling.yaml")).unwrap();
     std::fs::File::create(project.path("in/huge.yaml")).unwrap().set_len(1 << 32).unwrap();
     let outcome = project
-        .check("in values.yaml")
+        .check("in values.yaml tag.yaml")
+        .never_says("panicked")
         .exits(1)
         .says("size limit of 128 MiB")
         .says("apiVersion and kind are not set");
     assert_eq!(
         outcome.places(),
-        ["syntax in/dangling.yaml:null", "syntax in/huge.yaml:null", "syntax values.yaml:1"]
+        [
+            "syntax in/dangling.yaml:null",
+            "syntax in/huge.yaml:null",
+            "syntax values.yaml:1",
+            "syntax tag.yaml:2"
+        ]
     );
-    assert_eq!(outcome.documents("verdict"), ["accepted", "rejected"]);
+    assert_eq!(outcome.documents("verdict"), ["accepted", "rejected", "rejected"]);
 }
