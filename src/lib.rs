@@ -53,8 +53,8 @@ pub use finding::{Finding, Location, Position, Rule, Severity, Snippet, Waiver};
 pub use kube;
 pub use progress::{Event, Progress};
 pub use report::{
-    CheckedDocument, DiffAction, FieldChange, Format, ObjectDiff, Operation, Report, Run, Summary, TextStyle,
-    Verdict, printable,
+    CheckedDocument, DiffAction, FieldChange, Format, ObjectDiff, Operation, RenderOptions, Report, Run,
+    Summary, Verdict, printable,
 };
 pub use source::{Base, Input};
 

@@ -105,7 +105,7 @@ impl File<'_> {
         for base in settings.base.iter_mut().filter(|base| self.folder.join(base).exists()) {
             *base = self.folder.join(&base);
         }
-        for path in settings.written_paths() {
+        for path in settings.written_paths().filter(|path| *path != Path::new("-")) {
             *path = self.confine(path).with_context(|| {
                 format!("{}: cannot write {}", self.folder.join(FILE_NAME).display(), path.display())
             })?;

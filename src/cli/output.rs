@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
-use dryrun::{Format, Report, Severity, TextStyle};
+use dryrun::{Format, RenderOptions, Report};
 use indexmap::IndexMap;
 
 use super::Status;
@@ -14,8 +14,7 @@ use super::settings::{Color, ReportFile, Settings};
 
 pub struct Output {
     pub format: Format,
-    style: TextStyle,
-    fail_on: Severity,
+    options: RenderOptions,
     files: Vec<ReportFile>,
     /// One for each check.
     defaulted: Vec<Option<PathBuf>>,
@@ -30,21 +29,15 @@ pub enum Reader {
 
 impl Output {
     pub fn new(settings: Settings, defaulted: Vec<Option<PathBuf>>, verbosity: Verbosity) -> Self {
-        let fail_on = settings.fail_on.unwrap_or(Severity::Error);
-        let mut style = TextStyle::default();
-        style.only = (verbosity == Verbosity::Quiet).then_some(fail_on);
-        style.color = match settings.color.unwrap_or_default() {
+        let mut options = RenderOptions::default();
+        options.fail_on = settings.fail_on.unwrap_or(options.fail_on);
+        options.only_failures = verbosity == Verbosity::Quiet;
+        options.color = match settings.color.unwrap_or_default() {
             Color::Always => true,
             Color::Never => false,
             Color::Auto => anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never,
         };
-        Self {
-            format: settings.format.unwrap_or_default(),
-            style,
-            fail_on,
-            files: settings.report,
-            defaulted,
-        }
+        Self { format: settings.format.unwrap_or_default(), options, files: settings.report, defaulted }
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
@@ -63,19 +56,17 @@ impl Output {
         }
         report.elapsed = elapsed;
 
-        let reader = print(&if self.format == Format::Text {
-            report.render_text(self.style)
-        } else {
-            report.render(self.format)
-        })?;
+        let reader = print(&report.render_with(self.format, self.options))?;
+        let mut whole = RenderOptions::default();
+        whole.fail_on = self.options.fail_on;
         for file in &self.files {
-            write(&file.path, &report.render(file.format))?;
+            write(&file.path, &report.render_with(file.format, whole))?;
         }
         for (path, part) in defaulted {
             let is_json = path.extension().is_some_and(|extension| extension == "json");
             write(path, &if is_json { part.defaulted_json() } else { part.defaulted_yaml() })?;
         }
-        Ok((if report.fails(self.fail_on) { Status::Findings } else { Status::Passed }, reader))
+        Ok((if report.fails(self.options.fail_on) { Status::Findings } else { Status::Passed }, reader))
     }
 }
 

@@ -34,9 +34,13 @@ impl Report {
         let mut earlier: HashMap<Key, Vec<usize>> = HashMap::new();
         let mut positions = Vec::new();
         for mut report in reports {
+            // As with `1.34,1.34.3`.
+            if report.runs.iter().all(|run| all.runs.contains(run)) {
+                continue;
+            }
             let mut own = Vec::new();
             for finding in std::mem::take(&mut report.findings) {
-                let twins = earlier.get(&key(&finding)).into_iter().flatten();
+                let twins = earlier.get(&Key::of(&finding, &report)).into_iter().flatten();
                 match twins
                     .copied()
                     .find(|&twin| all.findings[twin].kubernetes.last() != finding.kubernetes.last())
@@ -46,7 +50,7 @@ impl Report {
                 }
             }
             for (offset, finding) in own.iter().enumerate() {
-                earlier.entry(key(finding)).or_default().push(all.findings.len() + offset);
+                earlier.entry(Key::of(finding, &report)).or_default().push(all.findings.len() + offset);
                 positions.push(finding.document);
             }
             report.findings = own;
@@ -69,8 +73,27 @@ impl Report {
     }
 }
 
-type Key = (Rule, Option<Location>, String);
+/// What a finding has in common with its twin on another version.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    rule: Rule,
+    location: Option<Location>,
+    /// The objects of one template share a location.
+    object: Option<(Option<String>, Option<String>)>,
+    is_waived: bool,
+    gist: String,
+}
 
-fn key(finding: &Finding) -> Key {
-    (finding.rule, finding.location.clone(), super::identity::gist(finding))
+impl Key {
+    fn of(finding: &Finding, report: &Report) -> Self {
+        Self {
+            rule: finding.rule,
+            location: finding.location.clone(),
+            object: report
+                .document_of(finding)
+                .map(|document| (document.kind.clone(), document.name.clone())),
+            is_waived: finding.waiver.is_some(),
+            gist: super::identity::gist(finding),
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! What a check found, as data.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -153,10 +154,28 @@ pub struct Summary {
     pub waived: usize,
 }
 
+impl Finding {
+    pub(super) fn fails(&self, threshold: Severity) -> bool {
+        self.severity >= threshold && self.waiver.is_none()
+    }
+
+    /// Its severity for a code host, which would otherwise block on a finding that is waived.
+    pub(super) fn weight(&self) -> Severity {
+        if self.waiver.is_some() { Severity::Note } else { self.severity }
+    }
+}
+
 impl Report {
     /// Whether a finding at or above `threshold` stands.
     pub fn fails(&self, threshold: Severity) -> bool {
-        self.findings.iter().any(|finding| finding.severity >= threshold && finding.waiver.is_none())
+        self.findings.iter().any(|finding| finding.fails(threshold))
+    }
+
+    /// For formats that show only so many.
+    pub(super) fn gravest_first(&self) -> Vec<&Finding> {
+        let mut findings: Vec<_> = self.findings.iter().collect();
+        findings.sort_by_key(|finding| (finding.waiver.is_some(), Reverse(finding.severity)));
+        findings
     }
 
     /// The counts over all runs.

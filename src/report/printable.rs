@@ -1,11 +1,32 @@
 //! Keeps users' text from acting on a terminal or on a CI log.
 
+/// A longer line loses its middle; the JSON report has it whole.
+const MAX_LINE_BYTES: usize = 1200;
+
 /// `text` as one harmless line: control characters are spelt out, and CI log commands are broken.
 pub fn printable(text: &str) -> String {
     defuse(&spell_out_controls(text))
 }
 
-/// Tabs and line breaks too, and the marks that reverse the direction of text.
+/// A message of any length and shape as a line that can be read.
+pub(super) fn one_line(message: &str) -> String {
+    shorten(&message.lines().map(str::trim).collect::<Vec<_>>().join(" "))
+}
+
+pub(super) fn shorten(line: &str) -> String {
+    let line = spell_out_controls(line);
+    if line.len() <= MAX_LINE_BYTES {
+        return line;
+    }
+    let half = MAX_LINE_BYTES / 2;
+    format!(
+        "{} … {}",
+        &line[..line.floor_char_boundary(half)],
+        &line[line.floor_char_boundary(line.len() - half)..]
+    )
+}
+
+/// Tabs and line breaks too, the marks that reverse the direction of text, and what XML forbids.
 pub(super) fn spell_out_controls(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
@@ -18,7 +39,7 @@ pub(super) fn spell_out_controls(text: &str) -> String {
 }
 
 pub(super) fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// GitHub obeys a line that starts with `::` or holds `##[`; Azure, one that holds `##vso[`.

@@ -3,36 +3,17 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 
-use super::printable::{defuse, spell_out_controls as visible};
-use super::{DiffAction, ObjectDiff, Report};
+use super::printable::{defuse, one_line, spell_out_controls as visible};
+use super::{DiffAction, ObjectDiff, RenderOptions, Report};
 use crate::finding::{Finding, Severity};
 
-/// A message longer than this loses its middle; the JSON report has it whole.
-const MAX_MESSAGE_BYTES: usize = 1200;
-
-/// How the text report looks.
-#[derive(Debug, Clone, Copy, Default)]
-#[non_exhaustive]
-pub struct TextStyle {
-    /// Use terminal colours.
-    pub color: bool,
-    /// Show only the findings from this severity up, and no summary.
-    pub only: Option<Severity>,
-}
-
 impl Report {
-    /// The report for people, with the offending lines.
-    pub fn render_text(&self, style: TextStyle) -> String {
-        let renderer = if style.color { Renderer::styled() } else { Renderer::plain() }.term_width(4096);
-        let is_shown = |finding: &&Finding| {
-            style.only.is_none_or(|least| finding.severity >= least && finding.waiver.is_none())
-        };
-        let mut blocks: Vec<_> =
-            self.diff.iter().flatten().map(|diff| self.diff_block(diff, style)).collect();
-        blocks.extend(
-            self.findings.iter().filter(is_shown).map(|finding| self.finding_block(finding, &renderer)),
-        );
-        if style.only.is_none() {
+    pub(super) fn text(&self, options: RenderOptions) -> String {
+        let renderer = if options.color { Renderer::styled() } else { Renderer::plain() }.term_width(4096);
+        let shown = self.findings.iter().filter(|finding| options.shows(finding));
+        let mut blocks = self.diff_blocks(options);
+        blocks.extend(shown.map(|finding| self.finding_block(finding, &renderer)));
+        if !options.only_failures {
             blocks.push(self.summary_block());
         }
         blocks.join("\n\n").lines().map(|line| defuse(line) + "\n").collect()
@@ -89,7 +70,11 @@ impl Report {
         with_place(&renderer.render(&[group]), finding)
     }
 
-    fn diff_block(&self, diff: &ObjectDiff, style: TextStyle) -> String {
+    pub(super) fn diff_blocks(&self, options: RenderOptions) -> Vec<String> {
+        self.diff.iter().flatten().map(|diff| self.diff_block(diff, options)).collect()
+    }
+
+    fn diff_block(&self, diff: &ObjectDiff, options: RenderOptions) -> String {
         let paint = |sign: char, text: &str| {
             let colour = match sign {
                 '+' => Some(AnsiColor::Green),
@@ -97,7 +82,7 @@ impl Report {
                 '~' | '!' => Some(AnsiColor::Yellow),
                 _ => None,
             };
-            let paint = Style::new().fg_color(colour.filter(|_| style.color).map(Into::into));
+            let paint = Style::new().fg_color(colour.filter(|_| options.color).map(Into::into));
             format!("{paint}{sign} {}{paint:#}", visible(text))
         };
         let sign = match diff.action {
@@ -115,7 +100,7 @@ impl Report {
         diff.lines().iter().fold(heading, |block, (sign, line)| format!("{block}\n  {}", paint(*sign, line)))
     }
 
-    fn summary_block(&self) -> String {
+    pub(super) fn summary_block(&self) -> String {
         let lines: Vec<_> = self.summary_lines().iter().map(|line| visible(line)).collect();
         let waived = match self.summary().waived {
             0 => String::new(),
@@ -131,24 +116,10 @@ impl Report {
 const PLACE: &str = "\u{e000}";
 
 fn with_place(block: &str, finding: &Finding) -> String {
-    let (Some(location), Some((title, rest))) = (&finding.location, block.split_once('\n')) else {
+    let (Some(place), Some((title, rest))) = (finding.place(), block.split_once('\n')) else {
         return block.to_owned();
     };
     let Some((arrow, rest)) = rest.split_once(PLACE) else { return block.to_owned() };
-    let position = location.position.map(|at| format!(":{}:{}", at.line, at.column)).unwrap_or_default();
     let rest = rest.find('\n').map_or("", |end| &rest[end..]);
-    format!("{title}\n{arrow}{}{position}{rest}", visible(&location.file))
-}
-
-fn one_line(message: &str) -> String {
-    let line = visible(&message.lines().map(str::trim).collect::<Vec<_>>().join(" "));
-    if line.len() <= MAX_MESSAGE_BYTES {
-        return line;
-    }
-    let half = MAX_MESSAGE_BYTES / 2;
-    format!(
-        "{} … {}",
-        &line[..line.floor_char_boundary(half)],
-        &line[line.floor_char_boundary(line.len() - half)..]
-    )
+    format!("{title}\n{arrow}{}{rest}", visible(&place))
 }

@@ -72,7 +72,23 @@ impl Run {
     }
 }
 
+impl Waiver {
+    pub(super) fn reason(self) -> &'static str {
+        match self {
+            Self::InBase => "the base already has this, so it does not fail the run",
+            Self::Allowed => "its rule is allowed, so it does not fail the run",
+        }
+    }
+}
+
 impl Finding {
+    /// Such as `manifests/app.yaml:6:7`.
+    pub(super) fn place(&self) -> Option<String> {
+        let location = self.location.as_ref()?;
+        let position = location.position.map(|at| format!(":{}:{}", at.line, at.column)).unwrap_or_default();
+        Some(format!("{}{position}", location.file))
+    }
+
     /// The message and its help, a line each.
     pub(super) fn full_message(&self) -> String {
         self.help.iter().fold(self.message.clone(), |text, help| format!("{text}\nhelp: {help}"))
@@ -111,6 +127,14 @@ impl Report {
         })
     }
 
+    /// All that there is to say without showing the input: the message, then help and notes.
+    pub(super) fn explanation(&self, finding: &Finding) -> Vec<String> {
+        let headline = self.headline(finding).map(|headline| headline + ": ").unwrap_or_default();
+        let help = finding.help.iter().map(|help| format!("help: {help}"));
+        let notes = self.circumstances(finding).into_iter().map(|note| format!("note: {note}"));
+        [headline + &finding.message].into_iter().chain(help).chain(notes).collect()
+    }
+
     /// Where the finding holds and why it is waived, as far as that needs saying.
     pub(super) fn circumstances(&self, finding: &Finding) -> Vec<String> {
         let target = self.runs.get(finding.run).and_then(|run| run.target.as_ref());
@@ -118,15 +142,11 @@ impl Report {
         let template = self.document_of(finding).and_then(|document| document.template.as_ref());
         let is_elsewhere =
             |template: &&String| finding.location.as_ref().is_none_or(|location| location.file != **template);
-        let waiver = finding.waiver.map(|waiver| match waiver {
-            Waiver::InBase => "the base already has this, so it does not fail the run",
-            Waiver::Allowed => "its rule is allowed, so it does not fail the run",
-        });
         let notes = [
             template.filter(is_elsewhere).map(|template| format!("rendered from {template}")),
             target.map(|target| format!("in target {target}")),
             (versions > 1).then(|| format!("on Kubernetes {}", finding.kubernetes.join(", "))),
-            waiver.map(str::to_owned),
+            finding.waiver.map(|waiver| waiver.reason().to_owned()),
         ];
         notes.into_iter().flatten().collect()
     }

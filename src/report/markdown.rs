@@ -1,0 +1,96 @@
+//! A job summary or a comment. Users' text appears only as code, where it cannot link or mention anyone.
+
+use super::printable::{defuse, one_line, shorten};
+use super::{ObjectDiff, RenderOptions, Report};
+use crate::finding::Finding;
+
+/// GitHub takes 65,536 characters in a comment, and 1 MiB in a job summary.
+const MAX_BYTES: usize = 64_000;
+const MAX_SUMMARY_BYTES: usize = MAX_BYTES / 8;
+/// What findings leave to the diff.
+const RESERVED_DIFF_BYTES: usize = MAX_BYTES / 4;
+const MAX_OBJECT_DIFF_BYTES: usize = MAX_BYTES / 8;
+/// GitHub's parser miscounts runs of more than 80.
+const MAX_BACKTICKS: usize = 16;
+
+pub(super) fn render(report: &Report, options: RenderOptions) -> String {
+    let verdict = if report.fails(options.fail_on) { "failed" } else { "passed" };
+    let runs = report.summary_lines().into_iter().zip(&report.runs).map(|(line, run)| {
+        let target = run.target.as_deref().unwrap_or_default();
+        match line.strip_prefix(target).filter(|_| run.target.is_some()) {
+            Some(counts) => format!("- {}{counts}\n", code(target)),
+            None => format!("- {line}\n"),
+        }
+    });
+    let mut page = format!("## dryrun {verdict}\n\n{}\n", fit(runs, MAX_SUMMARY_BYTES, "runs"));
+
+    let diffs: Vec<_> = report.diff.iter().flatten().map(|diff| object_diff(report, diff)).collect();
+    let reserved = diffs.iter().map(String::len).sum::<usize>().min(RESERVED_DIFF_BYTES);
+    let findings = report.gravest_first().into_iter().map(|finding| entry(report, finding));
+    page += &fit(findings, MAX_BYTES.saturating_sub(page.len() + reserved), "findings");
+    if !diffs.is_empty() {
+        let objects = if diffs.len() == 1 {
+            "1 object changes".to_owned()
+        } else {
+            format!("{} objects change", diffs.len())
+        };
+        let body = fit(diffs.into_iter(), MAX_BYTES.saturating_sub(page.len()).max(reserved), "objects");
+        page += &format!("<details>\n<summary>{objects}</summary>\n\n{body}</details>\n");
+    }
+    page
+}
+
+fn entry(report: &Report, finding: &Finding) -> String {
+    let place = finding.place().map(|place| format!(" at {}", code(&place))).unwrap_or_default();
+    let waived = if finding.waiver.is_some() { " (waived)" } else { "" };
+    let lines: String =
+        report.explanation(finding).iter().map(|line| defuse(&one_line(line)) + "\n").collect();
+    format!("**{}**{waived} `{}`{place}\n\n{}", finding.severity, finding.rule, fenced("text", &lines))
+}
+
+fn object_diff(report: &Report, diff: &ObjectDiff) -> String {
+    let target = report.runs.get(diff.run).and_then(|run| run.target.as_deref());
+    let target = target.map(|target| format!(" in target {}", code(target))).unwrap_or_default();
+    let heading = format!("**{}** {}{target}\n\n", diff.action.name(), code(&diff.label()));
+    let lines =
+        diff.lines().into_iter().map(|(sign, line)| defuse(&format!("{sign} {}", shorten(&line))) + "\n");
+    match fit(lines, MAX_OBJECT_DIFF_BYTES, "lines") {
+        lines if lines.is_empty() => heading,
+        lines => heading + &fenced("diff", lines.trim_end()),
+    }
+}
+
+/// As many whole parts as `budget` holds, then the count of the rest.
+fn fit(mut parts: impl ExactSizeIterator<Item = String>, budget: usize, noun: &str) -> String {
+    let mut text = String::new();
+    while let Some(part) = parts.next() {
+        if text.len() + part.len() > budget {
+            return format!(
+                "{text}\nNot shown, for lack of room: {} more of the {noun}.\n\n",
+                parts.len() + 1
+            );
+        }
+        text += &part;
+    }
+    text
+}
+
+fn code(text: &str) -> String {
+    let (text, longest) = with_countable_backticks(&defuse(&one_line(text)));
+    let (ticks, space) = ("`".repeat(longest + 1), if longest > 0 || text.is_empty() { " " } else { "" });
+    format!("{ticks}{space}{text}{space}{ticks}")
+}
+
+fn fenced(language: &str, lines: &str) -> String {
+    let (lines, longest) = with_countable_backticks(lines.trim_end_matches('\n'));
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{lines}\n{fence}\n\n")
+}
+
+/// The text with long runs of backticks broken up, and the length of the longest that is left.
+fn with_countable_backticks(text: &str) -> (String, usize) {
+    let run = "`".repeat(MAX_BACKTICKS);
+    let text = text.replace(&run, &format!("{run} "));
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    (text, longest)
+}

@@ -1,0 +1,80 @@
+//! SARIF 2.1.0. All targets and versions share one run, because GitHub takes one for each tool.
+
+use indexmap::IndexSet;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::fingerprint::Fingerprints;
+use super::place::{File, Place, Repository};
+use super::{Report, printable};
+use crate::finding::{Finding, Rule};
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+const ESCAPED_IN_URI: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
+pub(super) fn render(report: &Report) -> String {
+    let repository = Repository::find();
+    let mut fingerprints = Fingerprints::default();
+    let mut rules = IndexSet::new();
+    let result = |finding: &Finding| {
+        let place = repository.place_of(report, finding);
+        let suppression =
+            finding.waiver.map(|waiver| json!({"kind": "external", "justification": waiver.reason()}));
+        json!({
+            "ruleId": finding.rule.name(),
+            "ruleIndex": rules.insert_full(finding.rule).0,
+            "level": finding.weight().name(),
+            "message": {"text": literal(&report.explanation(finding).join("\n"))},
+            "locations": [{"physicalLocation": physical_location(&place)}],
+            "partialFingerprints": {"dryrun/v1": fingerprints.next(report, finding, &place)},
+            "suppressions": Vec::from_iter(suppression),
+            "properties": {"kubernetes": finding.kubernetes},
+        })
+    };
+    let results: Value = report.findings.iter().map(result).collect();
+    printable::json(&json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "dryrun",
+                "semanticVersion": env!("CARGO_PKG_VERSION"),
+                "rules": rules.into_iter().map(descriptor).collect::<Value>(),
+            }},
+            "columnKind": "unicodeCodePoints",
+            "results": results,
+        }],
+    }))
+}
+
+fn descriptor(rule: Rule) -> Value {
+    let description = json!({"text": rule.description()});
+    json!({
+        "id": rule.name(),
+        "shortDescription": description,
+        "fullDescription": description,
+        "help": description,
+        "defaultConfiguration": {"level": rule.severity().name()},
+    })
+}
+
+fn physical_location(place: &Place) -> Value {
+    let path = utf8_percent_encode(place.file.name(), ESCAPED_IN_URI).to_string();
+    let artifact = match place.file {
+        File::InRepository(_) => json!({"uri": path, "uriBaseId": "%SRCROOT%"}),
+        File::Outside(_) => json!({"uri": format!("file://{path}")}),
+        File::NotOnDisk(_) => json!({"uri": path.trim_start_matches('/')}),
+    };
+    let region = match place.position {
+        Some(at) => json!({"startLine": at.line, "startColumn": at.column}),
+        None => json!({"startLine": 1}),
+    };
+    json!({"artifactLocation": artifact, "region": region})
+}
+
+/// Even in a plain message, `{0}` is a placeholder and `[text](target)` a link.
+fn literal(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}").replace("](", "] (")
+}
