@@ -1,0 +1,102 @@
+name: dryrun
+description: Check Kubernetes manifests on a real, throwaway kube-apiserver
+branding: {icon: check-circle, color: blue}
+
+# A list is either words on one line, or one item a line, which may then hold spaces.
+inputs:
+  paths:
+    description: The files and folders to check. Otherwise those of dryrun.toml, or crds and manifests.
+  with:
+    description: The files and folders that the cluster already holds, such as CRDs.
+  base:
+    description: The previous release, as paths or a git ref. A ref that the checkout lacks is fetched.
+  kubernetes:
+    description: The Kubernetes versions, such as "1.33,1.34".
+  args:
+    description: More options for dryrun, such as --diff.
+  working-directory:
+    description: The folder to run in.
+    default: .
+
+outputs:
+  exit-code:
+    description: 0 if the check passed, 1 for findings, 2 if it could not be made.
+    value: ${{ steps.check.outputs.exit-code }}
+  sarif:
+    description: The path of the SARIF report.
+    value: ${{ steps.check.outputs.sarif }}
+  markdown:
+    description: The path of the Markdown report.
+    value: ${{ steps.check.outputs.markdown }}
+  json:
+    description: The path of the JSON report.
+    value: ${{ steps.check.outputs.json }}
+
+runs:
+  using: composite
+  steps:
+    # First, because github.action_repository and action_ref change once another action has run.
+    - id: prepare
+      name: Name the caches
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+        INPUT_KUBERNETES: ${{ inputs.kubernetes }}
+        INPUT_ARGS: ${{ inputs.args }}
+      run: '"$ACTION_PATH/ci/action/prepare"'
+
+    - id: program
+      name: Restore dryrun
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.prepare.outputs.program-folder }}
+        key: ${{ steps.prepare.outputs.program-key }}
+
+    - id: install
+      name: Install dryrun
+      shell: bash
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        PROGRAM_FOLDER: ${{ steps.prepare.outputs.program-folder }}
+        RELEASE_URL: ${{ steps.prepare.outputs.release-url }}
+      run: '"$ACTION_PATH/ci/action/install"'
+
+    - name: Save dryrun
+      if: steps.program.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.prepare.outputs.program-folder }}
+        key: ${{ steps.prepare.outputs.program-key }}
+
+    - id: servers
+      name: Restore the servers
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.prepare.outputs.servers-folder }}
+        key: ${{ steps.prepare.outputs.servers-key }}
+
+    - id: check
+      name: Check
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ACTION_PATH: ${{ github.action_path }}
+        PROGRAM_FOLDER: ${{ steps.prepare.outputs.program-folder }}
+        DRYRUN_CACHE_DIR: ${{ steps.prepare.outputs.servers-folder }}
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_WITH: ${{ inputs.with }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_KUBERNETES: ${{ inputs.kubernetes }}
+        INPUT_ARGS: ${{ inputs.args }}
+      run: '"$ACTION_PATH/ci/action/check"'
+
+    # Also after findings, when actions/cache would save nothing.
+    - name: Save the servers
+      if: always() && steps.check.outputs.json != '' && steps.servers.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.prepare.outputs.servers-folder }}
+        key: ${{ steps.prepare.outputs.servers-key }}
