@@ -80,7 +80,8 @@ async fn act(client: &Client, mut outcomes: mpsc::UnboundedReceiver<Result<()>>)
 }
 
 async fn write_text(client: &Client, name: &str, text: &str) -> Result<()> {
-    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"text": text}});
+    let map =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"text": text}});
     config_maps(client).patch(name, &PatchParams::apply("example"), &Patch::Apply(map)).await?;
     Ok(())
 }

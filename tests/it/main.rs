@@ -11,6 +11,7 @@ mod findings;
 mod folders;
 mod git_base;
 mod kinds;
+mod adoption;
 mod main_job;
 mod secrets;
 mod supervisor;

@@ -1,0 +1,101 @@
+//! `ci/add-pin`, against a mirror on loopback.
+
+use std::fs::File;
+use std::io::Read;
+
+use sha2::{Digest, Sha256};
+
+use super::{GOOD, file_server};
+use crate::support::{Outcome, Project, repository, tools};
+
+const ETCD: &str = "mirror/etcd-io/etcd/releases/download/v3.9.9";
+
+/// A Kubernetes 1.99.1 whose programs are these bytes.
+fn publish(project: &Project, server: &[u8], etcd: &[u8]) -> String {
+    let mut listing = format!("{}  etcd-v3.9.9-windows-amd64.zip\n", "0".repeat(64));
+    for arch in ["amd64", "arm64"] {
+        let path = format!("mirror/release/v1.99.1/bin/linux/{arch}/kube-apiserver");
+        project.write(&path, server);
+        project.write(&format!("{path}.sha256"), hex::encode(Sha256::digest(server)));
+        let folder = format!("etcd-v3.9.9-linux-{arch}");
+        project.write(&format!("{folder}/etcd"), etcd);
+        let archive =
+            Outcome::of(project.command("sh").args(["-ec", "tar -c $0 | gzip -1 >$0.tar.gz", &folder]));
+        archive.exits(0);
+        let archive = std::fs::read(project.path(&format!("{folder}.tar.gz"))).unwrap();
+        project.write(&format!("{ETCD}/{folder}.tar.gz"), &archive);
+        listing += &format!("{}  {folder}.tar.gz\n", hex::encode(Sha256::digest(&archive)));
+    }
+    project.write(&format!("{ETCD}/SHA256SUMS"), listing);
+    file_server::serve(project.path("mirror"))
+}
+
+fn add_pin(project: &Project, mirror: &str, words: &str) -> Outcome {
+    let mut command = project.command(repository().join("ci/add-pin"));
+    Outcome::of(
+        command.args(["--file", "pins.toml", "--etcd", "3.9.9", "--mirror", mirror]).args(words.split(' ')),
+    )
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_added_version_is_downloaded_with_a_bar_and_runs() {
+    let project = Project::with(&[("a.yaml", GOOD)]);
+    let [server, etcd] = ["kube-apiserver", "etcd"].map(|name| std::fs::read(tools().join(name)).unwrap());
+    let mirror = publish(&project, &server, &etcd);
+    add_pin(&project, &mirror, "1.99.1")
+        .exits(0)
+        .says("for linux-amd64, linux-arm64")
+        .says("darwin-arm64: left out");
+
+    let terminal = nix::pty::openpty(None, None).unwrap();
+    let screen = std::thread::spawn(move || {
+        let mut screen = Vec::new();
+        // Linux ends a terminal with an error.
+        let _ = File::from(terminal.master).read_to_end(&mut screen);
+        String::from_utf8_lossy(&screen).into_owned()
+    });
+    let words = format!(
+        "a.yaml --kubernetes 1.99 --pins pins.toml --mirror {mirror} --cache-dir cache --offline=false"
+    );
+    Outcome::of(project.dryrun(&words).env("TERM", "xterm").stderr(terminal.slave))
+        .exits(0)
+        .says("1 accepted");
+    let screen = screen.join().unwrap();
+    assert!(screen.contains(['█', '░']) && screen.contains("MiB"), "{screen}");
+}
+
+#[test]
+fn macos_is_added_once_its_archive_is_published_and_nothing_is_added_twice() {
+    let project = Project::new();
+    let mirror = publish(&project, b"server", b"etcd");
+    add_pin(&project, &mirror, "1.99.1").exits(0);
+    let (archive, digest) = ("envtest-v1.99.1-darwin-arm64.tar.gz", "ab".repeat(64));
+    let release = "kubernetes-sigs/controller-tools/releases/download/envtest-v1.99.1";
+    project.write(&format!("mirror/{release}/{archive}.sha512"), format!("{digest}  /{archive}\n"));
+    add_pin(&project, &mirror, "v1.99.1")
+        .exits(0)
+        .says("linux-amd64: already pinned")
+        .says("for darwin-arm64");
+
+    let pins: toml::Table = project.read("pins.toml").parse().unwrap();
+    assert_eq!(pins["pin"].as_array().unwrap().len(), 3);
+    assert_eq!(pins["pin"][2]["etcd"]["sha512"].as_str(), Some(&*digest));
+    assert_eq!(
+        pins["pin"][2]["etcd"]["url"].as_str(),
+        Some(&*format!("https://github.com/{release}/{archive}"))
+    );
+    project.run("fetch --list --pins pins.toml").exits(0).says("1.99.1");
+}
+
+#[test]
+fn a_missing_or_garbled_checksum_writes_nothing() {
+    let project = Project::new();
+    let mirror = publish(&project, b"server", b"etcd");
+    add_pin(&project, &mirror, "1.99").exits(2).says("three numbers");
+    add_pin(&project, &mirror, "1.99.2").exits(1).says("404");
+    add_pin(&project, &mirror, "1.99.1 --platform darwin-amd64").exits(1).says("404");
+    project.write("mirror/release/v1.99.1/bin/linux/arm64/kube-apiserver.sha256", "<html>Sign in</html>");
+    add_pin(&project, &mirror, "1.99.1").exits(1).says("does not hold one sha256 digest");
+    assert!(!project.path("pins.toml").exists());
+}
