@@ -29,13 +29,19 @@ impl Report {
     }
 }
 
-/// The message without the refused value, which each Kubernetes version prints in its own way.
+/// The message without what each Kubernetes version puts in its own way: the refused value, and
+/// the lists of what it would have taken.
 pub(super) fn gist(finding: &Finding) -> String {
-    let message = &finding.message;
+    let message = finding.message.split(": supported values: ").next().unwrap_or_default();
+    if let Some((field, rest)) = message.split_once(": Forbidden: ")
+        && let Some((_, changes)) = rest.split_once("; changed: ")
+    {
+        return format!("{field}: {changes}");
+    }
     let Some((field, rest)) =
         [": Invalid value: ", ": Duplicate value: "].iter().find_map(|opening| message.split_once(opening))
     else {
-        return message.clone();
+        return message.to_owned();
     };
     format!("{field}: {}", split_value(rest).1.replace(" bytes", " characters"))
 }

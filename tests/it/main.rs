@@ -3,6 +3,7 @@
 mod support;
 
 mod admission;
+mod adoption;
 mod binaries;
 mod cases;
 mod client_apply;
@@ -11,7 +12,6 @@ mod findings;
 mod folders;
 mod git_base;
 mod kinds;
-mod adoption;
 mod main_job;
 mod secrets;
 mod supervisor;

@@ -1,14 +1,12 @@
 //! `dryrun exec`.
 
-use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 
 use super::{GOOD, assert_cleaned_up};
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, Running};
 
 fn shell(project: &Project, options: &str, script: &str) -> Command {
     let mut command = project.dryrun(&format!("exec {options} -- sh -ec"));
@@ -42,12 +40,12 @@ fn kubectl_and_helm_work_on_a_server_that_holds_the_setting_and_then_is_gone() {
 #[test]
 fn a_signal_reaches_the_command_while_the_server_still_answers() {
     let project = Project::new();
-    let script = "trap 'kubectl get namespace default -o name >answer; exit 9' TERM; echo ready
+    let script = "trap 'kubectl get namespace default -o name >answer; exit 9' TERM; echo ready >&2
         for _ in $(seq 600); do sleep 0.1; done";
-    let mut child = shell(&project, "", script).stdout(Stdio::piped()).spawn().unwrap();
-    assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "ready");
-    kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM).unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(9));
+    let mut running = Running::start(&mut shell(&project, "", script));
+    running.hear("ready");
+    running.signal(Signal::SIGTERM);
+    running.finish().exits(9);
     assert_eq!(project.read("answer"), "namespace/default\n");
     assert_cleaned_up(&project);
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::readers::{column, junit_cases};
 use super::{BAD, assert_cleaned_up};
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, repository};
 
 /// Served until 1.31.
 const OLD: &str = "apiVersion: flowcontrol.apiserver.k8s.io/v1beta3\nkind: PriorityLevelConfiguration\nmetadata: {name: old}\n\
@@ -38,6 +38,20 @@ fn one_reading_serves_five_versions_and_each_finding_names_its_own() {
         |name: &str| cases.iter().filter(|case| case.contains(name) && case.ends_with("failure")).count();
     assert_eq!((cases.len(), failed("No_Good"), failed(" old"), failed("new")), (15, 5, 3, 4));
     assert_cleaned_up(&project);
+}
+
+#[test]
+fn a_refusal_that_versions_word_differently_is_one_finding() {
+    let upgrade = repository().join("examples/upgrade");
+    let outcome = Outcome::of(
+        Project::new()
+            .dryrun("new --base base --kubernetes 1.30,1.34 --diff --format json")
+            .current_dir(upgrade),
+    );
+    let report = outcome.exits(1).json();
+    assert_eq!(column(&report["findings"], "/rule"), json!(["update", "removed"]));
+    assert_eq!(report["findings"][0]["kubernetes"], json!(["1.30.3", "1.34.3"]));
+    assert_eq!(column(&report["diff"], "/action"), json!(["update", "update", "remove"]));
 }
 
 #[test]
