@@ -48,6 +48,10 @@ impl Resource {
         GroupKind::of(&self.api_version, &self.kind)
     }
 
+    pub fn version(&self) -> &str {
+        self.api_version.rsplit('/').next().unwrap_or_default()
+    }
+
     /// The path that lists it across all namespaces.
     pub fn path(&self) -> String {
         format!("{}/{}", version_path(&self.api_version), segment(&self.plural))

@@ -43,11 +43,11 @@ impl Client {
                 cache.entry(resource.api_version.clone()).or_insert(components).clone()
             }
         };
-        let (group_kind, version) = (resource.group_kind(), resource.api_version.rsplit('/').next());
+        let (group_kind, version) = (resource.group_kind(), resource.version());
         let describes = |named: &Value| {
             named["kind"] == group_kind.kind
                 && named["group"] == group_kind.group
-                && named["version"].as_str() == version
+                && named["version"] == version
         };
         let mut schemas = components.as_object().into_iter().flat_map(|schemas| schemas.values());
         let root =

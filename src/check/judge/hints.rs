@@ -146,9 +146,8 @@ impl Judge<'_> {
             return self.client().schema(resource).await;
         };
         let crd = crd.object.value();
-        let version = items(&crd["spec"]["versions"])
-            .iter()
-            .find(|version| version["name"].as_str() == resource.api_version.rsplit('/').next());
+        let version =
+            items(&crd["spec"]["versions"]).iter().find(|version| version["name"] == resource.version());
         Ok(Schema::inline(
             version.map(|version| version["schema"]["openAPIV3Schema"].clone()).unwrap_or_default(),
         ))

@@ -12,7 +12,7 @@ mod schedule;
 mod sops;
 mod subject;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 pub(super) use allocations::{Allocation, Allocations};
@@ -55,8 +55,16 @@ pub(super) struct Scene {
     pub cached: BTreeSet<Cached>,
     /// CRDs that must be stored one by one, so that the same one always loses.
     pub clashing: BTreeSet<String>,
+    /// The versions in use, for each CRD whose other versions need not be stored.
+    versions: BTreeMap<String, BTreeSet<String>>,
     pub readiness: Readiness,
     pub extent: Extent,
+}
+
+impl Scene {
+    pub fn keeps_version(&self, crd: &str, version: &str) -> bool {
+        self.versions.get(crd).is_none_or(|used| used.contains(version))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -141,6 +149,8 @@ pub(super) struct Prior {
 pub(super) enum PriorSource {
     Setting,
     Base,
+    /// A document that `--skip` passes over. It is applied all the same, so others may rely on it.
+    Skipped,
 }
 
 /// What the release does to a prior object.

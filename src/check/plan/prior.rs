@@ -21,7 +21,6 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
     let (released, in_setting) = (ids(release), ids(setting));
     let judged: HashSet<_> = plan.tasks().filter_map(|(_, task)| task.subject.address.id()).collect();
 
-    // What --skip passes over is applied all the same, so other documents may rely on it.
     let skipped = release.iter().filter(|document| {
         document.object().is_some_and(|object| release::is_skipped(planner.check, object))
     });
@@ -30,7 +29,7 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
         .iter()
         .map(from(PriorSource::Setting))
         .chain(base.iter().map(from(PriorSource::Base)))
-        .chain(skipped.map(from(PriorSource::Setting)));
+        .chain(skipped.map(from(PriorSource::Skipped)));
 
     let mut priors = IndexMap::new();
     let mut removals = IndexMap::new();
@@ -44,7 +43,7 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
             _ if judged.contains(&id) => Standing::Replaced,
             PriorSource::Base if in_setting.contains(&id) => continue,
             PriorSource::Base => Standing::Dropped,
-            PriorSource::Setting => Standing::Stays,
+            PriorSource::Setting | PriorSource::Skipped => Standing::Stays,
         };
         if standing == Standing::Dropped
             && !released.contains(&id)
@@ -58,6 +57,7 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
                 priors
                     .insert(id, Prior { document: document.clone(), subject, source, standing, wave: None });
             }
+            None if source == PriorSource::Skipped => {}
             None => {
                 let why = match catalogue.explain(object) {
                     Unknown::Mistake(remark) => remark.message,
@@ -123,7 +123,7 @@ impl PriorSource {
     pub fn not_stored(self, id: &ObjectId, why: &str) -> Remark {
         let consequence = match self {
             Self::Base => "so no update of it was checked",
-            Self::Setting => "so it had no effect",
+            Self::Setting | Self::Skipped => "so it had no effect",
         };
         Remark::new(Rule::NotChecked, format!("{id} of {self} could not be stored, {consequence}: {why}"))
     }
@@ -134,6 +134,7 @@ impl std::fmt::Display for PriorSource {
         f.write_str(match self {
             Self::Setting => "--with",
             Self::Base => "the base",
+            Self::Skipped => "a skipped kind",
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Decides what is stored, and when.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::catalogue::Catalogue;
 use super::{
@@ -11,9 +11,6 @@ use crate::api::Readiness;
 use crate::check::Check;
 use crate::control_plane::ApiserverFlag;
 use crate::manifest::GroupKind;
-
-/// Half of what etcd takes, which leaves room for defaults and annotations.
-const LARGE_BYTES: usize = 768 << 10;
 
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
@@ -42,7 +39,31 @@ pub(super) fn assign(plan: &mut Plan, check: &Check, catalogue: &Catalogue, exte
         task.treatment = demand.treatment_of(task, frees_allocations);
     }
     settle_existing(plan);
-    plan.scene = Scene { clashing, extent, ..scene(plan, check, &demand) };
+    let versions = if demand.has_policies || extent == Extent::Whole {
+        BTreeMap::new()
+    } else {
+        versions_in_use(plan, catalogue)
+    };
+    plan.scene = Scene { clashing, versions, extent, ..scene(plan, check, &demand) };
+}
+
+/// Leaves out the CRDs that are updated, since an update is judged against all their versions.
+fn versions_in_use(plan: &Plan, catalogue: &Catalogue) -> BTreeMap<String, BTreeSet<String>> {
+    let mut versions: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    let priors = || plan.priors.iter();
+    for subject in priors().map(|prior| &prior.subject).chain(plan.tasks().map(|(_, task)| &task.subject)) {
+        let resource = &subject.address.resource;
+        if let Some(crd) = catalogue.crd(&resource.group_kind()) {
+            versions.entry(crd.name.clone()).or_default().insert(resource.version().to_owned());
+        }
+    }
+    for crd in priors()
+        .filter(|prior| prior.standing == Standing::Replaced)
+        .filter_map(|prior| prior.subject.crd.as_ref())
+    {
+        versions.remove(&crd.name);
+    }
+    versions
 }
 
 /// Deals with the objects that the server would hold although no update of them is to be judged.
@@ -160,9 +181,7 @@ impl Demand {
             return Treatment::DryRun;
         }
         if !self.is_definition(subject) || subject.address.path().is_none() {
-            let needs_write = frees_allocations
-                || !subject.allocations.is_empty()
-                || subject.object.json.len() > LARGE_BYTES;
+            let needs_write = frees_allocations || !subject.allocations.is_empty() || subject.is_large();
             return match subject.role {
                 Role::ApiService => Treatment::DryRun,
                 _ if needs_write => Treatment::DryRunThenWrite,

@@ -86,6 +86,11 @@ impl Subject {
         value
     }
 
+    /// Above half of what etcd takes, which leaves room for defaults and annotations.
+    pub fn is_large(&self) -> bool {
+        self.object.json.len() > 768 << 10
+    }
+
     /// Whether a new server may come to hold it by itself, which makes applying it an update.
     pub(super) fn may_be_seeded(&self) -> bool {
         let name = self.address.name.as_deref().unwrap_or_default();

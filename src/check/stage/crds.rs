@@ -18,24 +18,23 @@ const NEW_COLUMN: &str = "dryrun-release";
 pub(super) async fn judge_and_install(judge: &Judge<'_>, crd: &Crd) -> Result<Ruling, Fault> {
     let (scope, subject) = (judge.scope, judge.subject());
     let replaces = judge.held.stored;
-    // Compiling its rules is the cost of a CRD, so one request does for both where it can.
-    let stored_as_written = !replaces && !crd.converts_by_webhook;
-    let mut ruling = judge.rule(if stored_as_written { Effect::Store } else { Effect::DryRun }).await?;
+    let mut ruling = judge.rule(Effect::DryRun).await?;
 
-    let mut installed = stored_as_written && ruling.is_accepted();
-    if !installed {
-        // Also tried after a refusal that may be only the mode's, so that its resources are still checked.
-        let mut body = subject.held_body(&scope.plan.scene.allocations);
-        make_storable(scope, &mut body);
-        if replaces {
-            add_column(&mut body);
-        }
-        let answer =
-            scope.cluster.client.create(Method::ServerSide, &subject.address, &body, Effect::Store).await?;
-        installed = answer.is_success();
-        if ruling.is_accepted() {
-            judge.add_answer(answer, &mut ruling).await?;
-        }
+    // Also tried after a refusal that may be only the mode's, so that its resources are still checked.
+    let mut body = subject.held_body(&scope.plan.scene.allocations);
+    without_webhook(&mut body);
+    // Only a write at full size shows whether etcd takes it.
+    if !subject.is_large() {
+        slim(scope, &mut body);
+    }
+    if replaces {
+        add_column(&mut body);
+    }
+    let answer =
+        scope.cluster.client.create(Method::ServerSide, &subject.address, &body, Effect::Store).await?;
+    let mut installed = answer.is_success();
+    if ruling.is_accepted() {
+        judge.add_answer(answer, &mut ruling).await?;
     }
     if installed && let Some(why) = await_served(scope, subject, crd, replaces.then_some(NEW_COLUMN)).await? {
         ruling.add([Remark::new(Rule::Server, why).on(FieldPath::of("spec.names"))]);
@@ -78,7 +77,9 @@ pub(super) async fn await_served(
             return Ok(Some(why));
         }
     }
-    if let Some(resource) = crd.resources().next() {
+    if let Some(resource) =
+        crd.resources().find(|resource| scope.plan.scene.keeps_version(&crd.name, resource.version()))
+    {
         let path = format!("{}?limit=1", resource.path());
         let served = || async {
             let table = client.get_as(&path, TABLE).await?;
@@ -119,16 +120,28 @@ pub(super) async fn await_discovery(scope: Scope<'_>) -> Result<(), Fault> {
     client.poll("the CRDs to appear in discovery", listed).await
 }
 
-/// The form in which a CRD is stored once it has been judged, or if it is not judged at all.
-pub(super) fn make_storable(scope: Scope<'_>, crd: &mut Value) {
-    // The server would call a conversion webhook even for a dry run.
+/// The server would call a conversion webhook even for a dry run.
+pub(super) fn without_webhook(crd: &mut Value) {
     FieldPath::of("spec.conversion").remove(crd);
-    // Descriptions are most of a CRD's size, and only a person's client reads them.
-    if scope.plan.scene.extent == Extent::Needed {
-        versions(crd)
-            .filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema"))
-            .for_each(remove_descriptions);
+}
+
+/// Takes out what no verdict depends on. The server decodes a stored CRD many times over, so
+/// judging it whole and storing it slim costs half as much as storing it whole.
+pub(super) fn slim(scope: Scope<'_>, crd: &mut Value) {
+    let scene = &scope.plan.scene;
+    if scene.extent == Extent::Whole {
+        return;
     }
+    let name = crd["metadata"]["name"].as_str().unwrap_or_default().to_owned();
+    if let Some(Value::Array(versions)) = crd.pointer_mut("/spec/versions") {
+        versions.retain(|version| {
+            version["storage"] == true
+                || scene.keeps_version(&name, version["name"].as_str().unwrap_or_default())
+        });
+    }
+    versions(crd)
+        .filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema"))
+        .for_each(remove_descriptions);
 }
 
 fn versions(crd: &mut Value) -> impl Iterator<Item = &mut Value> {

@@ -40,7 +40,10 @@ pub(super) fn is_altered(subject: &Subject) -> bool {
 
 pub(super) fn alter(scope: Scope<'_>, subject: &Subject, body: &mut Value) {
     match subject.role {
-        Role::Crd => crds::make_storable(scope, body),
+        Role::Crd => {
+            crds::without_webhook(body);
+            crds::slim(scope, body);
+        }
         Role::Binding(_) => drop(spare_scratch_namespaces(body)),
         _ => {}
     }
