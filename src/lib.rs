@@ -56,7 +56,7 @@ pub use report::{
     CheckedDocument, DiffAction, FieldChange, Format, ObjectDiff, Operation, RenderOptions, Report, Run,
     Summary, Verdict, printable,
 };
-pub use source::{Base, Input};
+pub use source::{Base, FluxCluster, HelmChart, Input, LocalSource, Overlay, Variable};
 
 /// Puts the verified binaries of `version` in the cache, unless they are there already.
 ///

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
+pub(crate) use cache::folder as cache_folder;
 pub(crate) use error::BinariesError;
 pub use version::KubernetesVersion;
 

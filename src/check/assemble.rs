@@ -7,7 +7,7 @@ use super::plan::{Fate, Item};
 use super::stage::Outcome;
 use crate::finding::{Finding, Rule, Severity};
 use crate::manifest::secret::Redactor;
-use crate::manifest::{Document, Locator, Object, Remark};
+use crate::manifest::{Document, Locator, Remark};
 use crate::report::{CheckedDocument, DiffAction, FieldChange, ObjectDiff, Operation, Report, Run, Verdict};
 use crate::source::Documents;
 
@@ -45,7 +45,7 @@ impl Assembly<'_> {
         let (namespace, prior) = match &item.fate {
             Fate::Judged(task) => (
                 task.subject.address.namespace.clone(),
-                task.prior.map(|prior| &self.scope.plan.priors[prior].subject.object),
+                task.prior.map(|prior| &self.scope.plan.priors[prior].document),
             ),
             Fate::Rejected | Fate::Skipped => {
                 (document.object().and_then(|object| object.namespace.clone()), None)
@@ -68,6 +68,11 @@ impl Assembly<'_> {
         };
         self.report.findings.append(&mut findings);
 
+        let secrets = rendered_secrets(document, prior);
+        let hide = |mut value: Option<serde_json::Value>| {
+            value.iter_mut().for_each(|value| secrets.redact_value(value));
+            value
+        };
         let object = document.object();
         let checked = CheckedDocument {
             run: 0,
@@ -76,24 +81,29 @@ impl Assembly<'_> {
             template: document.template.clone(),
             api_version: object.map(|object| object.api_version.clone()),
             kind: object.map(|object| object.kind.clone()),
-            name: object.and_then(|object| object.name.clone().or_else(|| object.generate_name.clone())),
-            namespace,
+            name: object
+                .and_then(|object| object.name.as_ref().or(object.generate_name.as_ref()))
+                .map(|name| secrets.redact(name)),
+            namespace: namespace.map(|namespace| secrets.redact(&namespace)),
             operation: outcome.operation,
             verdict,
-            defaulted: outcome.defaulted.filter(|_| verdict == Verdict::Accepted),
+            defaulted: outcome
+                .defaulted
+                .filter(|_| verdict == Verdict::Accepted)
+                .map(|json| secrets.redact_json(json)),
         };
         let action = match outcome.operation {
             Operation::Create => (verdict == Verdict::Accepted).then_some(DiffAction::Create),
             Operation::Update => (!outcome.changes.is_empty()).then_some(DiffAction::Update),
             Operation::Recreate => (!outcome.changes.is_empty()).then_some(DiffAction::Recreate),
         };
-        if let (Some(object), Some(action)) = (object, action) {
+        if let Some(action) = action {
             let changes = outcome.changes.into_iter().map(|change| FieldChange {
-                field: change.path.to_string(),
-                old: change.old,
-                new: change.new,
+                field: secrets.redact(&change.path.to_string()),
+                old: hide(change.old),
+                new: hide(change.new),
             });
-            self.add_diff(Some(index), object, checked.namespace.clone(), action, changes.collect());
+            self.add_diff(Some(index), document, checked.namespace.clone(), action, changes.collect());
         }
         self.report.documents.push(checked);
     }
@@ -102,22 +112,23 @@ impl Assembly<'_> {
         for removal in &self.scope.plan.removals {
             let finding = self.locate(&removal.document, None, removal.remark.clone());
             self.report.findings.push(finding);
-            if let Some(object) = removal.document.object() {
-                self.add_diff(None, object, removal.namespace.clone(), DiffAction::Remove, Vec::new());
-            }
+            self.add_diff(None, &removal.document, removal.namespace.clone(), DiffAction::Remove, Vec::new());
         }
     }
 
     fn add_diff(
         &mut self,
         document: Option<usize>,
-        object: &Object,
+        of: &Document,
         namespace: Option<String>,
         action: DiffAction,
         changes: Vec<FieldChange>,
     ) {
-        if self.scope.check.diff {
-            let name = object.name.clone().or_else(|| object.generate_name.clone()).unwrap_or_default();
+        if let Some(object) = of.object().filter(|_| self.scope.check.diff) {
+            let secrets = rendered_secrets(of, None);
+            let name = secrets
+                .redact(object.name.as_deref().or(object.generate_name.as_deref()).unwrap_or_default());
+            let namespace = namespace.map(|namespace| secrets.redact(&namespace));
             let diff =
                 ObjectDiff { run: 0, document, kind: object.kind.clone(), namespace, name, action, changes };
             self.report.diff.get_or_insert_default().push(diff);
@@ -164,21 +175,38 @@ impl Assembly<'_> {
     }
 
     /// The server may echo the values of a Secret, in this version or the one that it replaces.
-    fn locate(&mut self, document: &Document, prior: Option<&Object>, mut remark: Remark) -> Finding {
+    fn locate(&mut self, document: &Document, prior: Option<&Document>, mut remark: Remark) -> Finding {
         let is_our_wording = !matches!(
             remark.rule,
             Rule::Server | Rule::ServerWarning | Rule::Update | Rule::Recreated | Rule::Quota
         );
-        let mut redactor = Redactor::default();
+        let mut redactor = rendered_secrets(document, prior);
         for secret in document
             .object()
             .into_iter()
-            .chain(prior)
+            .chain(prior.and_then(Document::object))
             .filter(|object| object.holds_secrets && !is_our_wording)
         {
             redactor.learn_secret(&secret.value());
         }
         remark.message = redactor.redact(&remark.message);
+        let rendered = rendered_secrets(document, prior);
+        remark.help.iter_mut().chain(&mut remark.field).for_each(|text| *text = rendered.redact(text));
+        // One file can serve many Kustomizations.
+        if let Some(owner) = document.owner().filter(|owner| {
+            owner.id.is_flux()
+                && remark.is_error()
+                && matches!(remark.rule, Rule::Server | Rule::Update | Rule::Pod | Rule::UndefinedVariable)
+        }) {
+            remark.help.push(rendered.redact(&format!("it is applied by {}", owner.id)));
+        }
         self.locator.finding(document, remark)
     }
+}
+
+/// The Secret values that renderers put in a document, or in the one that it replaces.
+fn rendered_secrets(document: &Document, prior: Option<&Document>) -> Redactor {
+    let mut secrets = Redactor::default();
+    [document].into_iter().chain(prior).filter_map(Document::secrets).for_each(|more| secrets.absorb(more));
+    secrets
 }

@@ -1,21 +1,23 @@
 //! Runs a check on each of its Kubernetes versions, once or again and again.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::OnceCell;
 
+use super::render_server::LazyServer;
 use super::session::Session;
 use super::{Check, only_new};
 use crate::binaries::KubernetesVersion;
 use crate::control_plane::{ControlPlaneError, machine};
 use crate::error::{Cause, Error};
 use crate::finding::{Severity, Waiver};
-use crate::manifest::Document;
+
 use crate::manifest::secret::Redactor;
 use crate::report::Report;
-use crate::source::{Documents, FileCache};
+use crate::source::{Documents, FileCache, RenderCache, Renderer};
 
 /// Runs one [`Check`] repeatedly as its files change, keeping the servers in between.
 ///
@@ -25,6 +27,7 @@ pub struct Checker {
     check: Check,
     lifetime: Lifetime,
     files: FileCache,
+    renderings: RenderCache,
     versions: Vec<Servers>,
 }
 
@@ -52,7 +55,13 @@ impl Checker {
         }
         let versions =
             versions.into_iter().map(|version| Servers { version, release: None, base: None }).collect();
-        Self { check, lifetime: Lifetime::Kept, files: FileCache::default(), versions }
+        Self {
+            check,
+            lifetime: Lifetime::Kept,
+            files: FileCache::default(),
+            renderings: RenderCache::default(),
+            versions,
+        }
     }
 
     pub(super) fn once(check: Check) -> Self {
@@ -61,7 +70,7 @@ impl Checker {
 
     /// The files and folders whose change calls for another run.
     pub fn watched_paths(&self) -> Vec<PathBuf> {
-        self.check.sources().paths().map(PathBuf::from).collect()
+        self.check.sources().paths().map(PathBuf::from).chain(self.renderings.paths()).collect()
     }
 
     /// Reads the inputs afresh and checks them.
@@ -72,9 +81,11 @@ impl Checker {
     pub async fn run(&mut self) -> Result<Report, Error> {
         let started = Instant::now();
         self.check.validate()?;
+        self.renderings.sweep();
         let run = Run {
             check: &self.check,
             files: &self.files,
+            renderings: &self.renderings,
             lifetime: self.lifetime,
             documents: OnceCell::new(),
         };
@@ -105,10 +116,11 @@ impl Check {
     }
 }
 
-/// One run over all versions, which share one reading.
+/// One run over all versions, which share one reading. Each renders charts for itself.
 struct Run<'a> {
     check: &'a Check,
     files: &'a FileCache,
+    renderings: &'a RenderCache,
     lifetime: Lifetime,
     documents: OnceCell<Documents>,
 }
@@ -117,8 +129,8 @@ impl Run<'_> {
     async fn on(&self, servers: &mut Servers) -> Result<Report, Cause> {
         let Servers { version, release, base } = servers;
         // The server boots while the inputs are read.
-        let (documents, ()) = futures::try_join!(self.documents(), self.ensure(release, *version))?;
-        let mut report = self.judge(release, *version, documents).await?;
+        let (documents, ()) = futures::try_join!(self.documents(*version), self.ensure(release, *version))?;
+        let mut report = self.judge(release, *version, &documents).await?;
         let may_fail = report.findings.iter().any(|finding| finding.severity > Severity::Note);
         if let Some(previous) = documents.base.clone().filter(|_| self.check.only_new && may_fail) {
             let documents = Documents { release: previous, setting: documents.setting.clone(), base: None };
@@ -127,19 +139,25 @@ impl Run<'_> {
         Ok(report)
     }
 
-    async fn documents(&self) -> Result<&Documents, Cause> {
-        let load = || async {
-            let documents =
-                self.check.server.progress.timed("reading", self.check.sources().load(self.files)).await?;
-            let release = &documents.release;
-            if release.documents.is_empty()
-                && release.findings.iter().all(|finding| finding.severity < Severity::Error)
-            {
-                return Err(Cause::no_documents(&release.findings));
-            }
-            Ok(documents)
-        };
-        self.documents.get_or_try_init(load).await
+    async fn documents(&self, version: KubernetesVersion) -> Result<Cow<'_, Documents>, Cause> {
+        let (check, sources) = (self.check, self.check.sources());
+        let progress = &check.server.progress;
+        let load = || progress.timed("reading", sources.load(self.files));
+        let mut documents = Cow::Borrowed(self.documents.get_or_try_init(load).await?);
+        if sources.need_rendering() {
+            let server = LazyServer::new(check, version);
+            let renderer = Renderer::new(&check.server, &check.namespace, self.renderings, &server)?;
+            let rendering: futures::future::BoxFuture<'_, _> =
+                Box::pin(sources.render(&renderer, documents.into_owned()));
+            documents = Cow::Owned(progress.timed("rendering", rendering).await?);
+        }
+        let release = &documents.release;
+        if release.documents.is_empty()
+            && release.findings.iter().all(|finding| finding.severity < Severity::Error)
+        {
+            return Err(Cause::no_documents(&release.findings));
+        }
+        Ok(documents)
     }
 
     async fn ensure(&self, slot: &mut Option<Session>, version: KubernetesVersion) -> Result<(), Cause> {
@@ -181,8 +199,10 @@ impl Run<'_> {
 pub(super) fn without_secrets(error: ControlPlaneError, documents: &Documents) -> ControlPlaneError {
     let ControlPlaneError::Server { problem, logs } = error else { return error };
     let mut redactor = Redactor::default();
-    let objects = documents.parts().into_iter().flatten().filter_map(Document::object);
-    objects.filter(|object| object.holds_secrets).for_each(|secret| redactor.learn_secret(&secret.value()));
+    for part in documents.parts() {
+        redactor.learn_secrets_in(part);
+        redactor.absorb(&Redactor::of_rendered(part));
+    }
     let logs: Vec<_> =
         logs.lines().map(|line| redactor.redact(line.split(", got &").next().unwrap_or(line))).collect();
     ControlPlaneError::Server { problem: redactor.redact(&problem), logs: logs.join("\n") }

@@ -9,6 +9,7 @@ mod nearest;
 mod only_new;
 mod plan;
 mod quantity;
+mod render_server;
 mod sandbox;
 mod session;
 mod stage;

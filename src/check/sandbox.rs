@@ -9,10 +9,10 @@ use super::session::Session;
 use super::{Check, checker};
 use crate::api::Readiness;
 use crate::binaries::KubernetesVersion;
-use crate::control_plane::ServerOptions;
+use crate::control_plane::{ServerOptions, Servers};
 use crate::error::{Cause, Error};
 use crate::finding::Finding;
-use crate::source::{FileCache, Input};
+use crate::source::{Documents, FileCache, Input};
 
 /// Which [`ControlPlane`] to start, and what it holds at first.
 #[derive(Debug, Clone, Default)]
@@ -61,6 +61,14 @@ impl ControlPlane {
         let (sources, files) = (check.sources(), FileCache::default());
         sources.check_paths()?;
         let reading = async { Ok::<_, Cause>(sources.load(&files).await?) };
+        Self::holding(check, version, reading).await
+    }
+
+    pub(super) async fn holding(
+        check: &Check,
+        version: KubernetesVersion,
+        reading: impl Future<Output = Result<Documents, Cause>>,
+    ) -> Result<Self, Cause> {
         let (documents, mut session) =
             futures::try_join!(reading, async { Ok(Session::start(check, version).await?) })?;
         let storing = async {
@@ -76,6 +84,10 @@ impl ControlPlane {
             notes,
             session,
         })
+    }
+
+    pub(super) fn servers(&self) -> &Servers {
+        &self.session.servers
     }
 
     /// A client with every right.

@@ -14,6 +14,9 @@ const AFTER_HELP: &str = "\
 Examples:
   dryrun crds manifests                     check two folders
   helm template app ./chart | dryrun -      check standard input
+  dryrun --helm chart --values prod.yaml    render a chart, and check it
+  dryrun -k overlays/prod                   build an overlay, and check it
+  dryrun --flux clusters/prod               check all that Flux applies
   dryrun manifests --with crds              CRDs that the cluster already holds
   dryrun manifests --base origin/main       also check the upgrade from a git ref
   dryrun manifests --kubernetes 1.30,1.34   see what a cluster upgrade breaks

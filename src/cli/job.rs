@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use dryrun::{Base, Check, Input, ServerOptions};
+use dryrun::{Base, Check, FluxCluster, HelmChart, Input, Overlay, ServerOptions};
 
 use super::args::{Args, BinaryArgs};
 use super::config::Config;
@@ -49,6 +49,7 @@ impl Job {
             all.push((None, shared.clone()));
         }
 
+        refuse_stray_flags(&args.settings, all.iter().map(|(_, settings)| settings))?;
         let mut server = server(&args.binaries, console);
         server.binaries.offline = args.binaries.offline.unwrap_or(config.offline);
         let output = Output::new(
@@ -91,6 +92,26 @@ impl Job {
     }
 }
 
+/// A flag that no check would use is a mistake.
+fn refuse_stray_flags<'a>(
+    flags: &Settings,
+    checks: impl Iterator<Item = &'a Settings> + Clone,
+) -> anyhow::Result<()> {
+    let none = |has: fn(&Settings) -> bool| !checks.clone().any(has);
+    if none(|check| check.helm.is_some())
+        && (flags.values.len() + flags.set.len() > 0 || flags.release_name.is_some())
+    {
+        bail!("--values, --set and --release-name need --helm");
+    }
+    if none(|check| check.flux.is_some()) && flags.charts.len() + flags.source.len() + flags.var.len() > 0 {
+        bail!("--charts, --source and --var need --flux");
+    }
+    if none(|check| check.flux.is_some() || !check.kustomize.is_empty()) && flags.root.is_some() {
+        bail!("--root needs --flux or -k");
+    }
+    Ok(())
+}
+
 pub fn reads_stdin(check: &Check) -> bool {
     check.inputs.contains(&Input::Stdin)
         || check.with.contains(&Input::Stdin)
@@ -110,6 +131,21 @@ fn server(args: &BinaryArgs, console: &Console) -> ServerOptions {
 
 fn check(target: Option<String>, settings: Settings, server: ServerOptions) -> Check {
     let mut check = Check::new(settings.paths);
+    if let Some(path) = settings.helm {
+        let mut chart = HelmChart::new(path);
+        (chart.values, chart.set) = (settings.values, settings.set);
+        chart.release_name = settings.release_name.unwrap_or(chart.release_name);
+        check.inputs.push(Input::Helm(chart));
+    }
+    for mut overlay in settings.kustomize.into_iter().map(Overlay::new) {
+        overlay.root.clone_from(&settings.root);
+        check.inputs.push(Input::Kustomize(overlay));
+    }
+    if let Some(mut cluster) = settings.flux.map(FluxCluster::new) {
+        (cluster.root, cluster.charts) = (settings.root, settings.charts);
+        (cluster.sources, cluster.variables) = (settings.source, settings.var);
+        check.inputs.push(Input::Flux(cluster));
+    }
     check.target = target;
     check.with = settings.with.into_iter().map(Input::from).collect();
     check.base = settings.base.into_iter().map(Base::guess).collect();

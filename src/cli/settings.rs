@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use dryrun::{ApiserverFlag, ApplyMode, Format, KubernetesVersion, Rule, Severity};
+use dryrun::{ApiserverFlag, ApplyMode, Format, KubernetesVersion, LocalSource, Rule, Severity, Variable};
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
 #[derive(Clone, Default, clap::Args, serde::Deserialize)]
@@ -30,6 +30,52 @@ pub struct Settings {
     /// The namespace of objects that name none [default: default]
     #[arg(short, long, env = "DRYRUN_NAMESPACE", global = true, help_heading = "Inputs")]
     pub namespace: Option<String>,
+
+    /// Render this chart, a folder or an archive, with helm
+    #[arg(long, value_name = "CHART", help_heading = "Charts, overlays and Flux")]
+    pub helm: Option<PathBuf>,
+
+    /// A values file for --helm
+    #[arg(long, value_name = "FILE", help_heading = "Charts, overlays and Flux")]
+    #[serde(deserialize_with = "many")]
+    pub values: Vec<PathBuf>,
+
+    /// Values for --helm, as Helm's --set takes them
+    #[arg(long, value_name = "KEY=VALUE", help_heading = "Charts, overlays and Flux")]
+    #[serde(deserialize_with = "many")]
+    pub set: Vec<String>,
+
+    /// The name of the release of --helm [default: release-name]
+    #[arg(long, value_name = "NAME", help_heading = "Charts, overlays and Flux")]
+    pub release_name: Option<String>,
+
+    /// Build this overlay with kustomize
+    #[arg(short, long, value_name = "DIR", help_heading = "Charts, overlays and Flux")]
+    #[serde(deserialize_with = "many")]
+    pub kustomize: Vec<PathBuf>,
+
+    /// Follow all that Flux applies from this cluster's entry folder
+    #[arg(long, value_name = "DIR", help_heading = "Charts, overlays and Flux")]
+    pub flux: Option<PathBuf>,
+
+    /// The repository's root, for --flux and -k [default: the git work tree]
+    #[arg(long, value_name = "DIR", help_heading = "Charts, overlays and Flux")]
+    pub root: Option<PathBuf>,
+
+    /// A folder of charts by name, which --flux takes instead of downloads
+    #[arg(long, value_name = "DIR", help_heading = "Charts, overlays and Flux")]
+    #[serde(deserialize_with = "many")]
+    pub charts: Vec<PathBuf>,
+
+    /// A folder that stands in for a Flux source
+    #[arg(long, value_name = "KIND/NAMESPACE/NAME=DIR", help_heading = "Charts, overlays and Flux")]
+    #[serde(deserialize_with = "many")]
+    pub source: Vec<LocalSource>,
+
+    /// A Flux variable that is not in Git
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Charts, overlays and Flux")]
+    #[serde(deserialize_with = "many")]
+    pub var: Vec<Variable>,
 
     /// What the cluster already holds, such as CRDs and policies: stored, not judged
     #[arg(long, value_name = "PATH", global = true, help_heading = "The cluster")]
@@ -123,8 +169,20 @@ impl Settings {
         fn list<T>(stronger: Vec<T>, weaker: Vec<T>) -> Vec<T> {
             if stronger.is_empty() { weaker } else { stronger }
         }
+        // Inputs of any kind replace all the weaker inputs.
+        let inputs = if self.has_inputs() { &self } else { &weaker };
         Self {
-            paths: list(self.paths, weaker.paths),
+            paths: inputs.paths.clone(),
+            helm: inputs.helm.clone(),
+            kustomize: inputs.kustomize.clone(),
+            flux: inputs.flux.clone(),
+            values: list(self.values, weaker.values),
+            set: list(self.set, weaker.set),
+            release_name: self.release_name.or(weaker.release_name),
+            root: self.root.or(weaker.root),
+            charts: list(self.charts, weaker.charts),
+            source: list(self.source, weaker.source),
+            var: list(self.var, weaker.var),
             exclude: list(self.exclude, weaker.exclude),
             skip: list(self.skip, weaker.skip),
             namespace: self.namespace.or(weaker.namespace),
@@ -148,12 +206,19 @@ impl Settings {
     }
 
     pub fn has_inputs(&self) -> bool {
-        !self.paths.is_empty()
+        !self.paths.is_empty() || !self.kustomize.is_empty() || self.helm.is_some() || self.flux.is_some()
     }
 
     /// The paths that are read, but for `base`, which may be a ref.
     pub fn read_paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        self.paths.iter_mut().chain(&mut self.with)
+        let lists =
+            [&mut self.paths, &mut self.with, &mut self.values, &mut self.kustomize, &mut self.charts];
+        let single = [&mut self.helm, &mut self.flux, &mut self.root];
+        lists
+            .into_iter()
+            .flatten()
+            .chain(single.into_iter().flatten())
+            .chain(self.source.iter_mut().map(|source| &mut source.path))
     }
 
     pub fn written_paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {

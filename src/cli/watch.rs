@@ -36,6 +36,8 @@ pub async fn run(resolve: impl Fn() -> anyhow::Result<Job>, console: &Console) -
             changes.watch(checkers.iter().flat_map(Checker::watched_paths).chain(job.config.clone()))?;
             let started = Instant::now();
             let outcome = check::all(&checks, checkers.iter_mut().map(Checker::run)).await;
+            // Rendering may have led to more files.
+            changes.watch(checkers.iter().flat_map(Checker::watched_paths).chain(job.config.clone()))?;
             console.clear_bar();
             if job.output.format == Format::Text && io::stdout().is_terminal() {
                 output::print(CLEAR_SCREEN)?;

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::object::Object;
 use super::remark::Remark;
+use super::rendered::{Applier, Owner, Rendered, Written};
+use super::secret::Redactor;
 use super::source_file::SourceFile;
 use super::split::Piece;
 
@@ -20,6 +22,8 @@ pub(crate) struct Document {
     pub content: Content,
     /// What reading it had to say.
     pub remarks: Vec<Remark>,
+    /// If a renderer made it, `file` is the name of its source, without the text.
+    pub(super) rendered: Option<Box<Rendered>>,
 }
 
 #[derive(Debug, Clone)]
@@ -39,6 +43,62 @@ impl Document {
     }
 
     pub fn line(&self) -> usize {
-        self.file.line_number(self.start)
+        match self.rendered.as_ref().map(|rendered| &rendered.written) {
+            None => self.file.line_number(self.start),
+            Some(Written::As(written) | Written::Elsewhere(written)) => written.line(),
+            Some(Written::InFile) => 1,
+        }
+    }
+
+    pub fn rendered_from(self, file: &str, rendered: Rendered) -> Self {
+        Self {
+            file: Arc::new(SourceFile::decode(file, Vec::new())),
+            rendered: Some(Box::new(rendered)),
+            ..self
+        }
+    }
+
+    pub fn owner(&self) -> Option<&Arc<Owner>> {
+        Some(&self.rendered.as_ref()?.owner)
+    }
+
+    pub fn applier(&self) -> Applier {
+        self.rendered.as_ref().map_or(Applier::Configured, |rendered| rendered.applier)
+    }
+
+    /// The Secret values that a renderer may have put in it.
+    pub fn secrets(&self) -> Option<&Redactor> {
+        Some(&self.rendered.as_ref()?.secrets)
+    }
+
+    /// Why the server is not asked about it.
+    pub fn withheld(&self) -> Option<&str> {
+        self.rendered.as_ref()?.withheld.as_deref()
+    }
+
+    /// Only a rendered document can be withheld. The first reason stands.
+    pub fn withhold(&mut self, why: &str) {
+        if let Some(rendered) = &mut self.rendered {
+            rendered.withheld.get_or_insert_with(|| why.to_owned());
+        }
+    }
+
+    pub fn default_namespace(&mut self, namespace: &str) {
+        if let Content::Object(object) = &mut self.content {
+            object.namespace.get_or_insert_with(|| namespace.to_owned());
+        }
+    }
+
+    /// Sets labels or annotations, as a tool does before it applies. What is malformed is left to the server.
+    pub fn set_metadata<'a>(&mut self, map: &str, entries: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        let mut entries = entries.into_iter().peekable();
+        let (Content::Object(object), Some(_)) = (&mut self.content, entries.peek()) else { return };
+        let mut value = object.value();
+        if value["metadata"].is_object()
+            && (value["metadata"][map].is_object() || value["metadata"][map].is_null())
+        {
+            entries.for_each(|(key, text)| value["metadata"][map][key] = text.into());
+            object.json = value.to_string().into();
+        }
     }
 }

@@ -7,10 +7,11 @@ use super::field_path::{FieldPath, Step};
 use super::limits::Budget;
 use super::node::{Node, Span, Tree};
 use super::remark::{Place, Remark};
+use super::rendered::{self, Written};
 use super::secret::{self, MASK, Visibility};
 use super::source_file::SourceFile;
 use super::split::Piece;
-use crate::finding::{Finding, Location, Snippet};
+use crate::finding::{Finding, Location, Rule, Snippet};
 
 /// How much of a long line is shown on each side of the place.
 const CONTEXT_BYTES: usize = 100;
@@ -36,7 +37,34 @@ enum Exposure {
 }
 
 impl Locator {
-    pub fn finding(&mut self, document: &Document, remark: Remark) -> Finding {
+    pub fn finding(&mut self, document: &Document, mut remark: Remark) -> Finding {
+        let Some(rendered) = &document.rendered else { return self.in_text(document, remark) };
+        if remark.rule == Rule::DuplicateKey {
+            remark.help.push("that is a line of the rendered text".to_owned());
+        }
+        let mut finding = match &rendered.written {
+            Written::InFile => remark.about_file(""),
+            Written::Elsewhere(request) => self.finding(request, remark.pointing_at(FieldPath::default())),
+            Written::As(written) => {
+                let traced = match (&remark.place, document.object(), written.object()) {
+                    (Place::Path(path), Some(ours), Some(theirs)) => {
+                        rendered::trace(path, &ours.value(), &theirs.value())
+                    }
+                    _ => Some(FieldPath::default()),
+                };
+                let help = traced
+                    .is_none()
+                    .then_some("this file does not set that value; a patch or an overlay does");
+                self.in_text(written, remark.pointing_at(traced.unwrap_or_default()).with_help(help))
+            }
+        };
+        if let Some(location) = &mut finding.location {
+            location.file.clone_from(&document.file.name);
+        }
+        finding
+    }
+
+    fn in_text(&mut self, document: &Document, remark: Remark) -> Finding {
         self.last.take_if(|last| !Arc::ptr_eq(&last.file, &document.file) || last.piece != document.piece);
         let parsed = self.last.get_or_insert_with(|| Parsed::new(document));
         let span = match &remark.place {

@@ -11,10 +11,13 @@ mod node;
 mod object;
 mod read;
 mod remark;
+mod rendered;
 mod scalar;
 pub(crate) mod secret;
+mod served_kind;
 mod source_file;
 mod split;
+mod values;
 mod yaml;
 
 #[cfg(test)]
@@ -28,4 +31,7 @@ pub(crate) use locate::Locator;
 pub(crate) use object::{GroupKind, Object, ObjectId, items, parse_json};
 pub(crate) use read::{Reading, read};
 pub(crate) use remark::Remark;
+pub(crate) use rendered::{Applier, HelmMethod, Owner, OwnerId, Rendered, Written};
+pub(crate) use served_kind::ServedKind;
 pub(crate) use source_file::SourceFile;
+pub(crate) use values::{parse_mapping, parse_values};

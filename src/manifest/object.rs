@@ -62,6 +62,26 @@ impl Object {
         GroupKind::of(&self.api_version, &self.kind)
     }
 
+    pub fn is_crd(&self) -> bool {
+        self.kind == "CustomResourceDefinition" && self.api_version.starts_with("apiextensions.k8s.io/")
+    }
+
+    /// The annotation with this key.
+    pub fn mark(&self, key: &str) -> Option<String> {
+        self.json
+            .contains(key)
+            .then(|| self.value()["metadata"]["annotations"][key].as_str().map(str::to_owned))?
+    }
+
+    /// Flux takes its marks as labels or as annotations.
+    pub fn has_flux_mark(&self, name: &str, value: &str) -> bool {
+        let key = format!("kustomize.toolkit.fluxcd.io/{name}");
+        let has = |map| {
+            self.value()["metadata"][map][&key].as_str().is_some_and(|set| set.eq_ignore_ascii_case(value))
+        };
+        self.json.contains(&key) && (has("annotations") || has("labels"))
+    }
+
     pub fn value(&self) -> Value {
         let mut value: Value = parse_json(self.json.as_bytes()).unwrap_or_default();
         // The items of a typed list leave these out.

@@ -17,12 +17,15 @@ use crate::finding::{Finding, Rule};
 pub(crate) struct Reading {
     pub documents: Vec<Document>,
     pub findings: Vec<Finding>,
+    /// What was not rendered, and so may hold anything.
+    pub gaps: Vec<super::OwnerId>,
 }
 
 impl Reading {
     pub fn append(&mut self, mut other: Self) {
         self.documents.append(&mut other.documents);
         self.findings.append(&mut other.findings);
+        self.gaps.append(&mut other.gaps);
     }
 }
 
@@ -165,6 +168,7 @@ impl PieceReader<'_> {
             template: template.map(|template| template.trim().to_owned()),
             content,
             remarks,
+            rendered: None,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::field_path::FieldPath;
 use super::node::Span;
-use crate::finding::{Rule, Severity};
+use crate::finding::{Finding, Location, Rule, Severity};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Remark {
@@ -64,6 +64,12 @@ impl Remark {
     /// Another remark on the same place.
     pub fn reworded(self, rule: Rule, message: String) -> Self {
         Self { place: self.place, field: self.field, ..Self::new(rule, message) }
+    }
+
+    /// A finding with no line.
+    pub fn about_file(self, file: &str) -> Finding {
+        let finding = Finding::new(self.rule, self.message).at(Location::whole_file(file));
+        Finding { severity: self.severity, field: self.field, help: self.help, ..finding }
     }
 
     pub fn is_error(&self) -> bool {

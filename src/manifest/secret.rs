@@ -3,6 +3,7 @@
 use base64::prelude::*;
 use serde_json::Value;
 
+use super::document::Document;
 use super::node::{Node, Span};
 
 pub(crate) const MASK: &str = "***";
@@ -129,7 +130,65 @@ impl Redactor {
         self.learn_leaves(&secret["metadata"]["annotations"][LAST_APPLIED]);
     }
 
-    fn learn_leaves(&mut self, value: &Value) {
+    /// The Secret values that renderers put in any of `documents`.
+    pub fn of_rendered(documents: &[Document]) -> Self {
+        let mut all = Self::default();
+        documents.iter().filter_map(Document::secrets).for_each(|secrets| all.absorb(secrets));
+        all
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.spellings.extend_from_slice(&other.spellings);
+        self.spellings.sort();
+        self.spellings.dedup();
+    }
+
+    pub fn learn_secrets_in(&mut self, documents: &[Document]) {
+        let secrets = documents.iter().filter_map(Document::object).filter(|object| object.holds_secrets);
+        secrets.for_each(|secret| self.learn_secret(&secret.value()));
+    }
+
+    /// Lines of `NAME=VALUE`, or of values alone.
+    pub fn learn_assignments(&mut self, text: &str) {
+        text.lines().for_each(|line| self.learn(line.split_once('=').map_or(line, |(_, value)| value)));
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        self.redact(text) != text
+    }
+
+    /// A short number is too common to mean a Secret.
+    pub fn redact_value(&self, value: &mut Value) {
+        match value {
+            _ if self.spellings.is_empty() => {}
+            Value::Object(map) => {
+                map.values_mut().for_each(|value| self.redact_value(value));
+                *map = std::mem::take(map)
+                    .into_iter()
+                    .map(|(key, value)| {
+                        (if key.len() < DISTINCTIVE_LENGTH { key } else { self.redact(&key) }, value)
+                    })
+                    .collect();
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_value(item)),
+            Value::String(text) => *text = self.redact(text),
+            Value::Number(number) if number.to_string().len() > 3 && self.is_in(&number.to_string()) => {
+                *value = MASK.into()
+            }
+            _ => {}
+        }
+    }
+
+    pub fn redact_json(&self, json: std::sync::Arc<str>) -> std::sync::Arc<str> {
+        if self.spellings.is_empty() {
+            return json;
+        }
+        let mut value: Value = super::parse_json(json.as_bytes()).unwrap_or_default();
+        self.redact_value(&mut value);
+        value.to_string().into()
+    }
+
+    pub fn learn_leaves(&mut self, value: &Value) {
         match value {
             Value::Object(map) => map.values().for_each(|value| self.learn_leaves(value)),
             Value::Array(items) => items.iter().for_each(|item| self.learn_leaves(item)),
@@ -152,6 +211,15 @@ impl Redactor {
     pub fn redact(&self, text: &str) -> String {
         let mut hidden = vec![false; text.len()];
         for spelling in &self.spellings {
+            // A long value may be shown cut short.
+            let head = &spelling[..spelling.floor_char_boundary(2 * DISTINCTIVE_LENGTH)];
+            for (start, _) in text.match_indices(head).filter(|_| head.len() < spelling.len()) {
+                let shown = text[start..]
+                    .split_once('…')
+                    .map(|(shown, _)| shown)
+                    .filter(|shown| spelling.starts_with(shown));
+                hidden[start..start + shown.map_or(0, str::len)].fill(true);
+            }
             for (start, _) in text.match_indices(spelling.as_str()) {
                 let end = start + spelling.len();
                 let joined = |c: char| c.is_alphanumeric() || "-_".contains(c);

@@ -47,6 +47,10 @@ impl Exclusions {
         }
         Ok(Self(set.build()?))
     }
+
+    pub fn matches(&self, path: &Path) -> bool {
+        self.0.is_match(path)
+    }
 }
 
 /// An input path, and where it is read: in place, or in a copy of an earlier commit.
@@ -94,6 +98,7 @@ impl<'a> FileReader<'a> {
     pub fn read(mut self, inputs: &[Input]) -> Result<Reading, SourceError> {
         for input in inputs {
             match input {
+                Input::Helm(_) | Input::Kustomize(_) | Input::Flux(_) => {}
                 Input::Stdin => self.take(STDIN_NAME.to_owned(), Ok(io::stdin().lock()), Reached::ByName),
                 Input::Path(path) => self.read_path(&Root {
                     original: path.clone(),

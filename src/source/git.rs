@@ -23,9 +23,10 @@ impl Export {
     }
 
     fn try_of(reference: &str, inputs: &[Input]) -> Result<Self, String> {
-        let paths = inputs.iter().map(|input| match input {
-            Input::Path(path) => Ok(path.as_path()),
-            Input::Stdin => Err("there is no such path, and standard input has no past in git; pass the previous release as a path"),
+        let paths = inputs.iter().filter_map(|input| match input {
+            Input::Path(path) => Some(Ok(path.as_path())),
+            Input::Stdin => Some(Err("there is no such path, and standard input has no past in git; pass the previous release as a path")),
+            Input::Helm(_) | Input::Kustomize(_) | Input::Flux(_) => None,
         });
         let paths = paths.collect::<Result<Vec<_>, _>>()?;
         let repository = Repository::around(paths.first().copied().unwrap_or(Path::new(".")))?;
@@ -41,6 +42,58 @@ impl Export {
             prefix: format!("{reference}:"),
         });
         Ok(Self { copies: copies.filter(|copy| copy.actual.exists()).collect(), _folder: folder })
+    }
+}
+
+/// All files of a commit, since a chart or an overlay may lead to any of them.
+pub(super) struct Checkout {
+    pub reference: String,
+    repository: Repository,
+    root: PathBuf,
+    _folder: Workdir,
+}
+
+/// Where a path of the work tree was at a commit.
+pub(super) enum Past {
+    At(PathBuf),
+    Absent,
+    /// Git does not follow it, for this reason.
+    Untracked(String),
+}
+
+impl Checkout {
+    pub fn of(reference: &str, inside: &Path) -> Result<Self, SourceError> {
+        let check_out = || {
+            let repository = Repository::around(inside)?;
+            let folder =
+                Workdir::create().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+            let root = repository.check_out(&repository.commit(reference)?, &[], folder.path())?;
+            let root = fs::create_dir_all(&root)
+                .and_then(|()| root.canonicalize())
+                .map_err(|error| error.to_string())?;
+            Ok(Self { reference: reference.to_owned(), repository, root, _folder: folder })
+        };
+        check_out().map_err(|problem| SourceError::Git { reference: reference.to_owned(), problem })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn working(&self) -> &Path {
+        &self.repository.root
+    }
+
+    pub fn past_of(&self, path: &Path) -> Past {
+        match self
+            .repository
+            .tracked_path(path)
+            .map(|tracked| self.root.join(tracked).components().collect::<PathBuf>())
+        {
+            Ok(then) if then.exists() => Past::At(then),
+            Ok(_) => Past::Absent,
+            Err(why) => Past::Untracked(why),
+        }
     }
 }
 

@@ -1,12 +1,20 @@
 //! Where documents come from.
 
 mod files;
+mod flux;
 mod git;
+mod helm;
+mod inputs;
+mod kustomize;
+mod remote;
+mod render;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) use files::FileCache;
+pub use inputs::{FluxCluster, HelmChart, LocalSource, Overlay, Variable};
+pub(crate) use render::{Connection, Held, Key, RenderCache, RenderServer, Renderer};
 
 use self::files::{Exclusions, FileReader};
 use crate::manifest::{Document, Reading};
@@ -19,6 +27,32 @@ pub enum Input {
     Path(PathBuf),
     /// The standard input of this process.
     Stdin,
+    /// A chart, rendered by `helm`.
+    Helm(HelmChart),
+    /// An overlay, built by `kustomize`.
+    Kustomize(Overlay),
+    /// All that Flux applies to one cluster.
+    Flux(FluxCluster),
+}
+
+impl Input {
+    fn is_rendered(&self) -> bool {
+        !matches!(self, Self::Path(_) | Self::Stdin)
+    }
+
+    fn paths(&self) -> Vec<&PathBuf> {
+        match self {
+            Self::Path(path) | Self::Kustomize(Overlay { path, .. }) => vec![path],
+            Self::Stdin => Vec::new(),
+            Self::Helm(chart) => [&chart.path].into_iter().chain(&chart.values).collect(),
+            Self::Flux(cluster) => [&cluster.path]
+                .into_iter()
+                .chain(&cluster.root)
+                .chain(&cluster.charts)
+                .chain(cluster.sources.iter().map(|source| &source.path))
+                .collect(),
+        }
+    }
 }
 
 /// `-` is standard input.
@@ -59,6 +93,8 @@ pub(crate) enum SourceError {
     Exclude(#[from] globset::Error),
     #[error("--base {reference}: {problem}")]
     Git { reference: String, problem: String },
+    #[error("{0}")]
+    Render(String),
 }
 
 /// What one check reads.
@@ -96,6 +132,9 @@ impl Sources {
         if self.all_inputs().filter(|input| **input == Input::Stdin).count() > 1 {
             return Err(SourceError::StdinTwice);
         }
+        if self.with.iter().any(Input::is_rendered) {
+            return Err(SourceError::Render("what the cluster already holds must be plain manifests".into()));
+        }
         Exclusions::new(&self.exclude)?;
         self.paths().try_for_each(|path| {
             path.metadata().map(drop).map_err(|cause| SourceError::Path { path: path.to_owned(), cause })
@@ -112,10 +151,16 @@ impl Sources {
 
     /// The files and folders whose change can change the documents.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.all_inputs().filter_map(|input| match input {
-            Input::Path(path) => Some(path.as_path()),
-            Input::Stdin => None,
-        })
+        self.all_inputs().flat_map(Input::paths).map(PathBuf::as_path)
+    }
+
+    pub fn need_rendering(&self) -> bool {
+        self.all_inputs().any(Input::is_rendered)
+    }
+
+    /// Adds the charts, overlays and Flux clusters to what [`Sources::load`] has read.
+    pub async fn render(&self, renderer: &Renderer<'_>, read: Documents) -> Result<Documents, SourceError> {
+        render::render(renderer, self, read).await
     }
 
     pub async fn load(&self, cache: &FileCache) -> Result<Documents, SourceError> {
@@ -131,6 +176,8 @@ impl Sources {
         let mut base = (!self.base.is_empty()).then(Reading::default);
         for part in &self.base {
             let reading = match part {
+                Base::Input(Input::Path(path)) if render::is_copy(path, &self.inputs) => Reading::default(),
+                Base::GitRef(_) if self.inputs.iter().all(Input::is_rendered) => Reading::default(),
                 Base::Input(input) => reader().read(std::slice::from_ref(input))?,
                 Base::GitRef(reference) => {
                     let export = git::Export::of(reference, &self.inputs)?;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::{ApplyMode, Method};
-use crate::manifest::{Object, parse_json};
+use crate::manifest::{Applier, HelmMethod, Object, parse_json};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Handling {
@@ -32,20 +32,27 @@ struct Head {
 }
 
 impl Handling {
-    pub fn of(object: &Object, mode: ApplyMode) -> Self {
+    /// Where the applier is known, the marks of other tools mean nothing.
+    pub fn of(object: &Object, applier: Applier, mode: ApplyMode) -> Self {
+        let mode = match applier {
+            Applier::Flux { .. }
+            | Applier::HelmCrds { replaces: true }
+            | Applier::Helm(HelmMethod::ServerSide) => ApplyMode::Server,
+            Applier::Helm(HelmMethod::ClientSide) => ApplyMode::Helm3,
+            _ => mode,
+        };
+        let is_flux = matches!(applier, Applier::Flux { .. });
         let is_marked =
             ["helm.sh/", "argoproj.io/", "fluxcd.io/"].iter().any(|domain| object.json.contains(domain));
         let head: Head =
             if is_marked { parse_json(object.json.as_bytes()).unwrap_or_default() } else { Head::default() };
-        let annotation = |key: &str| head.metadata["annotations"][key].as_str().unwrap_or_default();
+        let annotation =
+            |key: &str| head.metadata["annotations"][key].as_str().filter(|_| !is_flux).unwrap_or_default();
         let argo = |option: &str| {
             annotation("argocd.argoproj.io/sync-options").split(',').any(|set| set.trim() == option)
         };
         let flux = |name: &str, value: &str| {
-            let key = format!("kustomize.toolkit.fluxcd.io/{name}");
-            ["annotations", "labels"].iter().any(|map| {
-                head.metadata[map][&key].as_str().is_some_and(|set| set.eq_ignore_ascii_case(value))
-            })
+            is_marked && (is_flux || applier == Applier::Configured) && object.has_flux_mark(name, value)
         };
         let is_hook = !matches!(annotation("helm.sh/hook"), "" | "crd-install")
             || !matches!(annotation("argocd.argoproj.io/hook"), "" | "Skip");
@@ -57,20 +64,23 @@ impl Handling {
             ApplyMode::Client | ApplyMode::ArgoCd => Method::Kubectl,
             ApplyMode::Helm3 => Method::Helm3,
         };
-        let on_update = if is_hook {
+        let on_update = if applier == (Applier::HelmCrds { replaces: false }) {
+            OnUpdate::Leave
+        } else if is_hook {
             OnUpdate::RunAgain
         } else if flux("ssa", "IfNotPresent") || flux("ssa", "Ignore") || flux("reconcile", "disabled") {
             OnUpdate::Leave
         } else if argo("Force=true") && argo("Replace=true") {
             OnUpdate::Recreate
-        } else if flux("force", "enabled") {
+        } else if flux("force", "enabled") || applier == (Applier::Flux { force: true }) {
             OnUpdate::RecreateIfRefused
         } else {
             OnUpdate::Patch
         };
         let is_kept = annotation("helm.sh/resource-policy") == "keep"
             || argo("Prune=false")
-            || flux("prune", "disabled");
+            || flux("prune", "disabled")
+            || matches!(applier, Applier::HelmCrds { .. });
         Self { method, on_update, pruned: !is_hook && !is_kept }
     }
 }

@@ -19,13 +19,15 @@ pub(super) use allocations::{Allocation, Allocations};
 pub(super) use catalogue::BuiltIns;
 pub(super) use crd::Crd;
 pub(super) use handling::OnUpdate;
+pub(super) use removed_apis::is_built_in_group;
 pub(super) use role::{PolicyKind, Role};
 pub(super) use subject::{Body, Subject};
 
 use self::catalogue::Catalogue;
+use self::handling::Handling;
 use super::Check;
 use crate::api::Readiness;
-use crate::manifest::{Document, Object, Remark};
+use crate::manifest::{Applier, Document, Object, Remark};
 use crate::source::Documents;
 
 pub(super) struct Plan {
@@ -205,8 +207,41 @@ impl Planner<'_> {
         )
     }
 
-    fn subject(&self, object: &Object, resource: &Arc<crate::api::Resource>) -> Subject {
-        Subject::new(object, resource, &self.check.namespace, self.check.apply, self.crd(object).cloned())
+    /// The objects that decide which kinds exist after the release; of two with one name, the later.
+    fn in_force<'d>(&self, documents: &'d Documents) -> Vec<&'d Object> {
+        let [release, setting, base] = documents.parts();
+        let applied = |part: &'d [Document]| part.iter().filter(|document| document.withheld().is_none());
+        let is_left = |document: &&Document| {
+            let is_left = |object| {
+                Handling::of(object, document.applier(), self.check.apply).on_update == OnUpdate::Leave
+            };
+            document.object().is_some_and(|object| object.is_crd() && is_left(object))
+        };
+        let (left, updated): (Vec<_>, Vec<_>) = applied(release).partition(is_left);
+        let name = |document: &'d Document| document.object().map(|object| &object.name);
+        let outlasts = |old: &&'d Document| {
+            old.object().is_some_and(Object::is_crd)
+                && (matches!(old.applier(), Applier::HelmCrds { .. })
+                    || left.iter().any(|new| name(new) == name(old)))
+        };
+        let outlasting: Vec<_> = applied(base).filter(outlasts).collect();
+        left.iter()
+            .copied()
+            .chain(outlasting)
+            .chain(setting)
+            .chain(updated)
+            .filter_map(Document::object)
+            .collect()
+    }
+
+    fn subject(&self, object: &Object, applier: Applier, resource: &Arc<crate::api::Resource>) -> Subject {
+        Subject::new(
+            object,
+            resource,
+            &self.check.namespace,
+            Handling::of(object, applier, self.check.apply),
+            self.crd(object).cloned(),
+        )
     }
 }
 
@@ -222,7 +257,7 @@ impl Plan {
             definitions.filter_map(|object| Some((Arc::as_ptr(&object.json), Arc::new(Crd::of(object)?))));
         let planner = Planner { check, extent, crds: crds.collect() };
 
-        let after = planner.catalogue(built_ins, &[&setting[..], &release].concat());
+        let after = planner.catalogue(built_ins, &planner.in_force(documents));
         let before = planner.catalogue(built_ins, &[&release[..], &setting, &base].concat());
         let is_unknown = |objects: &[&Object], catalogue: &Catalogue| {
             objects.iter().any(|object| catalogue.find(object).is_none())

@@ -9,7 +9,7 @@ use super::handling::Handling;
 use super::{Extent, Plan, Planner, Prior, PriorSource, Removal, Role, Standing, release};
 use crate::api::Address;
 use crate::finding::{Rule, Severity};
-use crate::manifest::{Content, Document, Object, ObjectId, Remark};
+use crate::manifest::{Applier, Content, Document, Object, ObjectId, Owner, OwnerId, Remark};
 use crate::source::Documents;
 
 pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, catalogue: &Catalogue) {
@@ -28,11 +28,17 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
     let sources = setting
         .iter()
         .map(from(PriorSource::Setting))
-        .chain(base.iter().map(from(PriorSource::Base)))
+        .chain(base.iter().filter(|document| document.withheld().is_none()).map(from(PriorSource::Base)))
         .chain(skipped.map(from(PriorSource::Skipped)));
 
     let mut priors = IndexMap::new();
     let mut removals = IndexMap::new();
+    let owners = release
+        .iter()
+        .filter_map(Document::owner)
+        .flat_map(|owner| owner.lineage())
+        .map(|owner| (&owner.id, owner))
+        .collect();
     for (document, source) in sources {
         let Some(object) = document.object() else {
             plan.remarks.extend(unreadable(document, source).map(|remark| (document.clone(), remark)));
@@ -42,18 +48,21 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
         let standing = match source {
             _ if judged.contains(&id) => Standing::Replaced,
             PriorSource::Base if in_setting.contains(&id) => continue,
+            // Helm never deletes what came from `crds/`.
+            PriorSource::Base if matches!(document.applier(), Applier::HelmCrds { .. }) => Standing::Stays,
             PriorSource::Base => Standing::Dropped,
             PriorSource::Setting | PriorSource::Skipped => Standing::Stays,
         };
         if standing == Standing::Dropped
             && !released.contains(&id)
-            && Handling::of(object, planner.check.apply).pruned
+            && Handling::of(object, document.applier(), planner.check.apply).pruned
+            && document.owner().is_none_or(|owner| lets_go(owner, &owners, &documents.release.gaps))
         {
             removals.insert(id.clone(), removal(document, &id));
         }
         match catalogue.find(object).or_else(|| catalogue.built_ins.successor(object)) {
             Some(resource) => {
-                let subject = planner.subject(object, &resource);
+                let subject = planner.subject(object, document.applier(), &resource);
                 priors
                     .insert(id, Prior { document: document.clone(), subject, source, standing, wave: None });
             }
@@ -84,6 +93,16 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
     if release.iter().all(|document| document.object().is_some()) {
         plan.removals = removals.into_values().collect();
     }
+}
+
+/// Whether an object that `owner` had in the base, and no longer seems to have, is really deleted.
+fn lets_go(owner: &Owner, now: &HashMap<&OwnerId, &Owner>, gaps: &[OwnerId]) -> bool {
+    let is_unseen = owner.lineage().any(|owner| gaps.contains(&owner.id));
+    let mut gone = owner.lineage().take_while(|owner| !now.contains_key(&owner.id));
+    !is_unseen
+        && now
+            .get(&owner.id)
+            .map_or_else(|| owner.prunes && gone.all(|owner| owner.is_pruned), |owner| owner.prunes)
 }
 
 /// The identity under which a cluster holds it, whether or not this server serves its version.

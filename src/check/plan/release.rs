@@ -9,7 +9,8 @@ use super::{Fate, Item, Planner, Role, Task, Treatment, sops};
 use crate::api::Address;
 use crate::check::Check;
 use crate::finding::Rule;
-use crate::manifest::{Document, FieldPath, GroupKind, Object, Remark};
+use crate::manifest::{Applier, Document, FieldPath, GroupKind, Object, ObjectId, Remark};
+use crate::rules::dual_ownership;
 use crate::rules::references::Providers;
 use crate::source::Documents;
 
@@ -20,6 +21,8 @@ enum Shared {
     IgnoredCrd(GroupKind),
     Aggregated(GroupKind),
     SkippedKind(GroupKind),
+    UnseenCrd(GroupKind),
+    Withheld(String),
     Sealed,
     Placeholders,
     AdmissionWebhooks,
@@ -30,10 +33,28 @@ pub(super) fn plan(planner: &Planner, documents: &Documents, catalogue: &Catalog
     let release = &documents.release.documents;
     let mut shared: IndexMap<Shared, Vec<usize>> = IndexMap::new();
     let mut items = Vec::with_capacity(release.len());
+    let is_unapplied_crd = |document: &Document| {
+        document.withheld().is_some()
+            && document.object().is_some_and(Object::is_crd)
+            && !matches!(document.applier(), Applier::HelmCrds { .. })
+    };
+    let may_hide_crds = !documents.release.gaps.is_empty() || release.iter().any(is_unapplied_crd);
     for (index, document) in release.iter().enumerate() {
         let mut remarks = document.remarks.clone();
         let (fate, note) = match document.object() {
-            Some(object) => decide(planner, catalogue, object, &mut remarks),
+            Some(_) if document.withheld().is_some() => (
+                Fate::Skipped,
+                document
+                    .withheld()
+                    .filter(|_| !remarks.iter().any(Remark::is_error))
+                    .map(|why| Shared::Withheld(why.to_owned())),
+            ),
+            Some(object) => match decide(planner, catalogue, object, document.applier(), &mut remarks) {
+                (_, Some(Shared::MissingCrd(kind))) if may_hide_crds => {
+                    (Fate::Skipped, Some(Shared::UnseenCrd(kind)))
+                }
+                decision => decision,
+            },
             None => (Fate::Rejected, None),
         };
         if let Some(note) = note {
@@ -45,7 +66,7 @@ pub(super) fn plan(planner: &Planner, documents: &Documents, catalogue: &Catalog
         items[indices[0]].remarks.push(note.remark(indices.len()));
     }
     mark_duplicates(&mut items, release);
-    if planner.check.complete {
+    if planner.check.complete && documents.release.gaps.is_empty() {
         check_references(&mut items, documents, &planner.check.namespace);
     }
     items
@@ -55,6 +76,7 @@ fn decide(
     planner: &Planner,
     catalogue: &Catalogue,
     object: &Object,
+    applier: Applier,
     remarks: &mut Vec<Remark>,
 ) -> (Fate, Option<Shared>) {
     let group_kind = object.group_kind();
@@ -81,7 +103,19 @@ fn decide(
             }
         };
     };
-    let subject = planner.subject(object, &resource);
+    if resource.namespaced && object.namespace.is_none() && matches!(applier, Applier::Flux { .. }) {
+        let remark = Remark::new(
+            Rule::Server,
+            "metadata.namespace: the namespace is not specified, and Flux has no default",
+        );
+        remarks.push(
+            remark
+                .on(FieldPath::of("metadata.namespace"))
+                .with_help(["set it, or the Kustomization's targetNamespace"]),
+        );
+        return (Fate::Rejected, None);
+    }
+    let subject = planner.subject(object, applier, &resource);
     if let Some(namespace) =
         subject.address.namespace.as_deref().filter(|namespace| !Address::fits_url(namespace))
     {
@@ -136,6 +170,8 @@ impl Shared {
             Self::IgnoredCrd(GroupKind { group, kind }) => note(format!("skipped {documents}: no CRD defines {kind} in {group}")),
             Self::Aggregated(GroupKind { group, kind }) => note(format!("skipped {documents}: {kind} in {group} is served by an APIService, which does not run here")),
             Self::SkippedKind(GroupKind { kind, .. }) => note(format!("skipped {documents} of kind {kind}, as --skip asks")),
+            Self::UnseenCrd(GroupKind { group, kind }) => note(format!("skipped {documents}: the CRD of {kind} in {group} may be in what was not rendered")),
+            Self::Withheld(why) => note(format!("skipped {documents}: {why}")),
             Self::Sealed => note(format!("skipped {documents} whose kind or name SOPS has encrypted")),
             Self::Placeholders => note(format!("values that SOPS has encrypted were replaced by placeholders ({documents})")),
             Self::AdmissionWebhooks => note(format!("admission webhooks do not run here, so what they would refuse or change is not checked ({documents})")),
@@ -147,14 +183,29 @@ impl Shared {
 fn mark_duplicates(items: &mut [Item], release: &[Document]) {
     let mut latest = HashMap::new();
     for index in 0..items.len() {
-        let Fate::Judged(task) = &items[index].fate else { continue };
-        let Some(id) = task.subject.address.id() else { continue };
+        let document = &release[index];
+        let id = match &items[index].fate {
+            Fate::Judged(task) => task.subject.address.id(),
+            // Two owners need no CRD to be told apart.
+            _ => document
+                .object()
+                .filter(|_| document.owner().is_some() && document.withheld().is_none())
+                .and_then(|object| {
+                    Some(ObjectId {
+                        group_kind: object.group_kind(),
+                        namespace: object.namespace.clone(),
+                        name: object.name.clone()?,
+                    })
+                }),
+        };
+        let Some(id) = id else { continue };
         let Some(earlier) = latest.insert(id.clone(), index) else { continue };
         let place = format!("{}:{}", release[earlier].file.name, release[earlier].line());
         let message = format!("{id} is also defined at {place}; the later one replaces it");
+        let duplicate = || Remark::new(Rule::DuplicateObject, message).on(FieldPath::of("metadata.name"));
         items[index]
             .remarks
-            .push(Remark::new(Rule::DuplicateObject, message).on(FieldPath::of("metadata.name")));
+            .push(dual_ownership::check(&id, &release[earlier], document).unwrap_or_else(duplicate));
         if let Fate::Judged(task) = &mut items[earlier].fate {
             task.superseded = true;
         }

@@ -89,6 +89,6 @@ pub(super) fn removal(api_version: &str, kind: &str) -> Option<Removal> {
     found.map(|&(_, _, minor, successor)| Removal { minor, successor })
 }
 
-pub(super) fn is_built_in_group(group: &str) -> bool {
+pub(crate) fn is_built_in_group(group: &str) -> bool {
     !group.contains('.') || BUILT_IN_GROUPS.contains(&group)
 }

@@ -10,7 +10,7 @@ use super::crd::Crd;
 use super::handling::Handling;
 use super::role::Role;
 use super::sops;
-use crate::api::{Address, ApplyMode, Resource};
+use crate::api::{Address, Resource};
 use crate::manifest::{FieldPath, Object};
 
 #[derive(Debug, Clone, Hash)]
@@ -38,14 +38,14 @@ impl Subject {
         object: &Object,
         resource: &Arc<Resource>,
         namespace: &str,
-        mode: ApplyMode,
+        handling: Handling,
         crd: Option<Arc<Crd>>,
     ) -> Self {
         let role = Role::of(&resource.group_kind());
         Self {
             address: resource
                 .address(object.namespace.as_deref().unwrap_or(namespace), object.name.as_deref()),
-            handling: Handling::of(object, mode),
+            handling,
             encrypted: sops::is_encrypted(object),
             allocations: if role == Role::Service {
                 Allocation::all_in(&object.value())

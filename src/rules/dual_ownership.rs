@@ -1,0 +1,27 @@
+//! An object that two Flux objects apply, each undoing the other.
+
+use crate::finding::Rule;
+use crate::manifest::{Applier, Document, FieldPath, ObjectId, Remark};
+
+/// For `later`, which defines the same object as `earlier`.
+pub(crate) fn check(id: &ObjectId, earlier: &Document, later: &Document) -> Option<Remark> {
+    let [first, second] = [claimant(earlier)?, claimant(later)?];
+    let message = format!("{id} is applied by both {first} and {second}");
+    let help = "each overwrites the other's fields, and pruning it from one deletes it for both";
+    (first != second).then(|| {
+        Remark::new(Rule::DualOwnership, message).on(FieldPath::of("metadata.name")).with_help([help])
+    })
+}
+
+/// Who keeps the object as the document has it, if anybody does.
+fn claimant(document: &Document) -> Option<&crate::manifest::OwnerId> {
+    let object = document.object()?;
+    let yields = match document.applier() {
+        Applier::Flux { .. } => {
+            ["IfNotPresent", "Merge"].iter().any(|policy| object.has_flux_mark("ssa", policy))
+        }
+        Applier::Helm(_) => object.mark("helm.sh/hook").is_some(),
+        Applier::HelmCrds { .. } | Applier::Configured => true,
+    };
+    Some(&document.owner()?.id).filter(|id| id.is_flux() && !yields && document.withheld().is_none())
+}

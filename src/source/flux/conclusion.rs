@@ -1,0 +1,179 @@
+//! Says what was not rendered and why, and what is wrong with the order of the rest.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::inventory::{Inventory, Reference, is_flux_group};
+use super::unit::{State, Unit};
+use super::{release, secrets_of};
+use crate::finding::{Finding, Rule};
+use crate::manifest::{Applier, Document, FieldPath, Reading, Remark, items};
+use crate::rules::missing_dependency::{self, Certainty};
+use crate::rules::order::{Definition, Order, Step};
+use crate::rules::{dependency_cycle, unordered};
+use crate::source::SourceError;
+use crate::source::render::Failure;
+
+/// `entry` is what findings call the entry folder.
+pub(super) fn conclude(
+    units: Vec<Unit>,
+    mut documents: Vec<Document>,
+    inventory: &Inventory,
+    setting: &[Document],
+    entry: String,
+) -> Result<Reading, SourceError> {
+    let mut reading = Reading::default();
+    let has_unseen = units.iter().any(|unit| !unit.is_release() && matches!(unit.state, State::Failed(_)));
+    let certainty = if has_unseen { Certainty::SomeIsUnseen } else { Certainty::AllIsSeen };
+    let mut absent: IndexMap<&str, Vec<&Unit>> = IndexMap::new();
+    let mut remarks = Vec::new();
+    for unit in &units {
+        let mut say = |remark: Remark| match unit.document {
+            Some(document) => remarks.push((document, remark)),
+            None => reading.findings.push(remark.about_file(&entry)),
+        };
+        for (index, dependency) in dependencies(unit).enumerate() {
+            if inventory.get(&dependency).is_none() && !dependency.is_bootstrap() {
+                say(missing_dependency::remark(
+                    &dependency,
+                    FieldPath::of("spec.dependsOn").index(index),
+                    certainty,
+                ));
+            }
+        }
+        let field = |fields: &[&str]| {
+            FieldPath::of("spec")
+                .key(fields.iter().find(|field| !unit.spec[**field].is_null()).unwrap_or(&""))
+        };
+        match &unit.state {
+            State::Lacks(source) => {
+                say(missing_dependency::remark(source, field(&["sourceRef", "chartRef", "chart"]), certainty)
+                    .with_help([format!(
+                        "if it is not in Git, pass --source {}/{}/{}=DIR",
+                        source.kind, source.namespace, source.name
+                    )]))
+            }
+            State::Failed(Failure::Fatal(why)) => return Err(SourceError::Render(why.clone())),
+            State::Failed(Failure::Broken(why)) => {
+                let message = format!("{} cannot be rendered: {}", unit.owner.id, unit.secrets.redact(why));
+                say(Remark::new(Rule::Render, message).pointing_at(field(&["path", "chartRef", "chart"])));
+            }
+            State::Failed(Failure::NotAtHand(why)) => absent.entry(why).or_default().push(unit),
+            State::New | State::Built(_) | State::Done => continue,
+        }
+        reading.gaps.push(unit.owner.id.clone());
+    }
+    withhold_spare_crds(&mut documents);
+    let order = Order::new(steps(&units), &documents, &bootstrapped(&units, setting));
+    remarks.extend(dependency_cycle::check(&order));
+    remarks.extend(unordered::check(&order));
+
+    let secrets = secrets_of(&units);
+    for (why, units) in &absent {
+        let names: Vec<_> = units
+            .iter()
+            .map(|unit| format!("{}/{}", unit.reference.namespace, unit.reference.name))
+            .collect();
+        let remark = Remark::new(
+            Rule::NotChecked,
+            format!("{} not rendered ({}): {why}", count(units), names.join(", ").trim_start_matches('/')),
+        );
+        match units[0].document {
+            Some(document) => remarks.push((document, remark)),
+            None => reading.findings.push(
+                Remark::new(Rule::NotChecked, format!("the entry folder was not rendered: {why}"))
+                    .about_file(&entry),
+            ),
+        }
+    }
+    for (document, mut remark) in remarks {
+        if remark.rule != Rule::Render {
+            remark.message = secrets.redact(&remark.message);
+        }
+        documents[document].remarks.push(remark);
+    }
+    let absent: Vec<_> = absent.into_values().flatten().filter(|unit| unit.document.is_some()).collect();
+    if !absent.is_empty() {
+        let all: Vec<_> = units.iter().filter(|unit| unit.document.is_some()).collect();
+        let message = format!("of {}, {} could not be rendered here", count(&all), count(&absent));
+        let help = "--charts, --source, --var and --with supply what is not at hand";
+        reading.findings.push(Finding::new(Rule::NotChecked, message).with_help(help));
+    }
+    Ok(Reading { documents, ..reading })
+}
+
+fn count(units: &[&Unit]) -> String {
+    let releases = units.iter().filter(|unit| unit.is_release()).count();
+    let counts = [(units.len() - releases, "Kustomization"), (releases, "HelmRelease")]
+        .into_iter()
+        .filter(|(count, _)| *count > 0);
+    counts
+        .map(|(count, kind)| format!("{count} {kind}{}", if count == 1 { "" } else { "s" }))
+        .collect::<Vec<_>>()
+        .join(" and ")
+}
+
+fn dependencies(unit: &Unit) -> impl Iterator<Item = Reference> {
+    let Reference { kind, namespace, .. } = &unit.reference;
+    items(&unit.spec["dependsOn"])
+        .iter()
+        .map(|entry| Reference { kind: kind.clone(), ..Reference::new(entry, namespace) })
+}
+
+/// Helm passes over a CRD of `crds/` that is there already.
+fn withhold_spare_crds(documents: &mut [Document]) {
+    let is_spare = |document: &Document| document.applier() == Applier::HelmCrds { replaces: false };
+    let name = |document: &Document| {
+        document.object().filter(|object| object.is_crd() && document.withheld().is_none())?.name.clone()
+    };
+    let mut installed: HashSet<_> =
+        documents.iter().filter(|document| !is_spare(document)).filter_map(name).collect();
+    for document in documents.iter_mut().filter(|document| is_spare(document)) {
+        if name(document).is_some_and(|name| !installed.insert(name)) {
+            document.withhold("another part of the cluster installs the same CRD");
+        }
+    }
+}
+
+/// What exists before Flux applies anything.
+fn bootstrapped(units: &[Unit], setting: &[Document]) -> impl Fn(&Definition) -> bool + use<> {
+    let first =
+        units.iter().filter(|unit| unit.parent.is_none_or(|parent| parent == 0) && !unit.is_release());
+    let namespaces = first.map(|unit| unit.reference.namespace.as_str()).chain([
+        "default",
+        "kube-system",
+        "kube-public",
+        "kube-node-lease",
+        "flux-system",
+    ]);
+    let mut existing: HashSet<_> = namespaces.map(|name| Definition::Namespace(name.to_owned())).collect();
+    existing.extend(setting.iter().filter_map(|document| Definition::of(document.object()?)));
+    move |definition| {
+        existing.contains(definition)
+            || matches!(definition, Definition::Crd(kind) if is_flux_group(&kind.group))
+    }
+}
+
+fn steps(units: &[Unit]) -> Vec<Step> {
+    let index_of = |reference: &Reference| units.iter().position(|unit| unit.reference == *reference);
+    let steps = units.iter().enumerate().map(|(index, unit)| {
+        let children = (0..units.len()).filter(|child| units[*child].parent == Some(index));
+        let checked = items(&unit.spec["healthChecks"])
+            .iter()
+            .filter_map(|check| index_of(&Reference::new(check, &unit.reference.namespace)));
+        let creates = unit.is_release() && unit.spec["install"]["createNamespace"] == true;
+        Step {
+            id: unit.owner.id.clone(),
+            document: unit.document,
+            parent: unit.parent,
+            depends_on: dependencies(unit)
+                .enumerate()
+                .filter_map(|(place, dependency)| Some((place, index_of(&dependency)?)))
+                .collect(),
+            awaits: if unit.spec["wait"] == true { children.collect() } else { checked.collect() },
+            creates_namespace: creates.then(|| release::target_namespace(unit).to_owned()),
+        }
+    });
+    steps.collect()
+}

@@ -1,0 +1,70 @@
+//! Finds the CRDs by which Flux's own objects are judged.
+
+use std::collections::HashSet;
+use std::process::Command;
+use std::sync::Arc;
+
+use super::inventory::is_flux_group;
+use crate::manifest::{self, Document, GroupKind, ServedKind, SourceFile};
+use crate::source::Documents;
+use crate::source::render::{Key, Renderer, program};
+
+const EXTRAS: &str = "--components-extra=image-reflector-controller,image-automation-controller";
+
+/// Adds those of the `flux` on PATH to the setting, for the kinds that no input defines.
+pub(in crate::source) async fn supply_crds(renderer: &Renderer<'_>, documents: &mut Documents) {
+    let [release, setting, _] = documents.parts();
+    let objects = || release.iter().chain(setting).filter_map(Document::object);
+    let defined: HashSet<_> = objects().filter_map(ServedKind::of).map(|kind| kind.group_kind).collect();
+    let is_wanted = |kind: &GroupKind| is_flux_group(&kind.group) && !defined.contains(kind);
+    if !objects().any(|object| is_wanted(&object.group_kind())) {
+        return;
+    }
+    let exported = export(renderer).await.unwrap_or_default();
+    let stock = crate::blocking::run(move || {
+        manifest::read(SourceFile::decode("flux install --export", exported.as_bytes().into()))
+    })
+    .await;
+    let stock = stock
+        .documents
+        .into_iter()
+        .filter_map(|document| Some((ServedKind::of(document.object()?)?, document)));
+    let stock: Vec<_> = stock.filter(|(kind, _)| is_wanted(&kind.group_kind)).collect();
+
+    for document in &mut documents.release.documents {
+        let Some(object) = document.object().filter(|object| is_wanted(&object.group_kind())) else {
+            continue;
+        };
+        let version = object.api_version.rsplit('/').next().unwrap_or_default();
+        let is_prerelease = version.contains("alpha") || version.contains("beta");
+        match stock.iter().find(|(kind, _)| kind.group_kind == object.group_kind()) {
+            None if stock.is_empty() => document.withhold("Flux's CRDs are not among the inputs, and no flux on PATH prints them"),
+            Some((kind, _)) if is_prerelease && !kind.versions.contains(version) => {
+                document.withhold(&format!("the flux on PATH does not serve {}; pass the cluster's CRDs with --with", object.api_version))
+            }
+            // The operator adds its own kinds to the lists of Flux's CRDs.
+            Some(_) if ["Alert", "Receiver"].contains(&object.kind.as_str()) && ["\"FluxInstance\"", "\"ResourceSet"].iter().any(|kind| object.json.contains(kind)) => {
+                document.withhold("they name kinds of Flux Operator, which changes Flux's CRDs; pass the cluster's CRDs with --with")
+            }
+            _ => {}
+        }
+    }
+    documents.setting.documents.extend(stock.into_iter().map(|(_, document)| document));
+}
+
+async fn export(renderer: &Renderer<'_>) -> Option<Arc<str>> {
+    let flux = program::find("flux")?;
+    let run = |extras: String| {
+        let mut command = Command::new(&flux);
+        command.args(["install", "--export", &extras]).env("KUBECONFIG", "/dev/null");
+        program::run(command, renderer.options.timeout)
+    };
+    // An older flux has no source-watcher.
+    let exporting = async {
+        match run(format!("{EXTRAS},source-watcher")).await {
+            Err(_) => run(EXTRAS.into()).await.map(Arc::from),
+            printed => printed.map(Arc::from),
+        }
+    };
+    renderer.cache.answers.get(Key::of(&flux), exporting).await.ok()
+}

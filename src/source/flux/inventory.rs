@@ -1,0 +1,110 @@
+//! The objects that Flux objects refer to: sources, ConfigMaps, Secrets and each other.
+
+use std::fmt;
+
+use base64::prelude::*;
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::envsubst::UNKNOWN;
+use crate::manifest::secret::Redactor;
+use crate::manifest::{Document, Object};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Reference {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+/// A string field; anything else is left for the server to refuse.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn is_flux_group(group: &str) -> bool {
+    group.ends_with(".toolkit.fluxcd.io") || group.ends_with(".extensions.fluxcd.io")
+}
+
+impl Reference {
+    /// From `{kind, name, namespace}`, in which the namespace may be left out.
+    pub fn new(value: &Value, namespace: &str) -> Self {
+        let namespace = value["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(namespace);
+        Self {
+            kind: text(&value["kind"]).into(),
+            namespace: namespace.into(),
+            name: text(&value["name"]).into(),
+        }
+    }
+
+    /// `None` unless Flux can refer to it.
+    pub fn to(object: &Object) -> Option<Self> {
+        let group = object.group_kind().group;
+        let is_data = group.is_empty() && ["ConfigMap", "Secret"].contains(&object.kind.as_str());
+        let (kind, namespace) = (object.kind.clone(), object.namespace.clone().unwrap_or_default());
+        (is_data || is_flux_group(&group)).then_some(Self { kind, namespace, name: object.name.clone()? })
+    }
+
+    /// The source or the Kustomization that bootstrapping makes.
+    pub fn is_bootstrap(&self) -> bool {
+        self.namespace == "flux-system" && self.name == "flux-system"
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}/{}", self.kind, self.namespace, self.name)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Inventory(IndexMap<Reference, Entry>);
+
+pub(super) struct Entry {
+    pub value: Value,
+    /// The Secret values that went into it.
+    pub secrets: Redactor,
+}
+
+impl Inventory {
+    pub fn add(&mut self, document: &Document) {
+        if let Some((reference, object)) =
+            document.object().and_then(|object| Some((Reference::to(object)?, object)))
+        {
+            self.0.insert(
+                reference,
+                Entry { value: object.value(), secrets: document.secrets().cloned().unwrap_or_default() },
+            );
+        }
+    }
+
+    pub fn get(&self, reference: &Reference) -> Option<&Entry> {
+        self.0.get(reference)
+    }
+
+    pub fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = (&'a Reference, &'a Value)> {
+        self.0
+            .iter()
+            .filter(move |(reference, _)| reference.kind == kind)
+            .map(|(reference, entry)| (reference, &entry.value))
+    }
+}
+
+impl Entry {
+    /// The keys of a ConfigMap or Secret. A value is `None` if it is encrypted or unknown.
+    pub fn data(&self) -> IndexMap<String, Option<String>> {
+        let mut data = IndexMap::new();
+        for field in ["data", "stringData"] {
+            for (key, value) in self.value[field].as_object().into_iter().flatten() {
+                let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                let readable = Some(written).filter(|text| !text.contains("ENC[") && !text.contains(UNKNOWN));
+                let decode = |text: String| {
+                    String::from_utf8(BASE64_STANDARD.decode(text.replace('\n', "")).ok()?).ok()
+                };
+                let is_encoded = field == "data" && self.value["kind"] == "Secret";
+                data.insert(key.clone(), if is_encoded { readable.and_then(decode) } else { readable });
+            }
+        }
+        data
+    }
+}

@@ -1,0 +1,284 @@
+//! From a reference to a Flux source, to its files.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::artifact;
+use super::envsubst::UNKNOWN;
+use super::inventory::{Inventory, Reference, text};
+use crate::manifest::items;
+use crate::source::FluxCluster;
+use crate::source::helm::{Chart, ValuesFiles};
+use crate::source::remote::{self, CHART_ARCHIVE, GitRevision, OciRevision, Registry, Remote};
+use crate::source::render::{Failure, Key, Memo, Naming, Outcome, Renderer, Tree};
+
+const MAX_DEPTH: usize = 8;
+
+/// How to get the files of a source.
+#[derive(Clone, Hash)]
+pub(super) enum Supply {
+    ThisRepository {
+        ignore: String,
+    },
+    Folder(PathBuf),
+    Fetched {
+        remote: Remote,
+        ignore: String,
+    },
+    /// Copied together from other sources, by an ArtifactGenerator's rules.
+    Composed(Vec<(Supply, Value)>),
+    Failed(Failure),
+}
+
+/// How to get a chart: its source, and its path there.
+#[derive(Hash)]
+pub(super) struct ChartSupply {
+    supply: Supply,
+    path: PathBuf,
+    /// The spec with `valuesFiles`.
+    spec: Value,
+    values_in_source: bool,
+}
+
+pub(super) struct Sources<'a> {
+    renderer: &'a Renderer<'a>,
+    cluster: &'a FluxCluster,
+    root: &'a Tree,
+    remotes: Vec<String>,
+    trees: Memo<Arc<Tree>>,
+    charts: Memo<Arc<Chart>>,
+}
+
+/// The error is the source that nothing defines, so far.
+pub(super) type Found<T> = Result<T, Reference>;
+
+impl<'a> Sources<'a> {
+    pub async fn new(renderer: &'a Renderer<'a>, cluster: &'a FluxCluster, root: &'a Tree) -> Self {
+        let working = root.working_path(Path::new("")).unwrap_or_default();
+        let remotes = remote::remotes_of(&working, renderer.options.timeout).await;
+        Self { renderer, cluster, root, remotes, trees: Memo::default(), charts: Memo::default() }
+    }
+
+    fn stand_in(&self, source: &Reference) -> Option<PathBuf> {
+        let mut given = self.cluster.sources.iter();
+        given
+            .rfind(|given| {
+                (&given.kind, &given.namespace, &given.name)
+                    == (&source.kind, &source.namespace, &source.name)
+            })
+            .map(|given| given.path.clone())
+    }
+
+    pub fn find(&self, source: &Reference, inventory: &Inventory, depth: usize) -> Found<Supply> {
+        if let Some(folder) = self.stand_in(source) {
+            return Ok(Supply::Folder(folder));
+        }
+        if depth > MAX_DEPTH {
+            return Ok(Supply::Failed(Failure::Broken(format!("{source} is made from itself"))));
+        }
+        if source.kind == "ExternalArtifact"
+            && let Some(copies) = artifact::copies_for(source, inventory)
+        {
+            let parts =
+                copies.into_iter().map(|(from, copy)| Ok((self.find(&from, inventory, depth + 1)?, copy)));
+            return parts.collect::<Found<_>>().map(Supply::Composed);
+        }
+        let spec = inventory.get(source).map_or(&Value::Null, |entry| &entry.value["spec"]);
+        let (url, ignore) = (text(&spec["url"]), text(&spec["ignore"]).to_owned());
+        let is_ours = source.kind == "GitRepository"
+            && self.remotes.iter().any(|remote| remote::is_same_repository(remote, url));
+        let fetched = |remote: Outcome<Remote>| {
+            remote.map_or_else(Supply::Failed, |remote| Supply::Fetched { remote, ignore: ignore.clone() })
+        };
+        let supply = match source.kind.as_str() {
+            _ if source.is_bootstrap() || is_ours => Supply::ThisRepository { ignore: ignore.clone() },
+            _ if inventory.get(source).is_none() => return Err(source.clone()),
+            "GitRepository" if is_known(spec) => fetched(Remote::git(url, git_revision(&spec["ref"]))),
+            "OCIRepository" if is_known(spec) => fetched(
+                Registry::new(url, spec["insecure"] == true)
+                    .map(|registry| Remote::OciArtifact(registry, oci_revision(&spec["ref"]))),
+            ),
+            _ => out_of_reach(source),
+        };
+        let mut parts = vec![(supply.clone(), json!({"from": "**", "to": ""}))];
+        for include in items(&spec["include"]) {
+            let name = text(&include["repository"]["name"]);
+            let copy = json!({"from": format!("./{}/**", text(&include["fromPath"])), "to": include["toPath"].as_str().unwrap_or(name)});
+            parts.push((
+                self.find(&Reference { name: name.into(), ..source.clone() }, inventory, depth + 1)?,
+                copy,
+            ));
+        }
+        Ok(if parts.len() == 1 { supply } else { Supply::Composed(parts) })
+    }
+
+    /// The chart of a HelmRelease.
+    pub fn find_chart(&self, release: &Value, namespace: &str, inventory: &Inventory) -> Found<ChartSupply> {
+        let whole = |supply, spec: &Value| ChartSupply {
+            supply,
+            path: PathBuf::new(),
+            spec: spec.clone(),
+            values_in_source: false,
+        };
+        let defined = |source: &Reference| {
+            inventory.get(source).map(|entry| &entry.value["spec"]).ok_or_else(|| source.clone())
+        };
+        let direct = Reference::new(&release["chartRef"], namespace);
+        let (spec, namespace) = match direct.kind.as_str() {
+            "" => (&release["chart"]["spec"], namespace),
+            "HelmChart" if self.stand_in(&direct).is_none() => (defined(&direct)?, direct.namespace.as_str()),
+            _ => {
+                let supply = match self.find(&direct, inventory, 0)? {
+                    Supply::Fetched { remote: Remote::OciArtifact(registry, revision), .. } => {
+                        let name = registry.address.file_name();
+                        self.chart_by_name(&self.cluster.charts, &name, revision.word()).unwrap_or(
+                            Supply::Fetched {
+                                remote: Remote::OciChart(registry, revision),
+                                ignore: String::new(),
+                            },
+                        )
+                    }
+                    other => other,
+                };
+                return Ok(whole(supply, &Value::Null));
+            }
+        };
+        let source = Reference::new(&spec["sourceRef"], namespace);
+        let (name, version) = (text(&spec["chart"]), text(&spec["version"]));
+        if source.kind != "HelmRepository" {
+            let supply = self.find(&source, inventory, 0)?;
+            let by_name = self
+                .chart_by_name(&self.cluster.charts, name, version)
+                .filter(|_| matches!(supply, Supply::Fetched { .. }));
+            let in_source = || ChartSupply {
+                path: name.trim_start_matches('/').into(),
+                values_in_source: true,
+                ..whole(supply, spec)
+            };
+            return Ok(by_name
+                .filter(|_| spec["valuesFiles"].is_null())
+                .map_or_else(in_source, |supply| whole(supply, spec)));
+        }
+        let folders = self.stand_in(&source).map_or_else(
+            || defined(&source).map(|_| self.cluster.charts.clone()),
+            |folder| Ok(vec![folder]),
+        )?;
+        let supply = self.chart_by_name(&folders, name, version).unwrap_or_else(|| match defined(&source) {
+            Ok(repository) if is_known(repository) && self.stand_in(&source).is_none() => {
+                let remote =
+                    Remote::chart(text(&repository["url"]), name, version, repository["insecure"] == true);
+                remote.map_or_else(Supply::Failed, |remote| Supply::Fetched { remote, ignore: String::new() })
+            }
+            _ => Supply::Failed(Failure::NotAtHand(format!(
+                "the chart {name} of {source} is not at hand; supply it with --charts"
+            ))),
+        });
+        Ok(whole(supply, spec))
+    }
+
+    fn chart_by_name(&self, folders: &[PathBuf], name: &str, version: &str) -> Option<Supply> {
+        let name = Path::new(name).file_name()?.to_str()?;
+        let names = [
+            format!("{name}-{version}.tgz"),
+            format!("{name}-{version}"),
+            name.to_owned(),
+            format!("{name}.tgz"),
+        ];
+        let mut paths = names
+            .iter()
+            .filter(|name| !name.contains('/'))
+            .flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+        paths.find(|path| crate::source::helm::is_chart(path)).map(Supply::Folder)
+    }
+
+    pub async fn open(&self, supply: &Supply) -> Outcome<Arc<Tree>> {
+        let opening = async {
+            Ok(Arc::new(match supply {
+                Supply::ThisRepository { ignore } => self.root.as_flux_source(ignore),
+                Supply::Folder(folder) => Tree::new(folder, Naming::Local)?.as_flux_source(""),
+                Supply::Fetched { remote, ignore } => {
+                    remote.open(self.renderer).await?.as_flux_source(ignore)
+                }
+                Supply::Failed(failure) => return Err(failure.clone()),
+                Supply::Composed(parts) => {
+                    let (mut files, mut names) = (HashMap::new(), HashMap::new());
+                    for (part, copy) in parts {
+                        let tree = self.open_part(part).await?;
+                        for (from, to) in artifact::select(&tree, copy)? {
+                            names.insert(to.clone(), tree.name(&from));
+                            files.insert(to, tree.read(&from)?);
+                        }
+                    }
+                    Tree::new(&self.renderer.folder_with(files)?, Naming::Copies(names))?
+                }
+            }))
+        };
+        self.trees.get(Key::of(supply), opening).await
+    }
+
+    fn open_part<'s>(&'s self, supply: &'s Supply) -> futures::future::BoxFuture<'s, Outcome<Arc<Tree>>> {
+        Box::pin(self.open(supply))
+    }
+
+    pub async fn open_chart(&self, chart: &ChartSupply) -> Outcome<Arc<Chart>> {
+        let ChartSupply { supply, path, spec, values_in_source } = chart;
+        let loading = async {
+            let (tree, path) = match supply {
+                // Its dependencies may lie beside it.
+                Supply::Folder(folder) if !values_in_source => {
+                    let tree = Tree::new(Path::new("/"), Naming::Local)?;
+                    let path = tree.resolve(&std::path::absolute(folder).unwrap_or_default())?;
+                    (Arc::new(tree), path)
+                }
+                Supply::Fetched { remote: Remote::Chart { .. } | Remote::OciChart(..), .. } => {
+                    (self.open(supply).await?, CHART_ARCHIVE.into())
+                }
+                _ => (self.open(supply).await?, path.clone()),
+            };
+            let values = ValuesFiles {
+                names: items(&spec["valuesFiles"]),
+                in_source: *values_in_source,
+                may_be_missing: spec["ignoreMissingValuesFiles"] == true,
+            };
+            Chart::load(self.renderer, &tree, &path, values).await.map(Arc::new)
+        };
+        self.charts.get(Key::of(chart), loading).await
+    }
+}
+
+fn is_known(spec: &Value) -> bool {
+    ["url", "ref"]
+        .iter()
+        .all(|field| [UNKNOWN, "ENC["].iter().all(|mark| !spec[field].to_string().contains(mark)))
+}
+
+fn out_of_reach(source: &Reference) -> Supply {
+    let Reference { kind, namespace, name } = source;
+    Supply::Failed(Failure::NotAtHand(format!(
+        "{source} cannot be fetched here; supply it with --source {kind}/{namespace}/{name}=DIR"
+    )))
+}
+
+fn git_revision(reference: &Value) -> GitRevision {
+    let named = |key, prefix| Some(GitRevision::Named(format!("{prefix}{}", field(reference, key)?)));
+    let semver = || field(reference, "semver").map(GitRevision::Semver);
+    let found = named("commit", "")
+        .or_else(|| named("name", ""))
+        .or_else(semver)
+        .or_else(|| named("tag", "refs/tags/"));
+    found.or_else(|| named("branch", "refs/heads/")).unwrap_or(GitRevision::Named("refs/heads/master".into()))
+}
+
+fn oci_revision(reference: &Value) -> OciRevision {
+    let found = field(reference, "digest")
+        .map(OciRevision::Digest)
+        .or_else(|| field(reference, "semver").map(OciRevision::Semver));
+    found.unwrap_or_else(|| OciRevision::Tag(field(reference, "tag").unwrap_or("latest".into())))
+}
+
+fn field(value: &Value, key: &str) -> Option<String> {
+    value[key].as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+}

@@ -1,0 +1,166 @@
+//! From what Helm printed to what it would apply.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::template::MAX_STORED_BYTES;
+use super::{Output, Release, chart};
+use crate::finding::Rule;
+use crate::manifest::secret::Redactor;
+use crate::manifest::{Applier, Document, FieldPath, GroupKind, Remark, Rendered, ServedKind, Written};
+use crate::source::render::Renderer;
+
+/// What happens to the CRDs of `crds/`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::source) enum CrdPolicy {
+    Skip,
+    Create,
+    CreateReplace,
+}
+
+/// One rendering of a release.
+pub(in crate::source) struct Manifest<'a> {
+    pub release: &'a Release,
+    pub is_upgrade: bool,
+    pub crds: Vec<Document>,
+    pub hooks: Vec<Document>,
+    pub objects: Vec<Document>,
+    /// The kinds that something else has defined.
+    existing: BTreeSet<GroupKind>,
+    secrets: Redactor,
+    stored_bytes: Option<usize>,
+}
+
+pub(in crate::source) struct Delivery<'a> {
+    /// For a document whose template is no file of the user's.
+    pub rendered: Rendered,
+    pub file: &'a str,
+    pub crds: CrdPolicy,
+}
+
+/// The template's path within its chart.
+fn template_of(document: &Document) -> &Path {
+    Path::new(
+        document.template.as_deref().and_then(|template| template.split_once('/')).unwrap_or_default().1,
+    )
+}
+
+impl<'a> Manifest<'a> {
+    pub(super) fn new(
+        release: &'a Release,
+        output: &Output,
+        is_upgrade: bool,
+        existing: &BTreeSet<ServedKind>,
+        secrets: Redactor,
+    ) -> Self {
+        let (mut crds, mut hooks, mut objects, mut template) = (Vec::new(), Vec::new(), Vec::new(), None);
+        for mut document in output.documents.iter().cloned() {
+            // A file of `crds/` is named once, however many documents it has.
+            template = document.template.take().or(template);
+            document.template.clone_from(&template);
+            let is_hook = document.object().is_some_and(|object| object.mark("helm.sh/hook").is_some());
+            match chart::part_of(template_of(&document)) {
+                Some("crds") => crds.push(document),
+                _ if is_hook => hooks.push(document),
+                _ => objects.push(document),
+            }
+        }
+        let existing = existing.iter().map(|kind| kind.group_kind.clone()).collect();
+        Self {
+            release,
+            is_upgrade,
+            crds,
+            hooks,
+            objects,
+            existing,
+            secrets,
+            stored_bytes: output.stored_bytes,
+        }
+    }
+
+    /// What there is to say of the release as a whole.
+    pub fn remarks(&self, renderer: &Renderer<'_>) -> Vec<Remark> {
+        let too_large = self.stored_bytes.filter(|size| *size > MAX_STORED_BYTES).map(|size| {
+            let message = format!(
+                "the release is too large for Helm's Secret: about {} KiB packed, and the limit is {} KiB",
+                size >> 10,
+                MAX_STORED_BYTES >> 10
+            );
+            Remark::new(Rule::Render, message)
+                .with_help(["list in .helmignore the files that no template reads"])
+        });
+        let unchecked = (!self.release.ignores_schema && !self.release.checks_schema(renderer)).then(|| {
+            Remark::new(
+                Rule::NotChecked,
+                "the values were not checked against the chart's schema, which refers to the network",
+            )
+        });
+        too_large.into_iter().chain(unchecked).collect()
+    }
+
+    pub fn deliver(mut self, delivery: &Delivery) -> Vec<Document> {
+        self.refuse_early_resources();
+        let Release { chart, name, namespace, .. } = self.release;
+        for document in &mut self.objects {
+            document.set_metadata("labels", [("app.kubernetes.io/managed-by", "Helm")]);
+            document.set_metadata(
+                "annotations",
+                [("meta.helm.sh/release-name", name.as_str()), ("meta.helm.sh/release-namespace", namespace)],
+            );
+        }
+        let mut shared = delivery.rendered.clone();
+        shared.secrets.absorb(&self.secrets);
+        let place = |mut document: Document, applier| {
+            document.default_namespace(namespace);
+            let template = template_of(&document).to_owned();
+            match chart.folder.as_ref().filter(|_| chart.own.contains(&template)) {
+                Some(folder) => {
+                    let file = format!("{folder}/{}", template.display());
+                    document.template = Some(file.trim_start_matches("./").to_owned());
+                    document.rendered_from(
+                        file.trim_start_matches("./"),
+                        Rendered { applier, written: Written::InFile, ..shared.clone() },
+                    )
+                }
+                None => document.rendered_from(delivery.file, Rendered { applier, ..shared.clone() }),
+            }
+        };
+        let crds = self.crds.into_iter().map(|document| {
+            let kind = document.object().and_then(ServedKind::of);
+            let mut document =
+                place(document, Applier::HelmCrds { replaces: delivery.crds == CrdPolicy::CreateReplace });
+            if delivery.crds == CrdPolicy::Skip
+                && kind.is_some_and(|kind| !self.existing.contains(&kind.group_kind))
+            {
+                document.withhold(match self.is_upgrade {
+                    true => "an upgrade does not install what is new in crds/",
+                    false => "the release is told to skip crds/",
+                });
+            }
+            document
+        });
+        crds.chain(self.objects.into_iter().chain(self.hooks).map(|document| place(document, shared.applier)))
+            .collect()
+    }
+
+    /// Helm looks up every kind of a release before it applies any of it.
+    fn refuse_early_resources(&mut self) {
+        let kinds = |documents: &[Document]| -> BTreeSet<_> {
+            documents
+                .iter()
+                .filter_map(|document| Some(ServedKind::of(document.object()?)?.group_kind))
+                .collect()
+        };
+        let too_late = &(&kinds(&self.objects) - &kinds(&self.crds)) - &self.existing;
+        for document in &mut self.objects {
+            if let Some(object) = document.object().filter(|object| too_late.contains(&object.group_kind())) {
+                let message =
+                    format!("Helm cannot install a {} together with its CRD from templates/", object.kind);
+                let help = "move the CRD to crds/, or pass it with --with if the cluster already has it";
+                document
+                    .remarks
+                    .push(Remark::new(Rule::Render, message).on(FieldPath::of("kind")).with_help([help]));
+            }
+        }
+    }
+}

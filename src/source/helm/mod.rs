@@ -1,0 +1,204 @@
+//! Renders charts with the user's helm, against a real server.
+
+mod chart;
+mod documents;
+mod template;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub(super) use self::chart::{Chart, ValuesFiles};
+pub(super) use self::documents::{CrdPolicy, Delivery, Manifest};
+use super::render::{Failure, Held, Key, Outcome, Prior, Renderer, Tree};
+use super::{HelmChart, SourceError};
+use crate::manifest::secret::Redactor;
+use crate::manifest::{Applier, Document, HelmMethod, Owner, OwnerId, Reading, Rendered, ServedKind};
+
+/// One release's CRDs can change what another renders, and that one's a third.
+const MAX_ROUNDS: usize = 4;
+
+pub(super) struct Release {
+    pub chart: Arc<Chart>,
+    pub name: String,
+    pub namespace: String,
+    /// The contents of values files.
+    pub values: Vec<Vec<u8>>,
+    pub set: Vec<String>,
+    pub ignores_schema: bool,
+    /// Flux leaves a release alone until its chart or its values change.
+    pub waits_for_change: bool,
+}
+
+/// What Helm printed.
+pub(super) struct Output {
+    documents: Vec<Document>,
+    /// The kinds that the server was made to serve for it.
+    assumed: Vec<ServedKind>,
+    /// The size of Helm's record of it, where that is near the limit.
+    stored_bytes: Option<usize>,
+}
+
+/// Releases by namespace and name, each with its rendering and the key of its content.
+#[derive(Default)]
+pub(super) struct Installed(HashMap<(String, String), (Key, Arc<Output>)>);
+
+impl Installed {
+    fn get(&self, release: &Release) -> Option<&(Key, Arc<Output>)> {
+        self.0.get(&(release.namespace.clone(), release.name.clone()))
+    }
+}
+
+impl Release {
+    fn checks_schema(&self, renderer: &Renderer<'_>) -> bool {
+        !(self.ignores_schema || renderer.options.binaries.offline && self.chart.has_remote_schema())
+    }
+
+    fn key(&self, kinds: &[ServedKind]) -> Key {
+        let visible: Vec<_> =
+            kinds.iter().filter(|kind| self.chart.may_ask_for(&kind.group_kind.group)).collect();
+        Key::of(&(
+            self.chart.key,
+            &self.name,
+            &self.namespace,
+            &self.values,
+            &self.set,
+            self.ignores_schema,
+            visible,
+        ))
+    }
+}
+
+pub(super) fn is_chart(path: &Path) -> bool {
+    path.join("Chart.yaml").is_file()
+        || (path.is_file() && path.extension().is_some_and(|extension| extension == "tgz"))
+}
+
+/// Merges maps at every depth; anything else replaces.
+pub(super) fn merge(values: &mut Value, stronger: Value) {
+    match (values, stronger) {
+        (Value::Object(ours), Value::Object(theirs)) => {
+            theirs.into_iter().for_each(|(key, value)| merge(ours.entry(key).or_insert(Value::Null), value))
+        }
+        (values, stronger) => *values = stronger,
+    }
+}
+
+/// `--helm`. `beside` are the other documents of the release.
+pub(super) async fn read(
+    renderer: &Renderer<'_>,
+    input: &HelmChart,
+    (tree, path): (&Arc<Tree>, &Path),
+    prior: Prior<'_>,
+    beside: &[Document],
+    installed: &mut Installed,
+) -> Result<Reading, SourceError> {
+    let owner = Owner::alone(OwnerId::Chart { release: input.release_name.clone() });
+    let file = tree.name(&if tree.is_folder(path) { path.join("Chart.yaml") } else { path.to_owned() });
+    let read = |path: &std::path::PathBuf| {
+        std::fs::read(path).map_err(|cause| SourceError::Path { path: path.clone(), cause })
+    };
+    let values = input.values.iter().map(read).collect::<Result<_, _>>()?;
+    let rendering = async {
+        let release = Release {
+            chart: Arc::new(Chart::load(renderer, tree, path, ValuesFiles::default()).await?),
+            name: input.release_name.clone(),
+            namespace: renderer.namespace.to_owned(),
+            values,
+            set: input.set.clone(),
+            ignores_schema: false,
+            waits_for_change: false,
+        };
+        let manifest = render(renderer, &[&release], prior, beside, installed).await.swap_remove(0)?;
+        let rendered = Rendered::new(&owner, Applier::Helm(HelmMethod::Configured), &Redactor::default());
+        let crds = if manifest.is_upgrade { CrdPolicy::Skip } else { CrdPolicy::Create };
+        let findings =
+            manifest.remarks(renderer).into_iter().map(|remark| remark.about_file(&file)).collect();
+        Ok(Reading {
+            documents: manifest.deliver(&Delivery { rendered, crds, file: &file }),
+            findings,
+            ..Reading::default()
+        })
+    };
+    rendering.await.or_else(|failure: Failure| {
+        let name_values = |why: String| {
+            (1..).zip(&input.values).fold(why, |why, (number, path)| {
+                why.replace(&format!("values-{number}.yaml"), &path.to_string_lossy())
+            })
+        };
+        failure.map_broken(name_values).into_reading(&owner, file.clone())
+    })
+}
+
+/// Renders releases side by side, each seeing the CRDs of the others. One result for each.
+pub(super) async fn render<'a>(
+    renderer: &Renderer<'_>,
+    releases: &[&'a Release],
+    prior: Prior<'_>,
+    beside: &[Document],
+    installed: &mut Installed,
+) -> Vec<Outcome<Manifest<'a>>> {
+    let looked_up: BTreeSet<_> =
+        releases.iter().flat_map(|release| release.chart.looked_up_kinds()).collect();
+    let is_looked_up = |document: &&Document| {
+        document.withheld().is_none()
+            && document.object().is_some_and(|object| looked_up.contains(object.kind.as_str()))
+    };
+    let found = prior.base.iter().chain(beside).filter(is_looked_up);
+    let held = Held::new(prior.setting.iter().chain(found).cloned().collect());
+    let kinds_in = |documents: &[Document]| {
+        documents.iter().filter_map(|document| ServedKind::of(document.object()?)).collect::<Vec<_>>()
+    };
+    let existing: BTreeSet<_> = [prior.setting, prior.base, beside].into_iter().flat_map(kinds_in).collect();
+    let mut kinds = existing.clone();
+    kinds.extend(releases.iter().flat_map(|release| release.chart.kinds.iter().cloned()));
+
+    let mut results = Vec::new();
+    for _ in 0..MAX_ROUNDS {
+        let served: Vec<_> = kinds.iter().cloned().collect();
+        let mut renderings = Vec::new();
+        for release in releases {
+            renderings.push(render_one(renderer, release, prior, &held, &served));
+        }
+        results = futures::future::join_all(renderings).await;
+        for (_, output) in results.iter().flatten() {
+            kinds.extend(kinds_in(&output.documents).into_iter().chain(output.assumed.iter().cloned()));
+        }
+        if kinds.len() == served.len() {
+            break;
+        }
+    }
+    let manifests = releases.iter().zip(results).map(|(release, result)| {
+        // `lookup` can copy a Secret's values anywhere.
+        let mut secrets = Redactor::default();
+        if release.chart.looked_up_kinds().contains("Secret") {
+            secrets.learn_secrets_in(&held.documents);
+        }
+        let (key, output) = result.map_err(|failure| failure.map_broken(|why| secrets.redact(&why)))?;
+        installed.0.insert((release.namespace.clone(), release.name.clone()), (key, output.clone()));
+        Ok(Manifest::new(release, &output, prior.installed.get(release).is_some(), &existing, secrets))
+    });
+    manifests.collect()
+}
+
+async fn render_one(
+    renderer: &Renderer<'_>,
+    release: &Release,
+    prior: Prior<'_>,
+    held: &Held,
+    kinds: &[ServedKind],
+) -> Outcome<(Key, Arc<Output>)> {
+    let content = release.key(kinds);
+    let earlier = prior.installed.get(release);
+    if let Some(unchanged) = earlier.filter(|(key, _)| *key == content && release.waits_for_change) {
+        return Ok(unchanged.clone());
+    }
+    let is_upgrade = earlier.is_some() && release.chart.tells_upgrades_apart();
+    let objects = (!release.chart.looked_up_kinds().is_empty()).then_some(held.key);
+    let key = Key::of(&(content, renderer.server.identity(), is_upgrade, objects));
+    let rendering =
+        async { template::run(renderer, release, earlier.is_some(), held, kinds).await.map(Arc::new) };
+    Ok((content, renderer.cache.releases.get(key, rendering).await?))
+}

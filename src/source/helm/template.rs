@@ -1,0 +1,141 @@
+//! Runs `helm template` against the server.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+
+use base64::prelude::*;
+
+use super::{Output, Release};
+use crate::manifest::{self, GroupKind, ServedKind, SourceFile};
+use crate::source::render::{Failure, Held, Key, Outcome, Renderer, program};
+
+/// What a Secret can hold.
+pub(super) const MAX_STORED_BYTES: usize = 1 << 20;
+
+pub(super) async fn run(
+    renderer: &Renderer<'_>,
+    release: &Release,
+    is_upgrade: bool,
+    held: &Held,
+    kinds: &[ServedKind],
+) -> Outcome<Output> {
+    let helm = program::require("helm", "rendering a chart")?;
+    let limit = renderer.options.timeout;
+    let asking = async {
+        let mut command = Command::new(&helm);
+        command.args(["version", "--short"]);
+        Ok(program::run(command, limit).await?.into())
+    };
+    let is_helm3 = renderer.cache.answers.get(Key::of(&helm), asking).await?.starts_with("v3");
+    let connect = |kinds: Vec<ServedKind>| {
+        let helm = &helm;
+        async move { renderer.server.connect(helm, held, &kinds).await.map_err(Failure::Fatal) }
+    };
+    let version = connect(kinds.to_vec()).await?.version;
+
+    let _permit = renderer.cores.acquire().await;
+    let chart = release.chart.files.iter().map(|(path, bytes)| (Path::new("chart").join(path), bytes));
+    let values = release
+        .values
+        .iter()
+        .enumerate()
+        .map(|(index, bytes)| (format!("values-{}.yaml", index + 1).into(), bytes));
+    let folder = renderer.folder_with(chart.chain(values))?;
+    let mut shared =
+        vec![format!("--namespace={}", release.namespace), "--disable-openapi-validation".into()];
+    shared.extend((1..=release.values.len()).map(|number| format!("--values=values-{number}.yaml")));
+    shared.extend(release.set.iter().map(|set| format!("--set={set}")));
+    shared.extend((!release.checks_schema(renderer)).then(|| "--skip-schema-validation".into()));
+    shared.extend(["--".into(), release.name.clone(), "./chart".into()]);
+    let call = |words: Vec<String>, assumed: &[ServedKind]| {
+        let (connection, folder, shared) = (connect(assumed.to_vec()), &folder, &shared);
+        async move {
+            let mut command = connection.await?.command;
+            command
+                .args(words)
+                .args(shared)
+                .current_dir(folder)
+                .env("HELM_DRIVER", "memory")
+                .env_remove("HELM_DEBUG");
+            program::run(command, limit).await
+        }
+    };
+    let words = |words: &str| words.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+    let template =
+        format!("template --include-crds --skip-tests {}", if is_upgrade { "--is-upgrade" } else { "" });
+    let on_server = words(&format!(
+        "{template} --dry-run=server --take-ownership {}",
+        if is_helm3 { "--validate" } else { "" }
+    ));
+
+    let mut assumed = Vec::new();
+    let mut printed = call(on_server.clone(), &[]).await;
+    // Helm prints nothing if a kind is not served. Whether it should be is for the check to say.
+    if let Err(Failure::Broken(why)) = &printed {
+        assumed = missing_kinds(why);
+        if !assumed.is_empty() {
+            printed = call(on_server, &assumed).await;
+        }
+    }
+    let is_refused = |why: &str| {
+        why.contains("unable to build kubernetes objects") || why.contains("nable to continue with install")
+    };
+    if matches!(&printed, Err(Failure::Broken(why)) if is_refused(why)) {
+        let mut offline = words(&format!("{template} --kube-version={version}"));
+        offline.extend(kinds.iter().flat_map(|kind| {
+            kind.versions.iter().map(move |version| {
+                let GroupKind { group, kind } = &kind.group_kind;
+                format!("--api-versions={group}/{version},{group}/{version}/{kind}")
+            })
+        }));
+        printed = call(offline, &[]).await;
+    }
+    let printed = printed?;
+
+    // Helm's own record of the release is asked for only where it may be too large.
+    let files =
+        release.chart.files.iter().filter(|(path, _)| !path.starts_with("charts")).map(|(_, bytes)| bytes);
+    let mut rough: String = files.chain(&release.values).map(|bytes| BASE64_STANDARD.encode(bytes)).collect();
+    rough.push_str(&printed);
+    let mut stored_bytes = None;
+    if rough.len() > MAX_STORED_BYTES / 2
+        && stored_size(rough, flate2::Compression::fast()).await > MAX_STORED_BYTES * 3 / 4
+    {
+        let record = call(words("install --dry-run=server --take-ownership --output=json"), &[]).await;
+        if let Ok(record) = record {
+            stored_bytes = Some(stored_size(record, flate2::Compression::best()).await);
+        }
+    }
+    let _ = std::fs::remove_dir_all(&folder);
+    let reading = crate::blocking::run(move || manifest::read(SourceFile::decode("", printed.into())));
+    Ok(Output { documents: reading.await.documents, assumed, stored_bytes })
+}
+
+/// After gzip and base64.
+async fn stored_size(text: String, level: flate2::Compression) -> usize {
+    crate::blocking::run(move || {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), level);
+        let packed = encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish());
+        packed.unwrap_or_default().len().div_ceil(3) * 4
+    })
+    .await
+}
+
+/// The custom kinds in `no matches for kind "K" in version "G/V"`.
+fn missing_kinds(complaint: &str) -> Vec<ServedKind> {
+    let kinds = complaint.split("no matches for kind \"").skip(1).filter_map(|rest| {
+        let (kind, rest) = rest.split_once("\" in version \"")?;
+        let (group, version) =
+            rest.split('"').next()?.split_once('/').filter(|(group, _)| group.contains('.'))?;
+        let plural = format!("{}s", kind.to_lowercase());
+        Some(ServedKind {
+            group_kind: GroupKind::new(group, kind),
+            plural,
+            namespaced: true,
+            versions: [version.to_owned()].into(),
+        })
+    });
+    kinds.collect::<BTreeSet<_>>().into_iter().collect()
+}
