@@ -1,0 +1,2 @@
+# No port is this high.
+port: 80800
