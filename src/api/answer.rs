@@ -62,6 +62,10 @@ impl Answer {
         self.status == StatusCode::CONFLICT && self.json()["reason"] == "AlreadyExists"
     }
 
+    pub fn size(&self) -> usize {
+        self.body.len()
+    }
+
     pub fn json(&self) -> Value {
         parse_json(&self.body).unwrap_or_default()
     }

@@ -71,7 +71,7 @@ impl Method {
             prune_nulls(&mut body);
         }
         if let Some(metadata) = body.get_mut("metadata").and_then(Value::as_object_mut) {
-            metadata.shift_remove("resourceVersion");
+            metadata.retain(|field, value| field != "resourceVersion" || !value.is_string());
         }
         body
     }

@@ -78,7 +78,14 @@ impl<'a> Downloader<'a> {
                 false => self.failed(describe(error)),
             })
         };
-        let mut response = client.get(self.url.clone()).send().await.map_err(interrupted)?;
+        // A firewall may take the connection and then say nothing.
+        let silent = |error: reqwest::Error| match error.is_timeout() {
+            true => {
+                Failure::Passing(BinariesError::Unreachable { url: self.shown_url(), cause: describe(error) })
+            }
+            false => interrupted(error),
+        };
+        let mut response = client.get(self.url.clone()).send().await.map_err(silent)?;
         let status = response.status();
         if !status.is_success() {
             let error = self.failed(format!("the host answered {status}"));

@@ -176,29 +176,35 @@ impl Assembly<'_> {
 
     /// The server may echo the values of a Secret, in this version or the one that it replaces.
     fn locate(&mut self, document: &Document, prior: Option<&Document>, mut remark: Remark) -> Finding {
-        let is_our_wording = !matches!(
+        let own = document.object().into_iter().chain(prior.and_then(Document::object));
+        let by_policy = remark.message.contains("AdmissionPolicy");
+        // A policy can also quote its parameter.
+        let parameters = by_policy.then(|| self.scope.plan.secret_parameters()).into_iter().flatten();
+        let (mut echoed, mut anywhere) = (Redactor::default(), rendered_secrets(document, prior));
+        for secret in own.chain(parameters).filter(|object| object.holds_secrets).map(|object| object.value())
+        {
+            echoed.learn_secret(&secret);
+            anywhere.learn_swallowed(&secret);
+        }
+        let is_servers = matches!(
             remark.rule,
             Rule::Server | Rule::ServerWarning | Rule::Update | Rule::Recreated | Rule::Quota
         );
-        let mut redactor = rendered_secrets(document, prior);
-        for secret in document
-            .object()
-            .into_iter()
-            .chain(prior.and_then(Document::object))
-            .filter(|object| object.holds_secrets && !is_our_wording)
-        {
-            redactor.learn_secret(&secret.value());
+        if by_policy || (is_servers && remark.field.is_none()) {
+            remark.message = echoed.redact(&remark.message);
+        } else if is_servers {
+            remark.message = echoed.redact_quoted(&remark.message);
         }
-        remark.message = redactor.redact(&remark.message);
-        let rendered = rendered_secrets(document, prior);
-        remark.help.iter_mut().chain(&mut remark.field).for_each(|text| *text = rendered.redact(text));
+        for text in remark.help.iter_mut().chain(&mut remark.field).chain([&mut remark.message]) {
+            *text = anywhere.redact(text);
+        }
         // One file can serve many Kustomizations.
         if let Some(owner) = document.owner().filter(|owner| {
             owner.id.is_flux()
                 && remark.is_error()
                 && matches!(remark.rule, Rule::Server | Rule::Update | Rule::Pod | Rule::UndefinedVariable)
         }) {
-            remark.help.push(rendered.redact(&format!("it is applied by {}", owner.id)));
+            remark.help.push(anywhere.redact(&format!("it is applied by {}", owner.id)));
         }
         self.locator.finding(document, remark)
     }

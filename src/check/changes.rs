@@ -21,6 +21,21 @@ const NOISE: [&str; 7] = [
     "batch.kubernetes.io/controller-uid",
 ];
 
+/// Lists without keys whose order means nothing. In others, such as `args`, it does.
+const SETS: [&str; 11] = [
+    "accessModes",
+    "add",
+    "apiGroups",
+    "drop",
+    "finalizers",
+    "matchExpressions",
+    "resourceNames",
+    "resources",
+    "subjects",
+    "tolerations",
+    "verbs",
+];
+
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Change {
     /// By the new version's indices, unless the item is gone.
@@ -63,7 +78,11 @@ fn remove_noise(value: &mut Value) {
         }
     }
     match value {
-        Value::Object(map) => map.values_mut().for_each(remove_noise),
+        // A claim template is immutable, labels and all.
+        Value::Object(map) => map
+            .iter_mut()
+            .filter(|(key, _)| *key != "volumeClaimTemplates")
+            .for_each(|(_, value)| remove_noise(value)),
         Value::Array(items) => items.iter_mut().for_each(remove_noise),
         _ => {}
     }
@@ -103,8 +122,18 @@ fn in_maps(
 }
 
 fn in_lists(path: &FieldPath, old: &[Value], new: &[Value]) -> Vec<Change> {
-    // Init containers run in order, so moving one is a change.
-    let is_sequence = path.steps().last() == Some(&Step::Key("initContainers".to_owned()));
+    let name = match path.steps().last() {
+        Some(Step::Key(name)) => name.as_str(),
+        _ => "",
+    };
+    let is_rbac = name == "rules" && new.iter().all(|rule| rule.get("verbs").is_some());
+    let is_within = |items: &[Value], others: &[Value]| items.iter().all(|item| others.contains(item));
+    if (is_rbac || SETS.contains(&name)) && is_within(old, new) && is_within(new, old) {
+        return Vec::new();
+    }
+    // Init containers run in order, and a variable expands only those before it.
+    let expands = |variable: &Value| variable["value"].as_str().is_some_and(|value| value.contains("$("));
+    let is_sequence = name == "initContainers" || (name == "env" && new.iter().any(expands));
     let key = ["name", "mountPath", "containerPort", "port"]
         .into_iter()
         .find(|key| is_keyed_by(key, old) && is_keyed_by(key, new));

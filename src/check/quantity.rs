@@ -19,6 +19,11 @@ impl Quantity {
         Self { nanos: i128::from(count) * NANOS, binary: false }
     }
 
+    /// One spelling for equal amounts, as far as `text` can be read.
+    pub fn canonical(text: String) -> String {
+        text.parse::<Self>().map_or(text, |amount| amount.nanos.to_string())
+    }
+
     pub fn plus(self, other: Self) -> Self {
         Self { nanos: self.nanos.saturating_add(other.nanos), binary: self.binary || other.binary }
     }

@@ -13,6 +13,10 @@ pub(super) fn behind_syntax_error(problem: &str, line: &str, piece: &str) -> Opt
         return None;
     } else if problem.contains("control characters") && piece.contains('\0') {
         "the file is binary, or UTF-16 without a byte order mark; save it as UTF-8"
+    } else if piece.lines().any(|line| line.starts_with("WARNING: ")) {
+        "a program's warning has ended up in the file; redirect only its standard output"
+    } else if piece.starts_with("%YAML") {
+        "kubectl splits at `---` first, which cuts a directive off from its document; remove it"
     } else if piece.lines().any(is_conflict) {
         "the file holds an unresolved merge conflict"
     } else if line.contains("{{") || piece.lines().any(is_directive) {

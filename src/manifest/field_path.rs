@@ -15,6 +15,10 @@ pub(crate) struct FieldPath(Vec<Step>);
 
 /// Fields that the server names by its internal types, and the keys that documents have instead.
 const INTERNAL_NAMES: &[(&str, &[&str])] = &[
+    ("additionalPrinterColumns", &["versions", "0", "additionalPrinterColumns"]),
+    ("selectableFields", &["versions", "0", "selectableFields"]),
+    ("subresources", &["versions", "0", "subresources"]),
+    ("LoadBalancerSourceRanges", &["loadBalancerSourceRanges"]),
     ("annotations", &["metadata", "annotations"]),
     ("clusterIPs", &["clusterIP"]),
     ("data", &["stringData"]),

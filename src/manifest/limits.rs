@@ -4,7 +4,7 @@ const MIB: usize = 1 << 20;
 
 pub(crate) const MAX_FILE_BYTES: usize = 128 * MIB;
 pub(super) const MAX_DEPTH: usize = 500;
-const MAX_VALUES: usize = 2_000_000;
+const MAX_VALUES: usize = 1_500_000;
 const MAX_ALIAS_BYTES: usize = 32 * MIB;
 
 /// What one value counts for in alias expansion, on top of its text.

@@ -85,17 +85,18 @@ impl Parsed {
     fn new(document: &Document) -> Self {
         let (file, piece) = (document.file.clone(), document.piece.clone());
         let text = &file.text[piece.range.clone()];
-        let tree = Tree::parse(&file.text, &piece, &mut Budget::default()).ok();
+        // Its remarks have their spans already, and it may be what broke a limit.
+        let is_unreadable = document.object().is_none() && document.item.is_none();
+        let tree =
+            (!is_unreadable).then(|| Tree::parse(&file.text, &piece, &mut Budget::default()).ok()).flatten();
         let lost_secret =
             tree.as_ref().is_some_and(|tree| !tree.losses.is_empty()) && secret::is_mentioned_in(text);
         let root = tree.map(|tree| tree.root);
-        let may_be_secret = || {
-            let is_fragment = secret::declared_kinds(text).next().is_none();
-            secret::is_mentioned_in(if is_fragment { &file.text } else { text })
-        };
         let exposure = match root.as_ref().and_then(|root| Visibility::of(root, text)) {
             Some(visibility) => Exposure::Partial(visibility),
-            None if lost_secret || (document.object().is_none() && may_be_secret()) => Exposure::Nothing,
+            None if lost_secret || (document.object().is_none() && secret::may_be_in(text, &file.text)) => {
+                Exposure::Nothing
+            }
             None => Exposure::Whole,
         };
         Self { file, piece, root, exposure }

@@ -51,7 +51,7 @@ impl Remark {
 
     /// The same remark, for an object that is written at `template` of the document.
     pub fn beneath(self, template: &FieldPath) -> Self {
-        let Place::Path(path) = &self.place else { return self };
+        let (Place::Path(path), false) = (&self.place, template.is_empty()) else { return self };
         let field =
             self.field.as_ref().map_or_else(|| template.to_string(), |field| format!("{template}.{field}"));
         Self { field: Some(field), place: Place::Path(template.join(path)), ..self }

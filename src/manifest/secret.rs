@@ -34,6 +34,20 @@ pub(super) fn is_mentioned_in(text: &str) -> bool {
     text.contains("stringData") || declared_kinds(text).any(is_secret_kind)
 }
 
+/// Whether `piece`, which is no object, may be a Secret or be cut off from one in `file`.
+pub(super) fn may_be_in(piece: &str, file: &str) -> bool {
+    let has_kind = declared_kinds(piece).next().is_some();
+    let is_whole = has_kind && piece.contains("metadata");
+    is_mentioned_in(if is_whole { piece } else { file })
+        || (!has_kind && piece.replace("metadata", "").contains("data"))
+}
+
+/// Tools such as kubectl and kapp keep a copy of the whole object in an annotation.
+fn is_copy(name: &str, text: Option<&str>) -> bool {
+    name == LAST_APPLIED
+        || text.is_some_and(|text| text.contains("\"data\"") || text.contains("\"stringData\""))
+}
+
 /// Whether `object` is a Secret, a misspelt one, or what a missing `---` left of one.
 pub(super) fn is_held_by(object: &Node, list: Option<&Node>, piece: &str) -> bool {
     let kind = object.get("kind").or_else(|| list?.get("kind")).and_then(Node::text);
@@ -70,7 +84,7 @@ impl Visibility {
                 if is_secret && !PUBLIC_FIELDS.contains(&&**name) {
                     visibility.hide_values(&entry.value);
                 } else if list.is_some() || &**name != "items" {
-                    visibility.show(&entry.value);
+                    visibility.show(&entry.value, is_secret);
                 }
             }
         }
@@ -80,21 +94,27 @@ impl Visibility {
     fn hide_values(&mut self, node: &Node) {
         let Some(entries) = node.entries() else { return self.secret.push(node.span.clone()) };
         for entry in entries.values() {
-            self.public.push(entry.key.clone());
+            // In `{password:hunter2}` the value is part of a key.
+            if !entry.value.is_null() {
+                self.public.push(entry.key.clone());
+            }
             self.secret.push(entry.value.span.clone());
         }
     }
 
-    fn show(&mut self, node: &Node) {
+    fn show(&mut self, node: &Node, is_secret: bool) {
         if let Some(entries) = node.entries() {
             for (name, entry) in entries {
                 self.public.push(entry.key.clone());
-                if &**name != LAST_APPLIED {
-                    self.show(&entry.value);
+                // `data` may have slipped under `metadata`.
+                let is_misplaced =
+                    is_secret && ["data", "stringdata"].contains(&name.to_lowercase().as_str());
+                if !is_misplaced && !is_copy(name, entry.value.text()) {
+                    self.show(&entry.value, is_secret);
                 }
             }
         } else if let Some(items) = node.items() {
-            items.iter().for_each(|item| self.show(item));
+            items.iter().for_each(|item| self.show(item, is_secret));
         } else {
             self.public.push(node.span.clone());
         }
@@ -108,8 +128,8 @@ pub(crate) fn mask_values(secret: &mut Value) {
         let values = secret.get_mut(field).and_then(Value::as_object_mut);
         values.into_iter().flat_map(|map| map.values_mut()).for_each(|value| *value = mask.as_str().into());
     }
-    if let Some(copy) = secret.pointer_mut("/metadata/annotations").and_then(|map| map.get_mut(LAST_APPLIED))
-    {
+    let annotations = secret.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
+    for (_, copy) in annotations.into_iter().flatten().filter(|(name, value)| is_copy(name, value.as_str())) {
         *copy = MASK.into();
     }
 }
@@ -186,6 +206,20 @@ impl Redactor {
         let mut value: Value = super::parse_json(json.as_bytes()).unwrap_or_default();
         self.redact_value(&mut value);
         value.to_string().into()
+    }
+
+    /// Learns the keys that have swallowed their value, as in `{password:hunter2}`.
+    pub fn learn_swallowed(&mut self, secret: &Value) {
+        let entries =
+            ["data", "stringData"].into_iter().filter_map(|field| secret[field].as_object()).flatten();
+        let is_odd = |key: &str| key.contains(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
+        entries.filter(|(key, value)| value.is_null() && is_odd(key)).for_each(|(key, _)| self.learn(key));
+    }
+
+    /// Redacts only where the server quotes. A gap in its own words would tell that the password is `password`.
+    pub fn redact_quoted(&self, text: &str) -> String {
+        let (Some(first), Some(last)) = (text.find('"'), text.rfind('"')) else { return text.to_owned() };
+        format!("{}{}{}", &text[..first], self.redact(&text[first..=last]), &text[last + 1..])
     }
 
     pub fn learn_leaves(&mut self, value: &Value) {

@@ -4,13 +4,16 @@ use std::ops::Range;
 
 use crate::finding::Position;
 
+const BLOCK_BYTES: usize = 4096;
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct SourceFile {
     pub name: String,
     pub text: String,
     /// Where the first undecodable byte was replaced by U+FFFD.
     pub(super) first_replacement: Option<usize>,
-    line_starts: Vec<usize>,
+    /// The line breaks before each block. An entry for each line could outweigh the text.
+    breaks_before: Vec<usize>,
 }
 
 impl SourceFile {
@@ -22,21 +25,25 @@ impl SourceFile {
             [0xEF, 0xBB, 0xBF, rest @ ..] => utf8(rest.to_vec()),
             _ => utf8(bytes),
         };
-        let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
-        let line_starts = std::iter::once(0).chain(breaks).collect();
-        Self { name: name.into(), text, first_replacement, line_starts }
+        let mut breaks_before = vec![0];
+        for block in text.as_bytes().chunks(BLOCK_BYTES) {
+            breaks_before.push(breaks_before[breaks_before.len() - 1] + count_breaks(block));
+        }
+        Self { name: name.into(), text, first_replacement, breaks_before }
     }
 
     pub fn line_number(&self, offset: usize) -> usize {
-        self.line_starts.partition_point(|&start| start <= offset)
+        let offset = offset.min(self.text.len());
+        let block = offset / BLOCK_BYTES;
+        self.breaks_before[block] + count_breaks(&self.text.as_bytes()[block * BLOCK_BYTES..offset]) + 1
     }
 
     /// The line around `offset`, without its line break.
     pub(super) fn line(&self, offset: usize) -> Range<usize> {
-        let number = self.line_number(offset);
-        let start = self.line_starts[number - 1];
-        let end = self.line_starts.get(number).copied().unwrap_or(self.text.len());
-        start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len()
+        let (before, after) = self.text.as_bytes().split_at(offset.min(self.text.len()));
+        let start = memchr::memrchr(b'\n', before).map_or(0, |at| at + 1);
+        let end = before.len() + memchr::memchr(b'\n', after).unwrap_or(after.len());
+        start..start + self.text[start..end].trim_end_matches('\r').len()
     }
 
     pub(super) fn position(&self, offset: usize) -> Position {
@@ -48,6 +55,10 @@ impl SourceFile {
     pub(super) fn boundary(&self, offset: usize) -> usize {
         self.text.floor_char_boundary(offset)
     }
+}
+
+fn count_breaks(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
 }
 
 fn utf8(bytes: Vec<u8>) -> (String, Option<usize>) {

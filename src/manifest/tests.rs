@@ -82,7 +82,7 @@ fn each_limit_is_named() {
         (tower, "nesting limit"),
         (format!("{HEAD}a: {nest}"), "nesting limit"),
         (format!("{{\"a\": {nest}}}"), "nesting limit"),
-        (format!("{{\"a\": [{}1]}}", "1,".repeat(2_000_000)), "2000000 values"),
+        (format!("{{\"a\": [{}1]}}", "1,".repeat(2_000_000)), "1500000 values"),
     ] {
         let run = std::thread::Builder::new().stack_size(16 << 20).spawn(|| findings(text));
         let message = &run.unwrap().join().unwrap()[0].message;

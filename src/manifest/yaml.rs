@@ -221,6 +221,7 @@ impl<R: BufRead> Builder<'_, R> {
             let event = self.next()?;
             if event.data == EventData::MappingEnd {
                 span.end = event.span.end;
+                entries.shrink_to_fit();
                 return Ok(entries);
             }
             let merges = is_merge_key(&event.data);

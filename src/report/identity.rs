@@ -21,6 +21,7 @@ impl Report {
         let detail = match finding.rule {
             Rule::DuplicateKey => ": its value",
             Rule::DuplicateObject => " is also",
+            Rule::Quota => ", total in the namespace",
             Rule::UnknownKind | Rule::NotChecked => " (",
             _ => "\0",
         };

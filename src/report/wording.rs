@@ -182,6 +182,10 @@ impl ObjectDiff {
                 Some(value) => crate::manifest::to_yaml(value).trim_end_matches("...\n").to_owned(),
                 None => String::new(),
             });
+            if old == new {
+                // Both are masked.
+                lines.extend(['-', '+'].map(|sign| (sign, format!("  | {}", old.trim_end()))));
+            }
             let diff = similar::TextDiff::configure()
                 .timeout(std::time::Duration::from_secs(1))
                 .diff_lines(&old, &new);

@@ -103,6 +103,30 @@ impl Workload {
         Made { object: pod, template }
     }
 
+    /// The ReplicaSet or Job that stands between it and its Pods, and who creates that.
+    pub fn go_between(self, workload: &Value) -> Option<(Made, &'static str)> {
+        let (spec, pod) = (&workload["spec"], self.pod(workload).object);
+        let (mut object, template, creator) = match self {
+            Self::Deployment => {
+                let written = json!({"metadata": spec["template"]["metadata"], "spec": {"replicas": spec["replicas"], "selector": spec["selector"], "template": spec["template"]}});
+                let mut set = from_template("ReplicaSet", &written, workload);
+                set["metadata"]["annotations"] = workload["metadata"]["annotations"].clone();
+                (set, FieldPath::default(), "system:serviceaccount:kube-system:deployment-controller")
+            }
+            Self::CronJob => (
+                from_template("Job", &spec["jobTemplate"], workload),
+                FieldPath::of("spec.jobTemplate"),
+                "system:serviceaccount:kube-system:cronjob-controller",
+            ),
+            _ => return None,
+        };
+        let itself = &pod["metadata"]["ownerReferences"][0];
+        (object["apiVersion"], object["metadata"]["name"]) =
+            (itself["apiVersion"].clone(), itself["name"].clone());
+        object["metadata"]["ownerReferences"] = json!([{"apiVersion": workload["apiVersion"], "kind": workload["kind"], "name": name_of(workload), "uid": UID, "controller": true}]);
+        Some((Made { object, template }, creator))
+    }
+
     /// The claims of one Pod: from claim templates, and for ephemeral volumes.
     pub fn claims(self, workload: &Value) -> Vec<Made> {
         let mut claims = Vec::new();
@@ -132,7 +156,7 @@ pub(super) fn claim_name(template: &Value, set: &Value, ordinal: u64) -> String 
     format!("{}-{}-{ordinal}", name_of(template), name_of(set))
 }
 
-pub(super) fn first_ordinal(set: &Value) -> u64 {
+pub(crate) fn first_ordinal(set: &Value) -> u64 {
     set["spec"]["ordinals"]["start"].as_u64().unwrap_or(0)
 }
 

@@ -41,11 +41,16 @@ impl Exclusions {
         let mut set = GlobSet::builder();
         for pattern in patterns {
             let pattern = pattern.trim_start_matches("./").trim_matches('/');
-            for glob in [format!("**/{pattern}"), format!("**/{pattern}/**")] {
-                set.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
-            }
+            set.add(GlobBuilder::new(&format!("**/{pattern}")).literal_separator(true).build()?);
         }
         Ok(Self(set.build()?))
+    }
+
+    /// A hook names each file, even one in an excluded folder. The folders of an absolute path are not the project's.
+    fn cover_named(&self, file: &Path) -> bool {
+        file.ancestors()
+            .take(if file.is_absolute() { 1 } else { usize::MAX })
+            .any(|path| self.0.is_match(path))
     }
 
     pub fn matches(&self, path: &Path) -> bool {
@@ -122,7 +127,7 @@ impl<'a> FileReader<'a> {
             .map_err(|cause| SourceError::Path { path: root.original.clone(), cause })?;
         if metadata.is_dir() {
             self.walk(root);
-        } else if !self.exclusions.0.is_match(&root.original) {
+        } else if !self.exclusions.cover_named(&root.original) {
             self.read_file(root, &root.actual, Reached::ByName);
         }
         Ok(())

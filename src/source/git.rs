@@ -1,5 +1,6 @@
 //! Copies the inputs out of a commit, without touching the work tree or its index.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
@@ -94,6 +95,33 @@ impl Checkout {
             Ok(_) => Past::Absent,
             Err(why) => Past::Untracked(why),
         }
+    }
+}
+
+/// Refuses files that no commit of their repository can hold, which would pass for new.
+pub(super) fn require_past<'a>(
+    reference: &str,
+    mut files: impl Iterator<Item = &'a Path>,
+) -> Result<(), SourceError> {
+    let Some(first) = files.next() else { return Ok(()) };
+    let failed = |problem| SourceError::Git { reference: reference.to_owned(), problem };
+    let repository = Repository::around(first).map_err(failed)?;
+    let list = |which: &[&str]| run(repository.git().args(["ls-files", "-z"]).args(which)).map_err(failed);
+    let (ignored, staged) =
+        (list(&["--others", "--ignored", "--exclude-standard", "--directory"])?, list(&["--stage"])?);
+    let submodules = staged.split(|&byte| byte == 0).filter(|entry| entry.starts_with(b"160000 "));
+    let submodules = submodules.filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
+    let names = ignored.split(|&byte| byte == 0).chain(submodules).filter(|name| !name.is_empty());
+    let outside: HashSet<_> = names.map(|name| repository.root.join(OsStr::from_bytes(name))).collect();
+    let is_outside = |file: &&Path| {
+        file.canonicalize().is_ok_and(|real| real.ancestors().any(|path| outside.contains(path)))
+    };
+    match files.chain([first]).find(is_outside) {
+        Some(file) => Err(failed(format!(
+            "{} is git-ignored or in a submodule, so it has no past in this repository; --exclude it, or pass the previous release as a path",
+            file.display()
+        ))),
+        None => Ok(()),
     }
 }
 

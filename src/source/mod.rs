@@ -181,6 +181,9 @@ impl Sources {
                 Base::Input(input) => reader().read(std::slice::from_ref(input))?,
                 Base::GitRef(reference) => {
                     let export = git::Export::of(reference, &self.inputs)?;
+                    let files: std::collections::BTreeSet<_> =
+                        release.documents.iter().map(|document| Path::new(&document.file.name)).collect();
+                    git::require_past(reference, files.into_iter())?;
                     reader().read_copies(&export.copies)?
                 }
             };

@@ -193,3 +193,80 @@ fn a_complete_cluster_has_what_its_pods_need() {
     );
     assert_eq!(outcome.json()["summary"]["errors"], 3);
 }
+
+#[test]
+fn the_default_priority_can_move_but_not_double() {
+    let class = |name: &str, default: bool| {
+        format!(
+            "{{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {{name: {name}}}, value: 1, globalDefault: {default}}}"
+        )
+    };
+    let project = Project::with(&[
+        ("base.yaml", &class("a", true)),
+        ("moved.yaml", &stream(&[&class("b", true), &class("a", false), &class("c", true)])),
+    ]);
+    project.run("base.yaml --base base.yaml --complete").exits(0);
+    assert_eq!(
+        project.check("moved.yaml --base base.yaml --complete").documents("verdict"),
+        ["accepted", "accepted", "rejected"]
+    );
+}
+
+#[test]
+fn a_quota_counts_each_thing_once_and_blames_the_newcomer() {
+    let claim = "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
+    let hook = |name: &str| {
+        format!(
+            "{{apiVersion: v1, kind: Pod, metadata: {{name: {name}, annotations: {{helm.sh/hook: test}}}}, spec: {{containers: [{{name: a, image: a}}]}}}}"
+        )
+    };
+    let project = Project::with(&[
+        ("with.yaml", &quota("q", "hard: {persistentvolumeclaims: 1, pods: 2, configmaps: 2}")),
+        ("base.yaml", &config_map("old")),
+        (
+            "a.yaml",
+            &stream(&[
+                &config_map("new"),
+                &config_map("old"),
+                &workload(
+                    "StatefulSet",
+                    "s",
+                    &format!("volumeClaimTemplates: [{{metadata: {{name: d}}, spec: {claim}}}],"),
+                    "",
+                ),
+                &format!(
+                    "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: d-s-0}}, spec: {claim}}}"
+                ),
+                &hook("one"),
+                &hook("two"),
+            ]),
+        ),
+    ]);
+    assert_eq!(project.check("a.yaml --with with.yaml --base base.yaml").places(), ["quota a.yaml:2"]);
+}
+
+#[test]
+fn a_policy_sees_a_cron_jobs_job_and_cannot_print_its_secret() {
+    let reference = "paramRef: {name: p, namespace: default, parameterNotFoundAction: Deny},";
+    let rule = policy(
+        "jobs",
+        "has(object.spec.ttlSecondsAfterFinished)",
+        "paramKind: {apiVersion: v1, kind: Secret},",
+        reference,
+    )
+    .replace("message: against policy", "messageExpression: \"'needs a ttl ' + string(params.data.k)\"");
+    let project = Project::with(&[
+        (
+            "with.yaml",
+            &stream(&[
+                &rule,
+                "{apiVersion: v1, kind: Secret, metadata: {name: p}, stringData: {k: hunter2}}",
+            ]),
+        ),
+        (
+            "a.yaml",
+            "{apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {schedule: '@daily', jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}}}",
+        ),
+    ]);
+    project.run("a.yaml --with with.yaml").exits(1).says("its Jobs would be refused").says("needs a ttl ***");
+}

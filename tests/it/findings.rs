@@ -183,3 +183,36 @@ fn control_characters_never_reach_the_terminal() {
         assert!(!text.lines().any(|line| line.trim_start().starts_with("::")), "{text}");
     }
 }
+
+#[test]
+fn odd_objects_get_the_servers_verdict_and_nothing_invented() {
+    let encrypted = |data: &str| {
+        format!(
+            "{{apiVersion: v1, kind: Secret, sops: {{mac: x}}, metadata: {{generateName: s}}, stringData: {{{data}}}}}"
+        )
+    };
+    let project = Project::with(&[(
+        "a.yaml",
+        &stream(&[
+            &service("quoted", "ports: [{port: '80'}]"),
+            &config_map("a, resourceVersion: 123"),
+            &service("mapped", "clusterIP: '::ffff:10.1.1.1', ports: [{port: 1}]"),
+            &encrypted("'a b': 'ENC[AES256_GCM,data:x,type:str]'"),
+            "{apiVersion: rbac.k8s.io/v1, kind: Role, metadata: {name: a}}",
+            "{apiVersion: v1, kind: Secret, metadata: {name: t}, type: kubernetes.io/tls, stringData: {tls.crt: key}}",
+            &crd("Shelf", 5).replace("metadata: {", "metadata: {deletionTimestamp: '2020-01-01T00:00:00Z', "),
+            &custom("Shelf", "a", "size: 1"),
+        ]),
+    )]);
+    let outcome = project
+        .check("a.yaml --ignore-missing-crds")
+        .never_says("targetPort")
+        .says("data[tls.key]: Required value");
+    assert_eq!(
+        outcome.documents("verdict"),
+        [["rejected"; 6].as_slice(), &["accepted"; 2]].concat(),
+        "{}",
+        outcome.stdout
+    );
+    project.run("a.yaml --defaulted a.yaml").exits(2).says("would be overwritten");
+}

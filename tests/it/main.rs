@@ -13,6 +13,7 @@ mod folders;
 mod git_base;
 mod kinds;
 mod main_job;
+mod render;
 mod secrets;
 mod supervisor;
 mod upgrades;

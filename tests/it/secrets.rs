@@ -27,6 +27,8 @@ fn no_mode_and_no_output_shows_a_value() {
         secret("shape", "stringData: [hunter2]"),
         secret("dropped", "stringData: {a: hunter2}"),
         secret("NEW", "type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: hunter2} "),
+        secret("glued", "stringData: {a:hunter2!}"),
+        secret("slipped, data: {a: hunter2}", ""),
         secret("broken", "stringData: {a: hunter2: [}"),
     ];
     let project = Project::with(&[
@@ -37,7 +39,7 @@ fn no_mode_and_no_output_shows_a_value() {
         let outcome = project.run(&format!(
             "new.yaml --base base.yaml --diff -v --apply {mode} --defaulted out.yaml --report json=out.json"
         ));
-        let outcome = outcome.exits(1).says("2 accepted, 7 rejected").says("data.a");
+        let outcome = outcome.exits(1).says("2 accepted, 9 rejected").says("data.a");
         let everything = [outcome.text(), project.read("out.yaml"), project.read("out.json")].concat();
         for value in VALUES {
             assert!(!everything.contains(value), "{value} is in:\n{everything}");

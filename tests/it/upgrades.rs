@@ -234,3 +234,30 @@ fn only_new_findings_fail_the_run() {
     );
     project.run("new.yaml --only-new").exits(2).says("needs --base");
 }
+
+#[test]
+fn what_only_our_server_chose_is_no_change() {
+    let exported = config_map("e, uid: 11111111-2222-3333-4444-555555555555");
+    let tolerating = |first: &str, second: &str| {
+        workload("Deployment", "d", "", &format!("tolerations: [{{key: {first}}}, {{key: {second}}}],"))
+    };
+    let project = release(
+        &[&exported, &service("s", "ports: [{port: 1}]"), &tolerating("a", "b")],
+        &[&exported, &service("s", "type: NodePort, ports: [{port: 1}]"), &tolerating("b", "a")],
+    );
+    let outcome = project
+        .check("new.yaml --base base.yaml --diff")
+        .exits(0)
+        .never_says("nodePort")
+        .never_says("clusterIP");
+    assert_eq!(outcome.json()["diff"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_warning_of_the_base_does_not_excuse_an_error() {
+    let deployment =
+        |spec: &str| workload("Deployment", "d", spec, "").replace("image: shop", "image: 'shop '");
+    release(&[&deployment("replicas: 0,")], &[&deployment("replicas: 1,")])
+        .run("new.yaml --base base.yaml --only-new")
+        .exits(1);
+}

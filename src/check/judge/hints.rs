@@ -13,6 +13,12 @@ pub(super) fn wants_string(message: &str) -> bool {
     message.contains("expected string") || message.contains("of type string")
 }
 
+/// The number or boolean that `value` spells, if the server wants one.
+pub(super) fn unquoted(value: &Value, message: &str) -> Option<Value> {
+    let parsed: Value = value.as_str().filter(|_| wants_number_or_boolean(message))?.parse().ok()?;
+    (parsed.is_number() || parsed.is_boolean()).then_some(parsed)
+}
+
 fn wants_number_or_boolean(message: &str) -> bool {
     ["expected numeric", "expected boolean", "of type int", "of type bool", "of type number"]
         .iter()
@@ -40,6 +46,15 @@ pub(in crate::check) fn remark(problem: &Problem, rule: Rule, object: &Value) ->
     }
     if let Some((_, field)) = LOOKUPS.iter().find(|(words, _)| message.contains(words)) {
         return missing(field);
+    }
+    if message.contains("HealthCheck NodePort") {
+        return remark.on(FieldPath::of("spec.healthCheckNodePort"));
+    }
+    if message.contains(" per Container") {
+        let containers = FieldPath::of("spec.containers");
+        let is_alone =
+            items(&object["spec"]["containers"]).len() == 1 && object["spec"]["initContainers"].is_null();
+        return remark.on(if is_alone { containers.index(0).key("resources") } else { containers });
     }
     match message.contains("violates PodSecurity") {
         true => remark.on(insecure_field(message, object)),
@@ -95,17 +110,13 @@ impl Judge<'_> {
                 "YAML reads an unquoted yes, no, on, off, y, n, true or false as a boolean; put it in quotes"
                     .into(),
             ),
-            Some(Value::Number(_)) if wants_string(&problem.message) => Some(
-                "YAML reads the unquoted value as a number, so that 1.10 is 1.1; put it in quotes".into(),
-            ),
+            Some(Value::Number(_)) if wants_string(&problem.message) => {
+                Some("YAML reads the unquoted value as a number; put it in quotes".into())
+            }
             Some(Value::String(text)) if text.contains("{{") && text.contains("}}") => {
                 Some("`{{ }}` looks like an unrendered template".into())
             }
-            Some(Value::String(text))
-                if wants_number_or_boolean(&problem.message) && text.parse::<Value>().is_ok() =>
-            {
-                Some("remove the quotes".into())
-            }
+            Some(value) if unquoted(value, &problem.message).is_some() => Some("remove the quotes".into()),
             _ if Refusal::means_too_large(&problem.message) => {
                 Some("the object is too large for etcd, which takes 1.5 MiB by default".into())
             }
@@ -119,6 +130,11 @@ impl Judge<'_> {
 
     async fn suggest_field(&self, path: &FieldPath) -> Result<Option<String>, Fault> {
         let Some((parent, Step::Key(written))) = path.split_last() else { return Ok(None) };
+        if parent.is_empty() && ["Pulled", "Digest"].contains(&written.as_str()) {
+            return Ok(Some(
+                "Helm prints this line for an OCI chart; pull the chart first, or remove it".into(),
+            ));
+        }
         let schema = self.schema().await?;
         if let Some(near) = nearest(written, schema.field_names(&parent)) {
             return Ok(Some(format!("did you mean `{near}`?")));

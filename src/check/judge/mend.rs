@@ -34,7 +34,10 @@ impl Mending {
 
     /// What the server says of a field that we changed is our doing.
     fn is_echo(&self, problem: &Problem) -> bool {
-        self.mended.iter().any(|mended| problem.path.starts_with(mended))
+        let misses_field = problem.message.contains("no such key");
+        self.mended.iter().any(|mended| {
+            problem.path.starts_with(mended) || (misses_field && mended.starts_with(&problem.path))
+        })
     }
 
     fn mend(&mut self, problem: &Problem) -> bool {
@@ -49,6 +52,8 @@ impl Mending {
             && (value.is_number() || value.is_boolean())
         {
             *value = value.to_string().into();
+        } else if let Some(unquoted) = super::hints::unquoted(value, &problem.message) {
+            *value = unquoted;
         } else if let Some(Step::Index(_)) = problem.path.steps().last() {
             // The later items must keep their indices.
             value.take();

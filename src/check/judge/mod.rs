@@ -4,6 +4,7 @@ pub(super) mod hints;
 mod mend;
 mod mode;
 mod no_effect;
+mod placeholders;
 pub(super) mod problem;
 mod update;
 
@@ -15,7 +16,8 @@ use super::Check;
 use super::cluster::{Cluster, Held};
 use super::plan::{Body, OnUpdate, Plan, Subject, Task, Treatment};
 use crate::api::{Answer, Client, Effect, Fault, Method};
-use crate::manifest::Remark;
+use crate::finding::Rule;
+use crate::manifest::{FieldPath, Remark};
 use crate::report::Operation;
 
 /// What every stage works with.
@@ -73,7 +75,15 @@ impl<'a> Judge<'a> {
             .prior
             .filter(|_| held.stored)
             .map(|prior| scope.plan.priors[prior].subject.held_body(allocations));
-        Self { scope, task, body: task.subject.body(allocations), held, previous }
+        let mut body = task.subject.body(allocations);
+        // An exported object keeps the uid that it has on the cluster, where ours has a new one.
+        let uid = FieldPath::of("metadata.uid");
+        if let Some(prior) = task.prior.filter(|_| held.stored && uid.get(&body.value).is_some())
+            && uid.get(&scope.plan.priors[prior].subject.object.value()) == uid.get(&body.value)
+        {
+            uid.remove(&mut body.value);
+        }
+        Self { scope, task, body, held, previous }
     }
 
     pub fn subject(&self) -> &'a Subject {
@@ -127,6 +137,12 @@ impl<'a> Judge<'a> {
             );
             ruling.add([self.explain(problem).await?.with_help(help)]);
         }
+        if !ruling.is_accepted() && own.iter().chain(&create).any(Problem::is_rules_skipped) {
+            ruling.add([Remark::new(
+                Rule::NotChecked,
+                "the CRD's CEL rules run only once these errors are mended",
+            )]);
+        }
         let update: Vec<_> = update.into_iter().filter(|problem| self.counts(problem)).collect();
         self.add_update_remarks(&update, &mut ruling).await?;
         if !ruling.is_accepted() && create.is_empty() {
@@ -174,8 +190,11 @@ impl<'a> Judge<'a> {
         let question = Question::Post(self.method());
         let answer = self.ask(question, &mending.object, Effect::DryRun).await?;
         let mut hearing = self.hear(question, answer, mending).await?;
-        // A Service collides with its own stored self. Real clashes show when it is written.
-        hearing.problems.retain(|problem| !problem.message.contains("already allocated"));
+        // It may collide with its own stored self. Real clashes show when it is written.
+        let name = self.subject().address.name.as_deref().unwrap_or_default();
+        let collisions =
+            ["already allocated".to_owned(), format!("PriorityClass {name} is already marked as default")];
+        hearing.problems.retain(|problem| !collisions.iter().any(|words| problem.message.contains(words)));
         Ok(hearing)
     }
 
@@ -199,9 +218,8 @@ impl<'a> Judge<'a> {
         Ok(answer)
     }
 
-    /// The server cannot judge a placeholder.
     fn counts(&self, problem: &Problem) -> bool {
-        problem.kind == problem::Kind::UnknownField || !self.body.placeholders.contains(&problem.path)
+        !problem.is_rules_skipped() && !self.is_about_placeholder(problem)
     }
 
     fn warnings(&self, answer: &Answer) -> Vec<Remark> {

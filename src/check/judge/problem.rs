@@ -44,8 +44,7 @@ pub(in crate::check) fn parse(refusal: &Refusal, object: &Value) -> Vec<Problem>
             .unwrap_or_else(|| vec![Problem::whole(Kind::Undecodable, reason)]);
     }
     if refusal.causes.iter().any(|cause| !cause.field.is_empty()) {
-        let is_news = |cause: &&Cause| refusal.causes.len() == 1 || !cause.message.contains(RULES_SKIPPED);
-        return refusal.causes.iter().filter(is_news).map(|cause| invalid(cause, object)).collect();
+        return refusal.causes.iter().map(|cause| invalid(cause, object)).collect();
     }
     if let Some((_, list)) = message.strip_prefix(TYPED_PATCH).and_then(|rest| rest.split_once("): ")) {
         return match list.strip_prefix("errors:\n  .") {
@@ -78,6 +77,11 @@ impl Problem {
     /// Whether the server stopped before it validated.
     pub fn hides_others(&self) -> bool {
         !matches!(self.kind, Kind::Invalid | Kind::Other)
+    }
+
+    /// The server's remark that other faults kept it from running the CEL rules.
+    pub fn is_rules_skipped(&self) -> bool {
+        self.message.contains(RULES_SKIPPED)
     }
 
     /// The words after the field.

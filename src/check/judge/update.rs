@@ -7,6 +7,7 @@ use super::{Judge, Question, Ruling};
 use crate::api::{Effect, Fault};
 use crate::check::changes::{self, Change};
 use crate::check::plan::{OnUpdate, Role};
+use crate::check::quantity::Quantity;
 use crate::finding::Rule;
 use crate::manifest::{FieldPath, Remark};
 use crate::report::Operation;
@@ -44,7 +45,8 @@ impl Judge<'_> {
                     Some(remark.reworded(Rule::Recreated, message))
                 }
                 OnUpdate::Patch | OnUpdate::Leave => {
-                    let help = "only the update fails: undo the change, or delete the object and recreate it";
+                    let help =
+                        "only the update fails: it would pass if the object were deleted and recreated";
                     Some(remark.with_help(create_passes.then_some(help)))
                 }
             };
@@ -56,10 +58,13 @@ impl Judge<'_> {
 
     fn assumed_expansion(&self) -> Option<Remark> {
         let size = FieldPath::of("spec.resources.requests.storage");
-        let class =
-            self.held.assumed_class.as_ref().filter(|_| {
-                size.get(&self.body.value) != self.previous.as_ref().and_then(|old| size.get(old))
-            })?;
+        let amount = |object: &Value| {
+            size.get(object).map(|size| {
+                Quantity::canonical(size.as_str().map_or_else(|| size.to_string(), str::to_owned))
+            })
+        };
+        let is_resized = self.previous.as_ref().is_some_and(|old| amount(old) != amount(&self.body.value));
+        let class = self.held.assumed_class.as_ref().filter(|_| is_resized)?;
         let message =
             format!("assumed that {class} allows volume expansion; supply it with --with to be sure");
         Some(Remark::new(Rule::NotChecked, message).on(size))

@@ -107,7 +107,11 @@ fn is_foreign(address: IpAddr) -> bool {
         IpAddr::V4(address) => (address.to_bits() ^ V4_RANGE.0.to_bits()).leading_zeros() >= V4_RANGE.1,
         IpAddr::V6(address) => (address.to_bits() ^ V6_RANGE.0.to_bits()).leading_zeros() >= V6_RANGE.1,
     };
-    !is_ours && !address.is_loopback() && !address.is_unspecified() && !address.is_multicast()
+    !is_ours
+        && address.to_canonical() == address
+        && !address.is_loopback()
+        && !address.is_unspecified()
+        && !address.is_multicast()
 }
 
 fn stand_in(like: IpAddr, high: u8, low: u8) -> IpAddr {

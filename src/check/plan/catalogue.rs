@@ -38,6 +38,11 @@ impl BuiltIns {
             .cloned()
     }
 
+    /// A CRD cannot add a kind to such a version.
+    fn serve(&self, api_version: &str) -> bool {
+        self.by_version.get(api_version).is_some_and(|resources| !resources.is_empty())
+    }
+
     fn all(&self) -> impl Iterator<Item = &Arc<Resource>> {
         self.all.iter().flatten()
     }
@@ -90,7 +95,10 @@ impl<'a> Catalogue<'a> {
                 .resources()
                 .find(|resource| resource.api_version == object.api_version)
         };
-        self.built_ins.find(&object.api_version, &object.kind).or_else(custom)
+        match self.built_ins.serve(&object.api_version) {
+            true => self.built_ins.find(&object.api_version, &object.kind),
+            false => custom(),
+        }
     }
 
     pub fn explain(&self, object: &Object) -> Unknown {
@@ -113,6 +121,12 @@ impl<'a> Catalogue<'a> {
             return mistake(Rule::RemovedApi, "apiVersion", message);
         }
         if let Some(crd) = self.crd(&group_kind) {
+            if self.built_ins.serve(api_version) {
+                return unknown(
+                    "apiVersion",
+                    format!("the CRD {} is never served, because this API version is built in", crd.name),
+                );
+            }
             let served = if crd.served.is_empty() { "none".to_owned() } else { crd.served.join(", ") };
             return unknown(
                 "apiVersion",
@@ -133,7 +147,7 @@ impl<'a> Catalogue<'a> {
         let in_group = namesakes.iter().find(|resource| resource.group_kind() == group_kind);
         // Another project's Certificate or Service is no typo, so a custom group must be a near miss.
         let near_group = |resource: &&&Arc<Resource>| {
-            is_built_in || strsim::damerau_levenshtein(&resource.group_kind().group, &group_kind.group) == 1
+            is_built_in || is_near_group(&group_kind.group, &resource.group_kind().group)
         };
         if let Some(resource) = in_group.or_else(|| namesakes.iter().find(near_group)) {
             return unknown("apiVersion", format!("did you mean apiVersion `{}`?", resource.api_version));
@@ -146,10 +160,11 @@ impl<'a> Catalogue<'a> {
             Some(near) if is_built_in || is_slip(kind, near) => {
                 unknown("kind", format!("did you mean `{near}`?"))
             }
-            _ if is_built_in => {
-                let hint = "this Kubernetes version does not serve it; an alpha or beta API needs --apiserver-flag runtime-config=…";
-                unknown("kind", hint.to_owned())
-            }
+            _ if is_built_in && (api_version.contains("alpha") || api_version.contains("beta")) => unknown(
+                "apiVersion",
+                format!("if your cluster serves it, pass --apiserver-flag runtime-config={api_version}=true"),
+            ),
+            _ if is_built_in => unknown("kind", "this Kubernetes version does not serve it".to_owned()),
             _ => Unknown::MissingCrd,
         }
     }
@@ -158,4 +173,14 @@ impl<'a> Catalogue<'a> {
 /// Siblings such as TCPRoute and UDPRoute are two edits apart, so only one edit counts as a typo.
 fn is_slip(written: &str, known: &str) -> bool {
     strsim::damerau_levenshtein(&written.to_lowercase(), &known.to_lowercase()) <= 1
+}
+
+/// One edit away, or a built-in group with the wrong ending, such as `rbac.k8s.io` or `apps.k8s.io`.
+fn is_near_group(written: &str, known: &str) -> bool {
+    let written = written.to_lowercase();
+    let stem = |group: &str| {
+        group.trim_end_matches(".io").trim_end_matches(".com").trim_end_matches(".k8s").to_owned()
+    };
+    is_slip(&written, known)
+        || (is_built_in_group(known) && written.len() > 6 && stem(known).starts_with(&stem(&written)))
 }

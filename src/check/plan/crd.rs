@@ -19,6 +19,8 @@ pub(crate) struct Crd {
     resource_names: Vec<String>,
     kind_names: Vec<String>,
     pub converts_by_webhook: bool,
+    /// Its resources reach the cluster still encrypted, for an operator to decrypt.
+    pub declares_sops: bool,
 }
 
 /// Leaves the schemas unparsed. The fields are loose, because the server judges their types.
@@ -62,6 +64,7 @@ impl Crd {
                 .collect(),
             kind_names: vec![name("listKind").unwrap_or_else(|| format!("{kind}List")), kind],
             converts_by_webhook: spec.conversion["strategy"] == "Webhook",
+            declares_sops: object.json.contains("\"sops\":{"),
             plural,
         })
     }

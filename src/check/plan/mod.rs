@@ -4,10 +4,12 @@ mod allocations;
 mod catalogue;
 mod crd;
 mod handling;
+mod parameter;
 mod prior;
 mod release;
 mod removed_apis;
 mod role;
+mod scene;
 mod schedule;
 mod sops;
 mod subject;
@@ -59,6 +61,10 @@ pub(super) struct Scene {
     pub clashing: BTreeSet<String>,
     /// The versions in use, for each CRD whose other versions need not be stored.
     versions: BTreeMap<String, BTreeSet<String>>,
+    /// The mutating policies that shaped the prior objects, likewise.
+    pub prior_policies: BTreeSet<(PolicyKind, String)>,
+    /// The supplied claims by namespace and name, where a quota may count them.
+    pub claims: BTreeSet<(String, String)>,
     pub readiness: Readiness,
     pub extent: Extent,
 }
@@ -207,6 +213,13 @@ impl Planner<'_> {
         )
     }
 
+    /// Whether an object of the base stays in the cluster when it leaves the release.
+    fn is_kept(&self, document: &Document) -> bool {
+        let handling =
+            document.object().map(|object| Handling::of(object, document.applier(), self.check.apply));
+        handling.is_some_and(|handling| !handling.pruned && handling.on_update != OnUpdate::RunAgain)
+    }
+
     /// The objects that decide which kinds exist after the release; of two with one name, the later.
     fn in_force<'d>(&self, documents: &'d Documents) -> Vec<&'d Object> {
         let [release, setting, base] = documents.parts();
@@ -298,6 +311,15 @@ impl Plan {
         let staying =
             self.priors.iter().filter(|prior| prior.standing == Standing::Stays).map(|prior| &prior.subject);
         staying.chain(self.tasks().filter(|(_, task)| !task.superseded).map(|(_, task)| &task.subject))
+    }
+
+    /// The Secrets that are stored for a policy to read.
+    pub fn secret_parameters(&self) -> impl Iterator<Item = &Object> {
+        let held =
+            self.priors.iter().filter(|prior| prior.standing == Standing::Stays && prior.wave.is_some());
+        let defined = self.tasks().filter(|(_, task)| task.treatment.stores()).map(|(_, task)| &task.subject);
+        let stored = held.map(|prior| &prior.subject).chain(defined);
+        stored.filter(|subject| subject.role == Role::Secret).map(|subject| &subject.object)
     }
 
     pub fn crds(&self) -> impl Iterator<Item = &Crd> {

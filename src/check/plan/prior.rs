@@ -9,7 +9,7 @@ use super::handling::Handling;
 use super::{Extent, Plan, Planner, Prior, PriorSource, Removal, Role, Standing, release};
 use crate::api::Address;
 use crate::finding::{Rule, Severity};
-use crate::manifest::{Applier, Content, Document, Object, ObjectId, Owner, OwnerId, Remark};
+use crate::manifest::{Content, Document, Object, ObjectId, Owner, OwnerId, Remark};
 use crate::source::Documents;
 
 pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, catalogue: &Catalogue) {
@@ -33,6 +33,7 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
 
     let mut priors = IndexMap::new();
     let mut removals = IndexMap::new();
+    let mut unconverted = Vec::new();
     let owners = release
         .iter()
         .filter_map(Document::owner)
@@ -48,8 +49,7 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
         let standing = match source {
             _ if judged.contains(&id) => Standing::Replaced,
             PriorSource::Base if in_setting.contains(&id) => continue,
-            // Helm never deletes what came from `crds/`.
-            PriorSource::Base if matches!(document.applier(), Applier::HelmCrds { .. }) => Standing::Stays,
+            PriorSource::Base if planner.is_kept(document) => Standing::Stays,
             PriorSource::Base => Standing::Dropped,
             PriorSource::Setting | PriorSource::Skipped => Standing::Stays,
         };
@@ -83,6 +83,21 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
     priors.retain(|id, prior| {
         prior.subject.address.path().is_some() && id.namespace.as_deref().is_none_or(Address::fits_url)
     });
+
+    // Without its conversion webhook, the stored object cannot be read at another version.
+    for (_, task) in plan.tasks() {
+        let Some(id) = task.subject.address.id() else { continue };
+        let moves = priors
+            .get(&id)
+            .is_some_and(|prior| prior.subject.address.resource != task.subject.address.resource);
+        if moves && catalogue.crd(&id.group_kind).is_some_and(|crd| crd.converts_by_webhook) {
+            unconverted.extend(priors.shift_remove(&id).map(|prior| {
+                let why = "its change of version takes a conversion webhook";
+                (prior.document, prior.source.not_stored(&id, why))
+            }));
+        }
+    }
+    plan.remarks.append(&mut unconverted);
 
     let indices: HashMap<_, _> = priors.keys().cloned().zip(0..).collect();
     for task in plan.tasks_mut() {

@@ -67,7 +67,7 @@ pub(super) fn plan(planner: &Planner, documents: &Documents, catalogue: &Catalog
     }
     mark_duplicates(&mut items, release);
     if planner.check.complete && documents.release.gaps.is_empty() {
-        check_references(&mut items, documents, &planner.check.namespace);
+        check_references(&mut items, documents, planner);
     }
     items
 }
@@ -115,7 +115,8 @@ fn decide(
         );
         return (Fate::Rejected, None);
     }
-    let subject = planner.subject(object, applier, &resource);
+    let mut subject = planner.subject(object, applier, &resource);
+    subject.encrypted &= !catalogue.crd(&group_kind).is_some_and(|crd| crd.declares_sops);
     if let Some(namespace) =
         subject.address.namespace.as_deref().filter(|namespace| !Address::fits_url(namespace))
     {
@@ -212,9 +213,11 @@ fn mark_duplicates(items: &mut [Item], release: &[Document]) {
     }
 }
 
-fn check_references(items: &mut [Item], documents: &Documents, default_namespace: &str) {
+fn check_references(items: &mut [Item], documents: &Documents, planner: &Planner) {
     let mut providers = Providers::default();
-    let everything = documents.setting.documents.iter().chain(&documents.release.documents);
+    let [release, setting, base] = documents.parts();
+    let everything = base.iter().filter(|document| planner.is_kept(document)).chain(setting).chain(release);
+    let default_namespace = planner.check.namespace.as_str();
     for object in everything.filter_map(Document::object) {
         providers.add(object, object.namespace.as_deref().unwrap_or(default_namespace));
     }

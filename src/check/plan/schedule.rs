@@ -2,26 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::PolicyKind;
 use super::catalogue::Catalogue;
-use super::{
-    Allocations, Cached, Crd, Extent, OnUpdate, Plan, Prior, Role, Scene, Standing, Subject, Task, Treatment,
-    Wave,
-};
-use crate::api::Readiness;
+use super::parameter::Parameter;
+use super::{Crd, Extent, OnUpdate, Plan, Prior, Role, Scene, Standing, Subject, Task, Treatment, Wave};
 use crate::check::Check;
-use crate::control_plane::ApiserverFlag;
-use crate::manifest::GroupKind;
-
-const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
+use crate::finding::Rule;
+use crate::manifest::Remark;
 
 /// What the documents of a run ask of each other.
-struct Demand {
-    extent: Extent,
-    complete: bool,
-    has_policies: bool,
+pub(super) struct Demand {
+    pub extent: Extent,
+    pub complete: bool,
+    pub has_policies: bool,
     has_claims: bool,
-    /// The kinds that policies take as parameters, with a name unless any may be meant.
-    parameters: HashSet<(GroupKind, Option<String>)>,
+    has_updates: bool,
+    parameters: Vec<Parameter>,
     /// The names of the CRDs that must be installed.
     crds: HashSet<String>,
 }
@@ -39,12 +35,15 @@ pub(super) fn assign(plan: &mut Plan, check: &Check, catalogue: &Catalogue, exte
         task.treatment = demand.treatment_of(task, frees_allocations);
     }
     settle_existing(plan);
+    if demand.has_policies {
+        note_unseen_updates(plan);
+    }
     let versions = if demand.has_policies || extent == Extent::Whole {
         BTreeMap::new()
     } else {
         versions_in_use(plan, catalogue)
     };
-    plan.scene = Scene { clashing, versions, extent, ..scene(plan, check, &demand) };
+    plan.scene = Scene { clashing, versions, extent, ..super::scene::of(plan, check, &demand) };
 }
 
 /// Leaves out the CRDs that are updated, since an update is judged against all their versions.
@@ -64,6 +63,25 @@ fn versions_in_use(plan: &Plan, catalogue: &Catalogue) -> BTreeMap<String, BTree
         versions.remove(&crd.name);
     }
     versions
+}
+
+/// What policies rely on is stored before they are in force, so they see it only as a create.
+fn note_unseen_updates(plan: &mut Plan) {
+    let is_unseen = |task: &Task| {
+        let is_early = matches!(task.treatment, Treatment::Define(wave) if wave < Wave::UnderPolicies);
+        let is_exempt = matches!(task.subject.role, Role::Policy(_) | Role::Binding(_));
+        is_early
+            && !is_exempt
+            && task
+                .prior
+                .is_some_and(|prior| plan.priors[prior].subject.object.json != task.subject.object.json)
+    };
+    let unseen: Vec<_> = plan.tasks().filter(|(_, task)| is_unseen(task)).map(|(index, _)| index).collect();
+    for index in unseen {
+        let message =
+            "policies judged this change only as a create, since it is stored before they are in force";
+        plan.items[index].remarks.push(Remark::new(Rule::NotChecked, message));
+    }
 }
 
 /// Deals with the objects that the server would hold although no update of them is to be judged.
@@ -114,13 +132,15 @@ impl Demand {
         extent: Extent,
         clashing: &BTreeSet<String>,
     ) -> Self {
-        let parameters = parameters(plan);
+        let parameters = Parameter::all_in(plan);
         let used = plan.tasks().map(|(_, task)| task.subject.address.resource.group_kind());
-        let used: HashSet<_> = used.chain(parameters.iter().map(|(kind, _)| kind.clone())).collect();
+        let used: HashSet<_> =
+            used.chain(parameters.iter().map(|parameter| parameter.kind.clone())).collect();
         let crds = used.iter().filter_map(|kind| catalogue.crd(kind)).map(|crd| crd.name.clone());
         Self {
             extent,
             complete: check.complete,
+            has_updates: plan.priors.iter().any(|prior| prior.standing == Standing::Replaced),
             has_policies: plan.final_subjects().any(|subject| matches!(subject.role, Role::Binding(_))),
             has_claims: plan.final_subjects().any(|subject| {
                 subject.role == Role::Claim || subject.object.json.contains("\"volumeClaimTemplate")
@@ -131,13 +151,11 @@ impl Demand {
     }
 
     fn is_parameter(&self, subject: &Subject) -> bool {
-        let kind = subject.address.resource.group_kind();
-        self.parameters.contains(&(kind.clone(), None))
-            || self.parameters.contains(&(kind, subject.address.name.clone()))
+        self.parameters.iter().any(|parameter| parameter.may_be(subject))
     }
 
     /// Whether another verdict depends on its being there.
-    fn is_definition(&self, subject: &Subject) -> bool {
+    pub fn is_definition(&self, subject: &Subject) -> bool {
         match subject.role {
             Role::Crd => subject.address.name.as_ref().is_some_and(|name| self.crds.contains(name)),
             Role::Namespace | Role::LimitRange | Role::Quota | Role::Binding(_) => true,
@@ -163,12 +181,17 @@ impl Demand {
         let wave = match subject.role {
             // Its group would answer 503.
             Role::ApiService => return None,
+            // The objects on the cluster were mutated when they were created.
+            Role::Policy(PolicyKind::Mutating) | Role::Binding(PolicyKind::Mutating) if self.has_updates => {
+                Wave::Classes
+            }
             // The old one would be in force beside the new, and any change to one is allowed.
             Role::LimitRange | Role::Binding(_) if prior.standing != Standing::Stays => return None,
             Role::LimitRange => Wave::Limits,
             Role::Binding(_) => Wave::Bindings,
             Role::Crd | Role::Namespace => Wave::Frame,
             Role::StorageClass | Role::PriorityClass | Role::PodPrerequisite => Wave::Classes,
+            _ if self.is_parameter(subject) && subject.role != Role::Claim => Wave::Classes,
             _ => Wave::Contents,
         };
         is_needed.then_some(wave)
@@ -192,107 +215,18 @@ impl Demand {
         let defines_parameters = subject
             .crd
             .as_ref()
-            .is_some_and(|crd| self.parameters.iter().any(|(kind, _)| *kind == crd.group_kind));
+            .is_some_and(|crd| self.parameters.iter().any(|parameter| parameter.kind == crd.group_kind));
         Treatment::Define(match subject.role {
             Role::Crd | Role::Namespace if is_new => Wave::Frame,
             Role::Crd | Role::Namespace if self.has_policies && !defines_parameters => Wave::UnderPolicies,
             Role::Crd | Role::Namespace => Wave::FrameChanges,
+            // The old default may have to step down first.
+            _ if subject.is_default_priority() => Wave::Parameters,
             Role::StorageClass | Role::PriorityClass | Role::PodPrerequisite if is_new => Wave::Classes,
+            Role::PodPrerequisite if self.has_policies && !self.is_parameter(subject) => Wave::UnderPolicies,
             Role::LimitRange | Role::Policy(_) => Wave::Limits,
             Role::Binding(_) => Wave::Bindings,
             _ => Wave::Parameters,
         })
     }
-}
-
-fn parameters(plan: &Plan) -> HashSet<(GroupKind, Option<String>)> {
-    let with_role = |wanted: fn(Role) -> bool| {
-        plan.final_subjects()
-            .filter(move |subject| wanted(subject.role))
-            .map(|subject| subject.object.value())
-    };
-    let policies: Vec<_> = with_role(|role| matches!(role, Role::Policy(_))).collect();
-    let mut parameters = HashSet::new();
-    for binding in with_role(|role| matches!(role, Role::Binding(_))) {
-        for policy in
-            policies.iter().filter(|policy| policy["metadata"]["name"] == binding["spec"]["policyName"])
-        {
-            let kind = &policy["spec"]["paramKind"];
-            let name = binding["spec"]["paramRef"]["name"]
-                .as_str()
-                .filter(|name| !name.is_empty())
-                .map(str::to_owned);
-            if let (Some(api_version), Some(kind)) = (kind["apiVersion"].as_str(), kind["kind"].as_str()) {
-                parameters.insert((GroupKind::of(api_version, kind), name));
-            }
-        }
-    }
-    parameters
-}
-
-fn scene(plan: &Plan, check: &Check, demand: &Demand) -> Scene {
-    let stored = plan.priors.iter().filter(|prior| prior.wave.is_some()).map(|prior| &prior.subject);
-    let sent: Vec<_> = stored.chain(plan.tasks().map(|(_, task)| &task.subject)).collect();
-    let mut scene = Scene::default();
-
-    let written = sent.iter().flat_map(|subject| subject.allocations.iter().copied()).collect();
-    scene.allocations = match check.server.apiserver_flags.iter().any(ApiserverFlag::sets_service_range) {
-        true => Allocations::untranslated(written),
-        false => Allocations::new(&written),
-    };
-
-    let defined = plan.final_subjects().filter(|subject| subject.role == Role::Namespace);
-    let defined: HashSet<_> = defined.filter_map(|subject| subject.address.name.as_deref()).collect();
-    let has_quotas = plan.final_subjects().any(|subject| subject.role == Role::Quota);
-    for subject in sent.iter().copied().chain(plan.final_subjects().filter(|_| has_quotas)) {
-        let Some(namespace) = subject.address.namespace.as_deref() else { continue };
-        // Pod Security looks up a Pod's Namespace, and a policy looks up any object's.
-        let is_looked_up = subject.role.runs_pods()
-            || demand.has_policies
-            || demand.complete
-            || demand.extent == Extent::Whole;
-        let may_exist = !demand.complete || SYSTEM_NAMESPACES.contains(&namespace);
-        if is_looked_up && may_exist && !defined.contains(namespace) {
-            scene.stand_ins.insert(namespace.to_owned());
-        }
-        if demand.complete && subject.role.runs_pods() {
-            scene.accounts.insert(namespace.to_owned());
-        }
-    }
-    if demand.complete && demand.extent == Extent::Whole {
-        scene.accounts.extend(defined.into_iter().chain(SYSTEM_NAMESPACES).map(str::to_owned));
-    }
-
-    for subject in plan.final_subjects().filter(|subject| demand.is_definition(subject)) {
-        scene.cached.extend(match subject.role {
-            Role::Binding(kind) => {
-                scene.policies.insert((kind, subject.address.resource.api_version.clone()));
-                Some(Cached::Namespaces)
-            }
-            Role::Namespace if subject.object.json.contains("pod-security.kubernetes.io/") => {
-                Some(Cached::Namespaces)
-            }
-            Role::LimitRange => Some(Cached::LimitRanges),
-            Role::StorageClass => Some(Cached::StorageClasses),
-            Role::PriorityClass if demand.complete => Some(Cached::PriorityClasses),
-            _ => None,
-        });
-    }
-    for prior in plan.priors.iter().filter(|prior| prior.standing == Standing::Replaced) {
-        scene.cached.extend(match prior.subject.role {
-            Role::Claim => Some(Cached::StorageClasses),
-            Role::Namespace => Some(Cached::Namespaces),
-            _ => None,
-        });
-    }
-
-    let names_system_class = demand.complete
-        && sent.iter().any(|subject| subject.object.json.contains("\"priorityClassName\":\"system-"));
-    if names_system_class {
-        scene.cached.insert(Cached::PriorityClasses);
-    }
-    if names_system_class || sent.iter().any(|subject| subject.may_be_seeded()) {
-        scene.readiness = Readiness::Seeded;
-    }
-    scene
 }

@@ -70,7 +70,9 @@ impl Subject {
             None => drop(FieldPath::of("metadata.namespace").remove(&mut value)),
         }
         // It would be held against the version that we stored, not the cluster's.
-        FieldPath::of("metadata.resourceVersion").remove(&mut value);
+        if value["metadata"]["resourceVersion"].is_string() {
+            FieldPath::of("metadata.resourceVersion").remove(&mut value);
+        }
         if !self.allocations.is_empty() {
             allocations.translate(&mut value);
         }
@@ -80,10 +82,23 @@ impl Subject {
     /// The body of an object that a cluster holds, without what `kubectl get` adds to it.
     pub fn held_body(&self, allocations: &Allocations) -> Value {
         let mut value = self.body(allocations).value;
-        for field in ["uid", "managedFields", "creationTimestamp", "generation", "selfLink"] {
+        for field in [
+            "uid",
+            "managedFields",
+            "creationTimestamp",
+            "deletionTimestamp",
+            "deletionGracePeriodSeconds",
+            "generation",
+            "selfLink",
+        ] {
             FieldPath::of("metadata").key(field).remove(&mut value);
         }
         value
+    }
+
+    /// Whether it is the PriorityClass of Pods that name none. Only one may be.
+    pub fn is_default_priority(&self) -> bool {
+        self.role == Role::PriorityClass && self.object.value()["globalDefault"] == true
     }
 
     /// Above half of what etcd takes, which leaves room for defaults and annotations.

@@ -20,12 +20,13 @@ pub(super) struct Canaries<'a> {
     cluster: &'a Cluster,
     client: Client,
     has_namespace: bool,
-    namespace_changes: u32,
+    /// Makes each canary differ from those before it.
+    round: u32,
 }
 
 impl<'a> Canaries<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, client: cluster.client.for_setup(), has_namespace: false, namespace_changes: 0 }
+        Self { cluster, client: cluster.client.for_setup(), has_namespace: false, round: 0 }
     }
 
     async fn ensure_namespace(&mut self) -> Result<(), Fault> {
@@ -52,8 +53,8 @@ impl<'a> Canaries<'a> {
     /// change to one that is cached proves anything. Hence two changes.
     async fn await_namespaces(&mut self) -> Result<(), Fault> {
         for _ in 0..2 {
-            self.namespace_changes += 1;
-            let version = format!("v1.{}", self.namespace_changes);
+            self.round += 1;
+            let version = format!("v1.{}", self.round);
             let labels = json!({SCRATCH_LABEL: "true", "pod-security.kubernetes.io/enforce": "restricted", "pod-security.kubernetes.io/enforce-version": version});
             self.cluster
                 .set_up(&cluster::namespaces(), "", CANARY, json!({"metadata": {"labels": labels}}))
@@ -102,11 +103,13 @@ impl<'a> Canaries<'a> {
         .await
     }
 
-    async fn await_priority_classes(&self) -> Result<(), Fault> {
+    async fn await_priority_classes(&mut self) -> Result<(), Fault> {
+        self.round += 1;
+        let name = format!("{CANARY}-{}", self.round);
         let classes = Resource::cluster_wide("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses");
-        self.cluster.set_up(&classes, "", CANARY, json!({"value": 1})).await?;
+        self.cluster.set_up(&classes, "", &name, json!({"value": 1})).await?;
         let mut pod = pod();
-        pod["spec"]["priorityClassName"] = CANARY.into();
+        pod["spec"]["priorityClassName"] = name.into();
         self.until(&self.client, "PriorityClasses", &cluster::pods(), &pod, Answer::is_success).await
     }
 
@@ -133,6 +136,7 @@ impl<'a> Canaries<'a> {
     /// The server compiles new policies once a second.
     pub async fn await_policies(&mut self, policies: &BTreeSet<(PolicyKind, String)>) -> Result<(), Fault> {
         let mut awaited = BTreeSet::new();
+        self.round += 1;
         for (kind, api_version) in policies {
             self.ensure_namespace().await?;
             if (*kind == PolicyKind::Validating || self.client.has_feature("MutatingAdmissionPolicy").await?)
@@ -144,7 +148,7 @@ impl<'a> Canaries<'a> {
         for kind in awaited {
             let has_acted = |answer: &Answer| match kind {
                 PolicyKind::Validating => answer.warnings.iter().any(|warning| warning.contains(CANARY)),
-                PolicyKind::Mutating => answer.json()["immutable"] == true,
+                PolicyKind::Mutating => answer.json()["data"]["round"] == self.round.to_string(),
             };
             self.until(&self.client, "admission policies", &cluster::config_maps(), &json!({}), has_acted)
                 .await?;
@@ -160,7 +164,7 @@ impl<'a> Canaries<'a> {
                 json!({"validationActions": ["Warn"]}),
             ),
             PolicyKind::Mutating => {
-                let patch = json!({"expression": "[JSONPatch{op: 'add', path: '/immutable', value: true}]"});
+                let patch = json!({"expression": format!("[JSONPatch{{op: 'add', path: '/data', value: {{'round': '{}'}}}}]", self.round)});
                 (
                     "Mutating",
                     json!({"reinvocationPolicy": "Never", "mutations": [{"patchType": "JSONPatch", "jsonPatch": patch}]}),

@@ -9,9 +9,9 @@ use super::quota::{Counted, Meters, Usage};
 use crate::api::Fault;
 use crate::check::changes::{self, Change};
 use crate::check::judge::{Judge, Ruling};
-use crate::check::plan::{OnUpdate, Role};
+use crate::check::plan::{Allocation, OnUpdate, Role};
 use crate::finding::Rule;
-use crate::manifest::{FieldPath, Remark, parse_json, secret};
+use crate::manifest::{FieldPath, Remark, items, parse_json, secret};
 use crate::report::Operation;
 
 #[derive(Clone, Default)]
@@ -66,9 +66,17 @@ pub(super) async fn outcome(
             trials = pods::try_all(&scope.cluster.client.acting_as(workload.controller()), workload, object)
                 .await?;
             pods::report(&trials, workload.replicas(object), &mut ruling);
+            if !scope.plan.scene.policies.is_empty() && ruling.is_accepted() {
+                let trial = pods::try_go_between(&scope.cluster.client, workload, object).await?;
+                pods::report(trial.as_slice(), workload.replicas(object), &mut ruling);
+            }
         }
         if is_metered {
-            let (usage, remarks) = meters.measure(scope, Counted::all(subject, object, &trials)).await?;
+            // A LimitRange gives its defaults only to a Pod that is created.
+            let created =
+                if subject.role == Role::Pod && judge.held.stored { judge.as_created().await? } else { None };
+            let counted = Counted::all(scope, subject, created.as_ref().unwrap_or(object), &trials);
+            let (usage, remarks) = meters.measure(scope, counted).await?;
             outcome.usage = usage;
             ruling.add(remarks);
         }
@@ -77,6 +85,16 @@ pub(super) async fn outcome(
         present(judge, object, &mut outcome);
     }
     let allocations = &scope.plan.scene.allocations;
+    if subject.role == Role::Service && judge.held.stored && !ruling.is_accepted() {
+        // The address that the base drew differs from run to run.
+        let stored = scope.cluster.client.read(&subject.address).await?.json();
+        for drawn in Allocation::all_in(&stored).difference(&allocations.requested) {
+            let Allocation::ClusterIp(address) = drawn else { continue };
+            for remark in &mut ruling.remarks {
+                remark.message = remark.message.replace(&address.to_string(), "<allocated>");
+            }
+        }
+    }
     for remark in ruling.remarks.iter_mut().filter(|_| subject.role == Role::Service) {
         remark.message = allocations.restore_text(&remark.message);
     }
@@ -109,7 +127,12 @@ fn present(judge: &Judge<'_>, mut object: Value, outcome: &mut Outcome) {
     let before = judge.held.before.as_ref().filter(|_| subject.handling.on_update != OnUpdate::Leave);
     if let Some(mut before) = before.and_then(|json| parse_json::<Value>(json.as_bytes()).ok()) {
         restore(&mut before);
-        let changes = changes::between_results(before, object.clone()).into_iter();
+        let mut after = object.clone();
+        for path in chosen_by_us(judge, &before, &after) {
+            path.remove(&mut before);
+            path.remove(&mut after);
+        }
+        let changes = changes::between_results(before, after).into_iter();
         outcome.changes = changes
             .map(|change| if subject.object.holds_secrets { change.masked() } else { change })
             .collect();
@@ -118,6 +141,41 @@ fn present(judge: &Judge<'_>, mut object: Value, outcome: &mut Outcome) {
         if subject.object.holds_secrets {
             secret::mask_values(&mut object);
         }
+        // These belong to our server, and a uid would make another refuse the object.
+        for field in ["uid", "resourceVersion", "creationTimestamp"] {
+            FieldPath::of("metadata").key(field).remove(&mut object);
+        }
         outcome.defaulted = Some(object.to_string().into());
     }
+}
+
+/// The fields that neither release sets, and whose values here say nothing of a cluster's.
+fn chosen_by_us(judge: &Judge<'_>, before: &Value, after: &Value) -> Vec<FieldPath> {
+    let spec = FieldPath::of("spec");
+    let groups = match judge.subject().role {
+        Role::Claim => vec![vec![spec.key("storageClassName")]],
+        Role::Service => {
+            let ports = [before, after].map(|service| items(&service["spec"]["ports"]).len());
+            let ports =
+                (0..ports[0].max(ports[1])).map(|index| spec.key("ports").index(index).key("nodePort"));
+            vec![
+                vec![spec.key("clusterIP"), spec.key("clusterIPs")],
+                ports.collect(),
+                vec![spec.key("healthCheckNodePort")],
+            ]
+        }
+        _ => return Vec::new(),
+    };
+    let prior = judge
+        .task
+        .prior
+        .map(|prior| judge.scope.plan.priors[prior].subject.object.value())
+        .unwrap_or_default();
+    let is_written = |path: &FieldPath| {
+        [&prior, &judge.body.value]
+            .iter()
+            .filter_map(|object| path.get(object))
+            .any(|value| !value.is_null() && *value != "")
+    };
+    groups.into_iter().filter(|group| !group.iter().any(is_written)).flatten().collect()
 }

@@ -10,6 +10,7 @@ mod pods;
 mod pods_against_controllers;
 mod priors;
 mod quota;
+mod tally;
 mod write;
 
 use std::collections::HashMap;
@@ -19,6 +20,7 @@ use serde_json::json;
 
 pub(super) use conclude::Outcome;
 
+use self::caches::Canaries;
 use self::quota::Meters;
 use super::cluster::{self, Installation};
 use super::fingerprint;
@@ -86,20 +88,26 @@ impl<'a> Stages<'a> {
         let Scope { plan, cluster, .. } = self.scope;
         let scene = &plan.scene;
         let mut rulings = Vec::new();
+        let mut canaries = Canaries::new(cluster);
         if scene.readiness == Readiness::Seeded {
             cluster.client.wait_until(Readiness::Seeded).await?;
         }
-        let (frame, ()) = futures::try_join!(self.wave(Wave::Frame), self.stand_in_namespaces())?;
+        let (frame, ()) =
+            futures::try_join!(self.wave(Wave::Frame, &mut canaries), self.stand_in_namespaces())?;
         rulings.extend(frame);
         cluster.client.wait_until(Readiness::Judging).await?;
         priors::preview_unstored(self.scope).await?;
         for namespace in &scene.accounts {
             cluster.try_set_up(&cluster::service_accounts(), namespace, "default", json!({})).await?;
         }
-        for wave in [Wave::Classes, Wave::Contents, Wave::FrameChanges, Wave::Parameters, Wave::Limits] {
-            rulings.extend(self.wave(wave).await?);
+        rulings.extend(self.wave(Wave::Classes, &mut canaries).await?);
+        if !scene.prior_policies.is_empty() {
+            crds::await_discovery(self.scope).await?;
+            canaries.await_policies(&scene.prior_policies).await?;
         }
-        let mut canaries = caches::Canaries::new(cluster);
+        for wave in [Wave::Contents, Wave::FrameChanges, Wave::Parameters, Wave::Limits] {
+            rulings.extend(self.wave(wave, &mut canaries).await?);
+        }
         let mut meters = Meters::set_up(self.scope, &mut canaries).await?;
         canaries.await_caches(&scene.cached).await?;
         if !scene.policies.is_empty() || scene.extent == Extent::Whole {
@@ -107,9 +115,9 @@ impl<'a> Stages<'a> {
         }
         meters.measure_setting(self.scope).await?;
 
-        rulings.extend(self.wave(Wave::Bindings).await?);
+        rulings.extend(self.wave(Wave::Bindings, &mut canaries).await?);
         canaries.await_policies(&scene.policies).await?;
-        let seen_by_policies = self.wave(Wave::UnderPolicies).await?;
+        let seen_by_policies = self.wave(Wave::UnderPolicies, &mut canaries).await?;
         if !seen_by_policies.is_empty() {
             canaries.await_caches(&[Cached::Namespaces].into()).await?;
         }
@@ -125,11 +133,17 @@ impl<'a> Stages<'a> {
     }
 
     /// A ruling is `None` where the document's CRD is not installed.
-    async fn wave(&self, wave: Wave) -> Result<Vec<(usize, Option<Ruling>)>, Fault> {
+    async fn wave(
+        &self,
+        wave: Wave,
+        canaries: &mut Canaries<'_>,
+    ) -> Result<Vec<(usize, Option<Ruling>)>, Fault> {
         let Scope { plan, cluster, .. } = self.scope;
         priors::store(self.scope, wave).await?;
         let may_clash = |index: &usize| {
-            self.task(*index).subject.crd.as_ref().is_some_and(|crd| plan.scene.clashing.contains(&crd.name))
+            let subject = &self.task(*index).subject;
+            subject.is_default_priority()
+                || subject.crd.as_ref().is_some_and(|crd| plan.scene.clashing.contains(&crd.name))
         };
         let (one_by_one, together): (Vec<_>, _) =
             self.select(|treatment| treatment == Treatment::Define(wave)).into_iter().partition(may_clash);
@@ -141,6 +155,9 @@ impl<'a> Stages<'a> {
         };
         let mut rulings = cluster.each(together, define).await?;
         for index in one_by_one {
+            if self.task(index).subject.is_default_priority() {
+                canaries.await_caches(&[Cached::PriorityClasses].into()).await?;
+            }
             rulings.push((index, define(index).await?));
         }
         Ok(rulings)
@@ -193,6 +210,8 @@ impl<'a> Stages<'a> {
         let mut ruling = judge.rule(Effect::DryRun).await?;
         if judge.task.treatment == Treatment::DryRunThenWrite && ruling.is_accepted() {
             write::for_real(&judge, &mut ruling).await?;
+        } else {
+            write::if_grown_large(&judge, &mut ruling).await?;
         }
         self.conclude(&judge, ruling, meters).await
     }

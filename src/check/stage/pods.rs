@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::api::{Address, Answer, Client, Effect, Fault};
+use crate::api::{Address, Answer, Client, Effect, Fault, Resource};
 use crate::check::cluster;
 use crate::check::judge::{Ruling, hints, problem};
 use crate::finding::{Rule, Severity};
@@ -30,6 +30,25 @@ pub(super) async fn try_all(
         trials.push(Trial { made, address, answer });
     }
     Ok(trials)
+}
+
+/// Only a policy can refuse the ReplicaSet of a valid Deployment, or the Job of a valid CronJob.
+pub(super) async fn try_go_between(
+    client: &Client,
+    workload: Workload,
+    object: &Value,
+) -> Result<Option<Trial>, Fault> {
+    let Some((made, creator)) = workload.go_between(object) else { return Ok(None) };
+    let text = |pointer: &str| made.object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    let resource = Resource::namespaced(
+        text("/apiVersion"),
+        text("/kind"),
+        &format!("{}s", text("/kind").to_lowercase()),
+    );
+    let address = resource.address(text("/metadata/namespace"), None);
+    let mut answer = client.acting_as(creator).post(&address, &made.object, Effect::DryRun).await?;
+    answer.warnings.retain(|warning| warning.contains("AdmissionPolicy"));
+    Ok(Some(Trial { made, address, answer }))
 }
 
 /// Adds what the workload's own check did not already say.

@@ -1,47 +1,47 @@
-//! Adds objects up against ResourceQuotas.
+//! Measures what objects take of ResourceQuotas.
 //!
 //! Dry runs do not add up, and real writes would cost one for each replica. So each quota gets a
 //! twin in a scratch namespace with every limit at zero. The server refuses whatever counts
 //! against the twin and says by how much, which leaves only the sums to us.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
 use super::caches::Canaries;
-use super::conclude::Outcome;
 use super::pods::{self, Trial};
 use crate::api::{Address, Effect, Fault};
 use crate::check::cluster::{self, Installation};
 use crate::check::judge::Scope;
-use crate::check::plan::{Extent, Plan, Role, Standing, Subject};
+use crate::check::plan::{Extent, Role, Standing, Subject};
 use crate::check::quantity::Quantity;
 use crate::finding::Rule;
 use crate::manifest::{FieldPath, Remark, items};
+use crate::rules::workload::{self, Workload};
 
-type Amounts = BTreeMap<String, Quantity>;
+pub(super) type Amounts = BTreeMap<String, Quantity>;
 
 #[derive(Default)]
 pub(super) struct Meters {
-    meters: Vec<Meter>,
+    pub meters: Vec<Meter>,
     /// What the objects that the release leaves alone take.
-    setting: Vec<Usage>,
+    pub setting: Vec<Usage>,
 }
 
-struct Meter {
+pub(super) struct Meter {
     namespace: String,
-    name: String,
+    pub name: String,
     scratch: String,
-    hard: Amounts,
+    pub hard: Amounts,
 }
 
 /// What one object, or all replicas of it, take of one quota.
 #[derive(Clone)]
 pub(in crate::check) struct Usage {
-    meter: usize,
-    amounts: Amounts,
+    pub(super) meter: usize,
+    pub(super) amounts: Amounts,
     /// What to point at if it does not fit.
-    path: FieldPath,
+    pub(super) path: FieldPath,
 }
 
 /// An object to be counted.
@@ -49,27 +49,58 @@ pub(super) struct Counted<'a> {
     address: &'a Address,
     object: Value,
     times: u64,
+    /// The field that says how many times.
+    count: FieldPath,
     template: FieldPath,
 }
 
 impl<'a> Counted<'a> {
     /// The object itself, and what its controller would make of it.
-    pub fn all(subject: &'a Subject, object: &Value, trials: &'a [Trial]) -> Vec<Self> {
+    pub fn all(scope: Scope<'_>, subject: &'a Subject, object: &Value, trials: &'a [Trial]) -> Vec<Self> {
         let replicas = match subject.role {
             Role::Workload(workload) => workload.replicas(object),
             _ => 0,
         };
+        // A StatefulSet's claims may be supplied as objects of their own, and count as such.
+        let supplied = |claim: &Value| {
+            let Some((stem, _)) = claim["metadata"]["name"]
+                .as_str()
+                .filter(|_| claim["kind"] != "Pod")
+                .and_then(|name| name.rsplit_once('-'))
+            else {
+                return 0;
+            };
+            let first = workload::first_ordinal(object);
+            let is_own = |name: &str| {
+                let ordinal =
+                    name.strip_prefix(stem).and_then(|rest| rest.strip_prefix('-')?.parse::<u64>().ok());
+                ordinal.is_some_and(|ordinal| (first..first + replicas).contains(&ordinal))
+            };
+            let claims = scope.plan.scene.claims.iter();
+            claims
+                .filter(|(namespace, name)| {
+                    subject.address.namespace.as_ref() == Some(namespace) && is_own(name)
+                })
+                .count() as u64
+        };
+        let count = FieldPath::of(match subject.role {
+            Role::Workload(Workload::Job) => "spec.parallelism",
+            Role::Workload(Workload::CronJob) => "spec.jobTemplate.spec.parallelism",
+            _ => "spec.replicas",
+        });
         let made = trials.iter().filter(|_| replicas > 0).map(|Trial { made, address, answer }| Self {
             address,
             // The server's version has the defaults of any LimitRange.
             object: if answer.is_success() { answer.object() } else { made.object.clone() },
-            times: replicas,
+            times: replicas - supplied(&made.object),
+            count: count.clone(),
             template: made.template.clone(),
         });
         made.chain([Self {
             address: &subject.address,
             object: object.clone(),
             times: 1,
+            count: count.clone(),
             template: FieldPath::default(),
         }])
         .collect()
@@ -179,7 +210,7 @@ impl Meters {
                 trials = pods::try_all(&client, workload, &object).await?;
             }
         }
-        Ok(self.measure(scope, Counted::all(subject, &object, &trials)).await?.0)
+        Ok(self.measure(scope, Counted::all(scope, subject, &object, &trials)).await?.0)
     }
 
     /// Also returns the refusals that need no sum, such as a missing request.
@@ -190,7 +221,7 @@ impl Meters {
     ) -> Result<(Vec<Usage>, Vec<Remark>), Fault> {
         let client = scope.cluster.client.for_setup();
         let (mut usages, mut remarks) = (Vec::new(), Vec::new());
-        for Counted { address, mut object, times, template } in objects {
+        for Counted { address, mut object, times, count, template } in objects {
             make_portable(&mut object);
             scope.cluster.prepare_for_post(&address.resource.group_kind()).await?;
             for (index, meter) in self.meters.iter().enumerate() {
@@ -208,68 +239,13 @@ impl Meters {
                             .on(template.join(&FieldPath::of("spec.containers"))),
                     );
                 } else if let Some(amounts) = requested(&message, times) {
-                    let path = if times > 1 { FieldPath::of("spec.replicas") } else { template.clone() };
+                    let path = if times > 1 { count.clone() } else { template.clone() };
                     usages.push(Usage { meter: index, amounts, path });
                 }
             }
         }
         Ok((usages, remarks))
     }
-
-    /// Blames each document that does not fit beside those before it, as the server would.
-    pub fn tally(&self, plan: &Plan, outcomes: &mut HashMap<usize, Outcome>) {
-        let judged = || plan.tasks().filter(|(_, task)| !task.superseded).map(|(index, _)| index);
-        for (number, meter) in self.meters.iter().enumerate() {
-            let mut used = sum(&self.setting, number);
-            let total = sum(judged().flat_map(|index| &outcomes[&index].usage).chain(&self.setting), number);
-            for index in judged() {
-                let Some(outcome) = outcomes.get_mut(&index) else { continue };
-                let wanted = sum(&outcome.usage, number);
-                let after = |resource: &String| {
-                    wanted[resource].plus(used.get(resource).copied().unwrap_or_default())
-                };
-                let over: Vec<_> = wanted
-                    .keys()
-                    .filter(|resource| {
-                        meter.hard.get(*resource).is_some_and(|&limit| after(resource).exceeds(limit))
-                    })
-                    .collect();
-                let Some(blamed) = outcome.usage.iter().find(|usage| {
-                    usage.meter == number && over.iter().any(|resource| usage.amounts.contains_key(*resource))
-                }) else {
-                    used.extend(
-                        wanted.keys().map(|resource| (resource.clone(), after(resource))).collect::<Vec<_>>(),
-                    );
-                    continue;
-                };
-                let list = |amounts: &Amounts| {
-                    over.iter()
-                        .map(|resource| format!("{resource}={}", amounts[*resource]))
-                        .collect::<Vec<_>>()
-                        .join(",")
-                };
-                let message = format!(
-                    "exceeded quota: {}, requested: {}, total in the namespace: {}, limited: {}",
-                    meter.name,
-                    list(&wanted),
-                    list(&total),
-                    list(&meter.hard),
-                );
-                outcome.remarks.push(Remark::new(Rule::Quota, message).on(blamed.path.clone()));
-            }
-        }
-    }
-}
-
-fn sum<'a>(usages: impl IntoIterator<Item = &'a Usage>, meter: usize) -> Amounts {
-    let mut sum = Amounts::new();
-    for (resource, amount) in
-        usages.into_iter().filter(|usage| usage.meter == meter).flat_map(|usage| &usage.amounts)
-    {
-        let total = sum.entry(resource.clone()).or_default();
-        *total = total.plus(*amount);
-    }
-    sum
 }
 
 /// The amounts of `exceeded quota: NAME, requested: a=1,b=2, used: …`.

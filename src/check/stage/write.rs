@@ -2,10 +2,11 @@
 
 use crate::api::{Answer, Fault};
 use crate::check::judge::{Judge, Ruling, Scope};
-use crate::check::plan::{Allocation, Role, Subject};
+use crate::check::plan::{Allocation, Role, Subject, Treatment};
 use crate::report::Operation;
 
 const ATTEMPTS: usize = 50;
+const ETCD_LIMIT_BYTES: usize = 1536 << 10;
 
 pub(super) async fn for_real(judge: &Judge<'_>, ruling: &mut Ruling) -> Result<(), Fault> {
     let subject = judge.subject();
@@ -24,6 +25,19 @@ pub(super) async fn for_real(judge: &Judge<'_>, ruling: &mut Ruling) -> Result<(
         false => sparing_allocations(judge.scope, subject, || judge.write()).await?,
     };
     judge.add_answer(answer, ruling).await
+}
+
+/// Defaults can make a small object too large for etcd. The plan cannot know, so this leaves no trace.
+pub(super) async fn if_grown_large(judge: &Judge<'_>, ruling: &mut Ruling) -> Result<(), Fault> {
+    let subject = judge.subject();
+    let is_large = ruling.result.as_ref().is_some_and(|answer| answer.size() > ETCD_LIMIT_BYTES);
+    let is_plain_create =
+        judge.task.treatment == Treatment::DryRun && judge.task.prior.is_none() && !judge.task.superseded;
+    if !is_large || !is_plain_create || !ruling.is_accepted() || subject.address.path().is_none() {
+        return Ok(());
+    }
+    judge.add_answer(judge.write().await?, ruling).await?;
+    judge.scope.cluster.client.for_setup().delete(&subject.address).await.map(drop)
 }
 
 /// Creates an object, and again if it is a Service that drew by chance what another asks for by number.

@@ -2,7 +2,12 @@ use super::{HERE, chart, crd, custom, flux_object, map, stored, sync};
 use crate::support::{Outcome, Project};
 
 fn release(name: &str, more: &str) -> String {
-    flux_object("helm/v2", "HelmRelease", name, &format!("chart: {{spec: {{chart: charts/{name}, {HERE}}}}}, {more}"))
+    flux_object(
+        "helm/v2",
+        "HelmRelease",
+        name,
+        &format!("chart: {{spec: {{chart: charts/{name}, {HERE}}}}}, {more}"),
+    )
 }
 
 #[test]
@@ -12,10 +17,16 @@ fn a_kustomization_gives_what_flux_build_gives() {
   commonMetadata: {labels: {team: x}, annotations: {note: z}}, postBuild: {substitute: {v: Word}},
   patches: [{target: {kind: Pod}, patch: '[{"op": "add", "path": "/spec/hostname", "value": "${v,,}"}]'}]"#;
     let project = Project::with(&[
-        ("app/kustomization.yaml", "namespace: lost\nnamePrefix: lost-\nresources: [pod.yaml]\nconfigMapGenerator: [{name: g, files: [../text]}]"),
+        (
+            "app/kustomization.yaml",
+            "namespace: lost\nnamePrefix: lost-\nresources: [pod.yaml]\nconfigMapGenerator: [{name: g, files: [../text]}]",
+        ),
         ("app/pod.yaml", pod),
         ("text", "${v^^} $${v} ${u:=d}\n"),
-        ("part/kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [map.yaml]"),
+        (
+            "part/kustomization.yaml",
+            "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [map.yaml]",
+        ),
         ("part/map.yaml", &map("part", "a: '${v}'")),
         ("scan/.hidden/a.yml", &map("hidden", "a: '${stays}'")),
         ("scan/inner/kustomization.yaml", "resources: [a.yaml]"),
@@ -26,8 +37,13 @@ fn a_kustomization_gives_what_flux_build_gives() {
     ]);
     project.check("--flux cluster --defaulted out.json").exits(0);
     for name in ["app", "scan"] {
-        let words = format!("build kustomization {name} --dry-run --path {name} --kustomization-file cluster/{name}.yaml");
-        project.write(&format!("built/{name}.yaml"), Outcome::of(project.command("flux").args(words.split(' '))).exits(0).stdout);
+        let words = format!(
+            "build kustomization {name} --dry-run --path {name} --kustomization-file cluster/{name}.yaml"
+        );
+        project.write(
+            &format!("built/{name}.yaml"),
+            Outcome::of(project.command("flux").args(words.split(' '))).exits(0).stdout,
+        );
     }
     project.check("built --defaulted theirs.json").exits(0);
     let objects = |file| {
@@ -35,7 +51,10 @@ fn a_kustomization_gives_what_flux_build_gives() {
         let mut objects = std::mem::take(all["items"].as_array_mut().unwrap());
         objects.retain(|object| object["kind"] != "Kustomization");
         for object in &mut objects {
-            object["metadata"].as_object_mut().unwrap().retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&key.as_str()));
+            object["metadata"]
+                .as_object_mut()
+                .unwrap()
+                .retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&key.as_str()));
         }
         objects.sort_by_key(|object| object["metadata"]["name"].to_string());
         objects
@@ -46,7 +65,12 @@ fn a_kustomization_gives_what_flux_build_gives() {
 
 #[test]
 fn what_the_server_cannot_see_is_found() {
-    let cluster = [sync("a", "dependsOn: [{name: b}]"), sync("b", "dependsOn: [{name: a}, {name: typo}]"), sync("mixed", ""), sync("late", "postBuild: {substitute: {a: b}}")];
+    let cluster = [
+        sync("a", "dependsOn: [{name: b}]"),
+        sync("b", "dependsOn: [{name: a}, {name: typo}]"),
+        sync("mixed", ""),
+        sync("late", "postBuild: {substitute: {a: b}}"),
+    ];
     let project = Project::with(&[
         ("cluster/all.yaml", &cluster.concat()),
         ("a/map.yaml", &map("twice", "")),
@@ -58,31 +82,73 @@ fn what_the_server_cannot_see_is_found() {
         ("charts/operator/Chart.yaml", &chart("operator")),
         ("charts/operator/templates/crd.yaml", &crd("Shelf", "")),
     ]);
-    let outcome = project.check("--flux cluster").exits(1).says("needs the CRD of Shelf from HelmRelease flux-system/operator");
+    let outcome = project
+        .check("--flux cluster")
+        .exits(1)
+        .says("needs the CRD of Shelf from HelmRelease flux-system/operator");
     let mut places = outcome.says("flux-system/b depends on Kustomization flux-system/a").places();
     places.sort();
-    let expected = ["dependency-cycle cluster/all.yaml:5", "dependency-cycle mixed/all.yaml:8", "dual-ownership b/map.yaml:5",
-        "missing-dependency cluster/all.yaml:10", "undefined-variable late/all.yaml:12", "unordered late/all.yaml:3"];
+    let expected = [
+        "dependency-cycle cluster/all.yaml:5",
+        "dependency-cycle mixed/all.yaml:8",
+        "dual-ownership b/map.yaml:5",
+        "missing-dependency cluster/all.yaml:10",
+        "undefined-variable late/all.yaml:12",
+        "unordered late/all.yaml:3",
+    ];
     assert_eq!(places, expected);
 }
 
 #[test]
 fn values_and_variables_arrive_and_secrets_stay_hidden() {
-    let secret = |name, body| format!("---\napiVersion: v1\nkind: Secret\nmetadata: {{name: {name}, namespace: flux-system}}\n{body}\n");
-    let secrets = secret("plain", "stringData: {word: Hunter2Hunter2, token: opensesame}") + &secret("sealed", "stringData: {one: 'ENC[x,type:str]', two: 'ENC[x,type:str]'}\nsops: {version: '3'}");
+    let secret = |name, body| {
+        format!(
+            "---\napiVersion: v1\nkind: Secret\nmetadata: {{name: {name}, namespace: flux-system}}\n{body}\n"
+        )
+    };
+    let secrets = secret("plain", "stringData: {word: Hunter2Hunter2, token: opensesame}")
+        + &secret(
+            "sealed",
+            "stringData: {one: 'ENC[x,type:str]', two: 'ENC[x,type:str]'}\nsops: {version: '3'}",
+        );
     let from = "postBuild: {substituteFrom: [{kind: Secret, name: plain}, {kind: Secret, name: sealed}]}";
     let values = r#"valuesFrom: [{kind: Secret, name: plain, valuesKey: token, targetPath: "deep.list[0]"}], values: {word: "${word}"},
   postRenderers: [{kustomize: {patches: [{target: {kind: ConfigMap}, patch: '[{"op": "add", "path": "/data/late", "value": "added"}]'}]}}]"#;
     let project = Project::with(&[
         ("cluster/all.yaml", &(secrets + &sync("apps", from))),
-        ("apps/all.yaml", &[map("'Bad-${word,,}'", ""), map("one", "a: '${one}'"), map("two", "a: '${two}'"), release("c", values)].concat()),
+        (
+            "apps/all.yaml",
+            &[
+                map("'Bad-${word,,}'", ""),
+                map("one", "a: '${one}'"),
+                map("two", "a: '${two}'"),
+                release("c", values),
+            ]
+            .concat(),
+        ),
         ("charts/c/Chart.yaml", &chart("c")),
-        ("charts/c/templates/a.yaml", &map("rendered", "a: 'is {{ .Values.word }}', b: '{{ first .Values.deep.list | b64enc }}', size: '{{ len .Values.word }}'")),
+        (
+            "charts/c/templates/a.yaml",
+            &map(
+                "rendered",
+                "a: 'is {{ .Values.word }}', b: '{{ first .Values.deep.list | b64enc }}', size: '{{ len .Values.word }}'",
+            ),
+        ),
     ]);
-    let outcome = project.check("--flux cluster --var one=given --defaulted out.json --diff").exits(1).says("Bad-***").says("the value of two is encrypted");
+    let outcome = project
+        .check("--flux cluster --var one=given --defaulted out.json --diff")
+        .exits(1)
+        .says("Bad-***")
+        .says("the value of two is encrypted");
     let everything = (outcome.text() + &project.read("out.json")).to_lowercase();
-    assert!(!["hunter2", "opensesame", "given"].iter().any(|secret| everything.contains(secret)), "{everything}");
-    assert_eq!(stored(&project, "rendered")["data"], serde_json::json!({"a": "is ***", "b": "***", "size": "14", "late": "added"}));
+    assert!(
+        !["hunter2", "opensesame", "given"].iter().any(|secret| everything.contains(secret)),
+        "{everything}"
+    );
+    assert_eq!(
+        stored(&project, "rendered")["data"],
+        serde_json::json!({"a": "is ***", "b": "***", "size": "14", "late": "added"})
+    );
     assert_eq!(stored(&project, "one")["data"]["a"], "***");
 }
 
@@ -94,9 +160,13 @@ fn only_what_flux_would_prune_is_removed() {
         ("charts/c/Chart.yaml", &chart("c")),
         ("charts/c/templates/a.yaml", &map("random", "a: 'x{{ randAlpha 9 }}'")),
     ]);
-    ["pruned", "kept", "broken"].iter().for_each(|name| project.write(&format!("{name}/a.yaml"), map(name, "")));
+    ["pruned", "kept", "broken"]
+        .iter()
+        .for_each(|name| project.write(&format!("{name}/a.yaml"), map(name, "")));
     project.commit();
-    [("pruned", ""), ("kept", ""), ("broken", "no: object")].iter().for_each(|(name, text)| project.write(&format!("{name}/a.yaml"), text));
+    [("pruned", ""), ("kept", ""), ("broken", "no: object")]
+        .iter()
+        .for_each(|(name, text)| project.write(&format!("{name}/a.yaml"), text));
     let outcome = project.check("--flux cluster --base HEAD --diff").exits(1).never_says("data.a");
     assert_eq!(outcome.places(), ["render cluster/all.yaml:15", "removed HEAD:pruned/a.yaml:3"]);
 }

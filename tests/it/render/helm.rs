@@ -14,11 +14,17 @@ fn a_chart_sees_the_real_server() {
         ("c/templates/unknown.yaml", &custom("Absent", "a", "")),
         ("held.yaml", &map("held", "a: there")),
         ("v.yaml", "a: x\nb: lost"),
-        ("dryrun.toml", "[[target]]\nname = 't'\nhelm = 'c'\nvalues = 'v.yaml'\nrelease-name = 'shop'\nwith = 'held.yaml'"),
+        (
+            "dryrun.toml",
+            "[[target]]\nname = 't'\nhelm = 'c'\nvalues = 'v.yaml'\nrelease-name = 'shop'\nwith = 'held.yaml'",
+        ),
     ]);
     let outcome = project.check("--set b=z --kubernetes 1.31 --defaulted out.json").exits(1);
     assert_eq!(outcome.places(), ["unknown-kind c/templates/unknown.yaml:null"]);
-    assert_eq!(stored(&project, "facts")["data"], serde_json::json!({"version": "31", "old": "false", "found": "there", "given": "xz shop"}));
+    assert_eq!(
+        stored(&project, "facts")["data"],
+        serde_json::json!({"version": "31", "old": "false", "found": "there", "given": "xz shop"})
+    );
 }
 
 #[test]
@@ -29,9 +35,17 @@ fn an_upgrade_from_a_ref_leaves_crds_alone() {
         ("c/templates/all.yaml", &(custom("Shelf", "top", "width: 1") + &map("gone", ""))),
     ]);
     project.commit();
-    project.write("c/crds/all.yaml", crd("Shelf", "width: {type: integer}, depth: {type: integer}") + &crd("Bin", ""));
+    project.write(
+        "c/crds/all.yaml",
+        crd("Shelf", "width: {type: integer}, depth: {type: integer}") + &crd("Bin", ""),
+    );
     project.write("c/templates/all.yaml", custom("Shelf", "top", "depth: 1") + &custom("Bin", "new", ""));
-    let outcome = project.check("--helm c --base HEAD").exits(1).says("depth").says("does not install what is new").says("no CRD defines Bin");
+    let outcome = project
+        .check("--helm c --base HEAD")
+        .exits(1)
+        .says("depth")
+        .says("does not install what is new")
+        .says("no CRD defines Bin");
     assert_eq!(outcome.messages("removed"), ["the release removes ConfigMap default/gone"]);
     project.check("--helm c").exits(0);
 
@@ -44,7 +58,8 @@ fn an_upgrade_from_a_ref_leaves_crds_alone() {
 fn a_release_is_too_large_when_helm_says_so() {
     let project = Project::with(&[("c/Chart.yaml", &chart("c")), ("c/templates/a.yaml", &map("a", ""))]);
     for (blocks, status) in [(28_000_u32, 0), (34_000, 1)] {
-        let noise: Vec<u8> = (0..blocks * 2 / 3).flat_map(|number| Sha256::digest(number.to_be_bytes())).collect();
+        let noise: Vec<u8> =
+            (0..blocks * 2 / 3).flat_map(|number| Sha256::digest(number.to_be_bytes())).collect();
         project.write("c/noise.txt", BASE64_STANDARD.encode(noise));
         project.run("exec -- helm install release-name ./c").exits(status);
         assert_eq!(project.check("--helm c").exits(status).messages("render").len(), status as usize);

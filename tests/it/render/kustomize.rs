@@ -14,9 +14,18 @@ fn findings_point_into_the_source_and_paths_stay_inside() {
         ("outside/kustomization.yaml", "resources: []"),
     ]);
     std::os::unix::fs::symlink("../../outside/kustomization.yaml", project.path("r/link/link")).unwrap();
-    let outcome = project.check("--root r -k r/prod -k r/up -k r/link -k r/remote").exits(1).says("a patch or an overlay does").says("--offline");
-    let expected = ["render r/up/kustomization.yaml:null", "render r/link/kustomization.yaml:null", "not-checked r/remote/kustomization.yaml:null",
-        "server r/base/maps.yaml:7", "server r/base/maps.yaml:10"];
+    let outcome = project
+        .check("--root r -k r/prod -k r/up -k r/link -k r/remote")
+        .exits(1)
+        .says("a patch or an overlay does")
+        .says("--offline");
+    let expected = [
+        "render r/up/kustomization.yaml:null",
+        "render r/link/kustomization.yaml:null",
+        "not-checked r/remote/kustomization.yaml:null",
+        "server r/base/maps.yaml:7",
+        "server r/base/maps.yaml:10",
+    ];
     assert_eq!(outcome.places(), expected);
     assert!(outcome.messages("render").iter().all(|message| message.contains("leads outside its source")));
     assert_eq!(std::fs::read_dir(project.temp()).unwrap().count(), 0);

@@ -10,23 +10,31 @@ use serde_json::Value;
 use crate::support::{Outcome, Project, repository};
 
 fn map(name: &str, data: &str) -> String {
-    format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n  namespace: default\ndata: {{{data}}}\n")
+    format!(
+        "---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n  namespace: default\ndata: {{{data}}}\n"
+    )
 }
 
 fn crd(kind: &str, fields: &str) -> String {
     let plural = format!("{}s", kind.to_lowercase());
-    format!("---\napiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {{name: {plural}.example.com}}\n\
+    format!(
+        "---\napiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {{name: {plural}.example.com}}\n\
         spec: {{group: example.com, scope: Namespaced, names: {{kind: {kind}, plural: {plural}}}, versions: [{{name: v1, served: true, storage: true, \
-        schema: {{openAPIV3Schema: {{type: object, properties: {{spec: {{type: object, properties: {{{fields}}}}}}}}}}}}}]}}\n")
+        schema: {{openAPIV3Schema: {{type: object, properties: {{spec: {{type: object, properties: {{{fields}}}}}}}}}}}}}]}}\n"
+    )
 }
 
 fn custom(kind: &str, name: &str, spec: &str) -> String {
-    format!("---\napiVersion: example.com/v1\nkind: {kind}\nmetadata: {{name: {name}, namespace: default}}\nspec: {{{spec}}}\n")
+    format!(
+        "---\napiVersion: example.com/v1\nkind: {kind}\nmetadata: {{name: {name}, namespace: default}}\nspec: {{{spec}}}\n"
+    )
 }
 
 fn flux_object(api_version: &str, kind: &str, name: &str, spec: &str) -> String {
     let (group, version) = api_version.split_once('/').unwrap();
-    format!("---\napiVersion: {group}.toolkit.fluxcd.io/{version}\nkind: {kind}\nmetadata: {{name: {name}, namespace: flux-system}}\nspec: {{interval: 1h, {spec}}}\n")
+    format!(
+        "---\napiVersion: {group}.toolkit.fluxcd.io/{version}\nkind: {kind}\nmetadata: {{name: {name}, namespace: flux-system}}\nspec: {{interval: 1h, {spec}}}\n"
+    )
 }
 
 const HERE: &str = "sourceRef: {kind: GitRepository, name: flux-system}";
@@ -51,10 +59,20 @@ fn stored(project: &Project, name: &str) -> Value {
 fn each_example_is_refused_in_its_own_file() {
     let words = "--format json --helm examples/helm/shop --values examples/helm/broken.yaml -k examples/kustomize/prod \
         --flux examples/flux/clusters/prod --root examples";
-    let run = |words: &str| Outcome::of(Project::new().dryrun(words).current_dir(repository())).exits(1).places();
+    let run =
+        |words: &str| Outcome::of(Project::new().dryrun(words).current_dir(repository())).exits(1).places();
     let (first, second) = words.split_once("--flux").unwrap();
-    assert_eq!(run(first), ["server examples/kustomize/base/service.yaml:4", "server examples/helm/shop/templates/service.yaml:null"]);
-    assert_eq!(run(&format!("--format json --flux{second}/flux")), ["server examples/flux/apps/settings.yaml:8"]);
+    assert_eq!(
+        run(first),
+        [
+            "server examples/kustomize/base/service.yaml:4",
+            "server examples/helm/shop/templates/service.yaml:null"
+        ]
+    );
+    assert_eq!(
+        run(&format!("--format json --flux{second}/flux")),
+        ["server examples/flux/apps/settings.yaml:8"]
+    );
 }
 
 #[test]

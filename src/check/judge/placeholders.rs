@@ -1,0 +1,26 @@
+//! Tells what the server says of a SOPS placeholder from what it says of the document.
+
+use super::Judge;
+use super::problem::{Kind, Problem};
+use crate::api::Patching;
+use crate::manifest::{FieldPath, Step};
+
+impl Judge<'_> {
+    pub(super) fn is_about_placeholder(&self, problem: &Problem) -> bool {
+        // A placeholder has the type of the real value.
+        if matches!(problem.kind, Kind::UnknownField | Kind::WrongType) {
+            return false;
+        }
+        let is_custom = self.subject().address.resource.patching == Patching::Merge;
+        self.body.placeholders.iter().any(|path| {
+            let value = path.get(&self.body.value).and_then(|value| value.as_str()).unwrap_or_default();
+            let is_quoted = value.starts_with("sops-") && problem.message.contains(value);
+            // Keys are not encrypted.
+            let blames_key = matches!(path.steps().last(), Some(Step::Key(key)) if problem.message.contains(&format!("value: {key:?}")));
+            // A CEL rule reads the fields below it, and a selector is held against labels.
+            let is_read = (is_custom && path.starts_with(&problem.path) && problem.message.contains("Invalid value"))
+                || (path.starts_with(&FieldPath::of("spec.selector")) && problem.message.contains("does not match"));
+            !blames_key && (*path == problem.path || is_quoted || is_read)
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! Works out what the server needs besides the objects themselves.
+
+use std::collections::HashSet;
+
+use super::schedule::Demand;
+use super::{Allocations, Cached, Extent, Plan, Role, Scene, Standing, Wave};
+use crate::api::Readiness;
+use crate::check::Check;
+use crate::control_plane::ApiserverFlag;
+
+const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
+
+pub(super) fn of(plan: &Plan, check: &Check, demand: &Demand) -> Scene {
+    let stored = plan.priors.iter().filter(|prior| prior.wave.is_some()).map(|prior| &prior.subject);
+    let sent: Vec<_> = stored.chain(plan.tasks().map(|(_, task)| &task.subject)).collect();
+    let mut scene = Scene::default();
+
+    let written = sent.iter().flat_map(|subject| subject.allocations.iter().copied()).collect();
+    scene.allocations = match check.server.apiserver_flags.iter().any(ApiserverFlag::sets_service_range) {
+        true => Allocations::untranslated(written),
+        false => Allocations::new(&written),
+    };
+
+    let defined = plan.final_subjects().filter(|subject| subject.role == Role::Namespace);
+    let defined: HashSet<_> = defined.filter_map(|subject| subject.address.name.as_deref()).collect();
+    let has_quotas = plan.final_subjects().any(|subject| subject.role == Role::Quota);
+    for subject in sent.iter().copied().chain(plan.final_subjects().filter(|_| has_quotas)) {
+        let Some(namespace) = subject.address.namespace.as_deref() else { continue };
+        // Pod Security looks up a Pod's Namespace, and a policy looks up any object's.
+        let is_looked_up = subject.role.runs_pods()
+            || demand.has_policies
+            || demand.complete
+            || demand.extent == Extent::Whole;
+        let may_exist = !demand.complete || SYSTEM_NAMESPACES.contains(&namespace);
+        if is_looked_up && may_exist && !defined.contains(namespace) {
+            scene.stand_ins.insert(namespace.to_owned());
+        }
+        if demand.complete && subject.role.runs_pods() {
+            scene.accounts.insert(namespace.to_owned());
+        }
+    }
+    if demand.complete && demand.extent == Extent::Whole {
+        scene.accounts.extend(defined.into_iter().chain(SYSTEM_NAMESPACES).map(str::to_owned));
+    }
+
+    for subject in plan.final_subjects().filter(|subject| demand.is_definition(subject)) {
+        scene.cached.extend(match subject.role {
+            Role::Binding(kind) => {
+                scene.policies.insert((kind, subject.address.resource.api_version.clone()));
+                Some(Cached::Namespaces)
+            }
+            Role::Namespace if subject.object.json.contains("pod-security.kubernetes.io/") => {
+                Some(Cached::Namespaces)
+            }
+            Role::LimitRange => Some(Cached::LimitRanges),
+            Role::StorageClass => Some(Cached::StorageClasses),
+            Role::PriorityClass if demand.complete => Some(Cached::PriorityClasses),
+            _ => None,
+        });
+    }
+    for prior in plan.priors.iter().filter(|prior| prior.standing == Standing::Replaced) {
+        scene.cached.extend(match prior.subject.role {
+            Role::Claim => Some(Cached::StorageClasses),
+            Role::Namespace => Some(Cached::Namespaces),
+            _ => None,
+        });
+    }
+
+    for prior in plan.priors.iter().filter(|prior| prior.wave == Some(Wave::Classes)) {
+        if let Role::Binding(kind) = prior.subject.role {
+            scene.prior_policies.insert((kind, prior.subject.address.resource.api_version.clone()));
+        }
+    }
+    let claims = plan.final_subjects().filter(|subject| has_quotas && subject.role == Role::Claim);
+    scene.claims =
+        claims.filter_map(|claim| claim.address.namespace.clone().zip(claim.address.name.clone())).collect();
+
+    let names_system_class = demand.complete
+        && sent.iter().any(|subject| subject.object.json.contains("\"priorityClassName\":\"system-"));
+    if names_system_class {
+        scene.cached.insert(Cached::PriorityClasses);
+    }
+    if names_system_class || sent.iter().any(|subject| subject.may_be_seeded()) {
+        scene.readiness = Readiness::Seeded;
+    }
+    scene
+}
