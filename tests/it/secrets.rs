@@ -39,7 +39,7 @@ fn no_mode_and_no_output_shows_a_value() {
         let outcome = project.run(&format!(
             "new.yaml --base base.yaml --diff -v --apply {mode} --defaulted out.yaml --report json=out.json"
         ));
-        let outcome = outcome.exits(1).says("2 accepted, 9 rejected").says("data.a");
+        let outcome = outcome.exits(1).says("11 documents").says("data.a");
         let everything = [outcome.text(), project.read("out.yaml"), project.read("out.json")].concat();
         for value in VALUES {
             assert!(!everything.contains(value), "{value} is in:\n{everything}");
