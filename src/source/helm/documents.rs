@@ -53,11 +53,8 @@ impl<'a> Manifest<'a> {
         existing: &BTreeSet<ServedKind>,
         secrets: Redactor,
     ) -> Self {
-        let (mut crds, mut hooks, mut objects, mut template) = (Vec::new(), Vec::new(), Vec::new(), None);
-        for mut document in output.documents.iter().cloned() {
-            // A file of `crds/` is named once, however many documents it has.
-            template = document.template.take().or(template);
-            document.template.clone_from(&template);
+        let (mut crds, mut hooks, mut objects) = (Vec::new(), Vec::new(), Vec::new());
+        for document in output.documents.iter().cloned() {
             let is_hook = document.object().is_some_and(|object| object.mark("helm.sh/hook").is_some());
             match chart::part_of(template_of(&document)) {
                 Some("crds") => crds.push(document),

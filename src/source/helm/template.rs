@@ -8,7 +8,7 @@ use std::process::Command;
 use base64::prelude::*;
 
 use super::{Output, Release};
-use crate::manifest::{self, GroupKind, ServedKind, SourceFile};
+use crate::manifest::{self, Document, GroupKind, ServedKind, SourceFile};
 use crate::source::render::{Failure, Held, Key, Outcome, Renderer, program};
 
 /// What a Secret can hold.
@@ -57,7 +57,7 @@ pub(super) async fn run(
                 .args(words)
                 .args(shared)
                 .current_dir(folder)
-                .env("HELM_DRIVER", "memory")
+                .env("HELM_DRIVER", "secret")
                 .env_remove("HELM_DEBUG");
             program::run(command, limit).await
         }
@@ -109,8 +109,22 @@ pub(super) async fn run(
         }
     }
     let _ = std::fs::remove_dir_all(&folder);
-    let reading = crate::blocking::run(move || manifest::read(SourceFile::decode("", printed.into())));
-    Ok(Output { documents: reading.await.documents, assumed, stored_bytes })
+    Ok(Output { documents: crate::blocking::run(move || read(printed)).await, assumed, stored_bytes })
+}
+
+/// A file of `crds/` is named once, ahead of all its documents and separators.
+fn read(printed: String) -> Vec<Document> {
+    let pairs =
+        printed.lines().zip(printed.lines().skip(1)).zip(2..).filter(|((above, _), _)| *above == "---");
+    let headers: Vec<_> = pairs
+        .filter_map(|((_, line), number)| Some((number, line.strip_prefix("# Source: ")?.to_owned())))
+        .collect();
+    let mut documents = manifest::read(SourceFile::decode("", printed.into())).documents;
+    for document in &mut documents {
+        let above = &headers[..headers.partition_point(|(number, _)| *number <= document.line())];
+        document.template = above.last().map(|(_, template)| template.clone());
+    }
+    documents
 }
 
 /// After gzip and base64.

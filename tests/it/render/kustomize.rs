@@ -42,5 +42,7 @@ fn watching_follows_the_bases_of_an_overlay() {
     let mut watching = Running::start(&mut project.dryrun("-k new/prod --base old/prod --diff --watch"));
     watching.hear("watching for changes");
     project.write("new/base/map.yaml", map("a", "key: after"));
-    watching.hear("after");
+    watching.hear("watching for changes");
+    watching.signal(nix::sys::signal::Signal::SIGTERM);
+    watching.finish().says("before").says("after");
 }

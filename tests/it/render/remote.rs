@@ -89,7 +89,7 @@ fn sources_are_fetched_once_and_counted_when_absent() {
             read("c-1.0.0.tgz"),
         ),
         (
-            "a",
+            "app",
             ["application/vnd.cncf.flux.config.v1+json", "application/vnd.cncf.flux.content.v1.tar+gzip"],
             read("oci.tgz"),
         ),
@@ -109,7 +109,11 @@ fn sources_are_fetched_once_and_counted_when_absent() {
     let cluster = [
         source("GitRepository", "git", format!("url: '{url}/repo.git', ref: {{semver: 1.x}}")),
         sync("GitRepository", "git", "git"),
-        source("OCIRepository", "artifact", format!("url: '{oci}/a', insecure: true, ref: {{semver: 1.x}}")),
+        source(
+            "OCIRepository",
+            "artifact",
+            format!("url: '{oci}/app', insecure: true, ref: {{semver: 1.x}}"),
+        ),
         sync("OCIRepository", "artifact", "."),
         source("OCIRepository", "chart", format!("url: '{oci}/c', insecure: true, ref: {{tag: 1.0.0}}")),
         source("HelmRepository", "index", format!("url: '{url}'")),
