@@ -15,7 +15,7 @@ use crate::control_plane::{ControlPlaneError, machine};
 use crate::error::{Cause, Error};
 use crate::finding::{Severity, Waiver};
 
-use crate::manifest::secret::Redactor;
+use crate::manifest::Redactor;
 use crate::report::Report;
 use crate::source::{Documents, FileCache, RenderCache, Renderer};
 

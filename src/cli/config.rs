@@ -102,6 +102,24 @@ impl File<'_> {
         for path in settings.read_paths().filter(|path| *path != Path::new("-")) {
             *path = self.folder.join(&path);
         }
+        // What a renderer can read is bounded by these, and may end up in a report.
+        let bounds = settings
+            .root
+            .iter()
+            .chain(&settings.charts)
+            .chain(&settings.values)
+            .chain(settings.source.iter().map(|source| &source.path));
+        let folder = self.folder.join(".").canonicalize()?;
+        let repository = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&folder);
+        for path in bounds {
+            if path.canonicalize().is_ok_and(|real| !real.starts_with(repository)) {
+                bail!(
+                    "{}: {} is outside the repository; use the flag instead",
+                    self.folder.join(FILE_NAME).display(),
+                    path.display()
+                );
+            }
+        }
         for base in settings.base.iter_mut().filter(|base| self.folder.join(base).exists()) {
             *base = self.folder.join(&base);
         }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use super::Redactor;
 use super::object::Object;
 use super::remark::Remark;
 use super::rendered::{Applier, Owner, Rendered, Written};
-use super::secret::Redactor;
 use super::source_file::SourceFile;
 use super::split::Piece;
 

@@ -6,6 +6,12 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
+/// The namespaces that every cluster has.
+pub(crate) const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
+
+/// The one that a cluster has before Flux applies anything.
+pub(crate) const FLUX_NAMESPACE: &str = "flux-system";
+
 /// A kind, whatever its version. The core group is the empty string.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct GroupKind {

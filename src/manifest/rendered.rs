@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::Redactor;
 use super::document::Document;
 use super::field_path::{FieldPath, Step};
-use super::secret::Redactor;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Rendered {

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::secret::Redactor;
+use super::Redactor;
 use super::*;
 use crate::finding::{Finding, Rule};
 

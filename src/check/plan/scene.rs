@@ -7,8 +7,8 @@ use super::{Allocations, Cached, Extent, Plan, Role, Scene, Standing, Wave};
 use crate::api::Readiness;
 use crate::check::Check;
 use crate::control_plane::ApiserverFlag;
-
-const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
+use crate::manifest::{FLUX_NAMESPACE, SYSTEM_NAMESPACES};
+use crate::source::Input;
 
 pub(super) fn of(plan: &Plan, check: &Check, demand: &Demand) -> Scene {
     let stored = plan.priors.iter().filter(|prior| prior.wave.is_some()).map(|prior| &prior.subject);
@@ -23,6 +23,7 @@ pub(super) fn of(plan: &Plan, check: &Check, demand: &Demand) -> Scene {
 
     let defined = plan.final_subjects().filter(|subject| subject.role == Role::Namespace);
     let defined: HashSet<_> = defined.filter_map(|subject| subject.address.name.as_deref()).collect();
+    let has_flux = check.inputs.iter().any(|input| matches!(input, Input::Flux(_)));
     let has_quotas = plan.final_subjects().any(|subject| subject.role == Role::Quota);
     for subject in sent.iter().copied().chain(plan.final_subjects().filter(|_| has_quotas)) {
         let Some(namespace) = subject.address.namespace.as_deref() else { continue };
@@ -31,7 +32,9 @@ pub(super) fn of(plan: &Plan, check: &Check, demand: &Demand) -> Scene {
             || demand.has_policies
             || demand.complete
             || demand.extent == Extent::Whole;
-        let may_exist = !demand.complete || SYSTEM_NAMESPACES.contains(&namespace);
+        let may_exist = !demand.complete
+            || SYSTEM_NAMESPACES.contains(&namespace)
+            || (has_flux && namespace == FLUX_NAMESPACE);
         if is_looked_up && may_exist && !defined.contains(namespace) {
             scene.stand_ins.insert(namespace.to_owned());
         }

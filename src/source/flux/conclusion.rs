@@ -8,7 +8,9 @@ use super::inventory::{Inventory, Reference, is_flux_group};
 use super::unit::{State, Unit};
 use super::{release, secrets_of};
 use crate::finding::{Finding, Rule};
-use crate::manifest::{Applier, Document, FieldPath, Reading, Remark, items};
+use crate::manifest::{
+    Applier, Document, FLUX_NAMESPACE, FieldPath, Reading, Remark, SYSTEM_NAMESPACES, items,
+};
 use crate::rules::missing_dependency::{self, Certainty};
 use crate::rules::order::{Definition, Order, Step};
 use crate::rules::{dependency_cycle, unordered};
@@ -24,7 +26,9 @@ pub(super) fn conclude(
     entry: String,
 ) -> Result<Reading, SourceError> {
     let mut reading = Reading::default();
-    let has_unseen = units.iter().any(|unit| !unit.is_release() && matches!(unit.state, State::Failed(_)));
+    let has_unseen = units
+        .iter()
+        .any(|unit| !unit.is_release() && !unit.is_elsewhere() && matches!(unit.state, State::Failed(_)));
     let certainty = if has_unseen { Certainty::SomeIsUnseen } else { Certainty::AllIsSeen };
     let mut absent: IndexMap<&str, Vec<&Unit>> = IndexMap::new();
     let mut remarks = Vec::new();
@@ -62,7 +66,7 @@ pub(super) fn conclude(
             State::Failed(Failure::NotAtHand(why)) => absent.entry(why).or_default().push(unit),
             State::New | State::Built(_) | State::Done => continue,
         }
-        reading.gaps.push(unit.owner.id.clone());
+        reading.gaps.extend((!unit.is_elsewhere()).then(|| unit.owner.id.clone()));
     }
     withhold_spare_crds(&mut documents);
     let order = Order::new(steps(&units), &documents, &bootstrapped(&units, setting));
@@ -140,13 +144,8 @@ fn withhold_spare_crds(documents: &mut [Document]) {
 fn bootstrapped(units: &[Unit], setting: &[Document]) -> impl Fn(&Definition) -> bool + use<> {
     let first =
         units.iter().filter(|unit| unit.parent.is_none_or(|parent| parent == 0) && !unit.is_release());
-    let namespaces = first.map(|unit| unit.reference.namespace.as_str()).chain([
-        "default",
-        "kube-system",
-        "kube-public",
-        "kube-node-lease",
-        "flux-system",
-    ]);
+    let namespaces =
+        first.map(|unit| unit.reference.namespace.as_str()).chain(SYSTEM_NAMESPACES).chain([FLUX_NAMESPACE]);
     let mut existing: HashSet<_> = namespaces.map(|name| Definition::Namespace(name.to_owned())).collect();
     existing.extend(setting.iter().filter_map(|document| Definition::of(document.object()?)));
     move |definition| {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::envsubst::UNKNOWN;
-use crate::manifest::secret::Redactor;
+use crate::manifest::Redactor;
 use crate::manifest::{Document, Object};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -27,7 +27,7 @@ use self::variables::Variables;
 use super::helm::{self, Installed};
 use super::render::{Failure, Outcome, Prior, Renderer, Tree, normalize};
 use super::{FluxCluster, SourceError};
-use crate::manifest::secret::Redactor;
+use crate::manifest::Redactor;
 use crate::manifest::{Applier, Document, Reading, Rendered};
 
 /// With a name prefix, a Kustomization can make new ones of itself for ever.
@@ -156,8 +156,9 @@ impl Walk<'_> {
             .iter()
             .filter(|_| unit.spec["postBuild"]["substituteFrom"].is_array())
             .for_each(|built| own.add(&built.document));
-        let rendered =
+        let mut rendered =
             Rendered::new(&unit.owner, Applier::Flux { force: unit.spec["force"] == true }, &unit.secrets);
+        rendered.secrets.learn_copied(built.iter().map(|built| &built.document));
         let variables = Variables::gather(
             &unit.spec,
             &unit.reference.namespace,

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::envsubst::UNKNOWN;
 use super::inventory::Reference;
-use crate::manifest::secret::Redactor;
+use crate::manifest::Redactor;
 use crate::manifest::{Document, Owner, OwnerId};
 use crate::source::kustomize::Built;
 use crate::source::render::Failure;
@@ -97,6 +97,11 @@ impl Unit {
 
     pub fn is_release(&self) -> bool {
         matches!(self.owner.id, OwnerId::HelmRelease { .. })
+    }
+
+    /// What it applies goes to another cluster, so nothing here can be waiting for it.
+    pub fn is_elsewhere(&self) -> bool {
+        self.spec["kubeConfig"].is_object()
     }
 
     pub fn is_pending(&self) -> bool {

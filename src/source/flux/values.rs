@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::inventory::{Inventory, Reference, text};
-use crate::manifest::secret::Redactor;
+use crate::manifest::Redactor;
 use crate::manifest::{items, parse_mapping};
 use crate::source::helm::merge;
 use crate::source::render::{Failure, Outcome};

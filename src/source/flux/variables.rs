@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::envsubst::{self, Lookup, UNKNOWN};
 use super::inventory::{Inventory, Reference};
 use crate::finding::Rule;
-use crate::manifest::secret::Redactor;
+use crate::manifest::Redactor;
 use crate::manifest::{self, Document, FieldPath, Remark, Rendered, SourceFile, items};
 use crate::source::Variable;
 use crate::source::kustomize::Built;
@@ -18,6 +18,8 @@ pub(super) struct Variables {
     values: HashMap<String, Binding>,
     /// A source is not in Git, and may define any other variable.
     is_open: bool,
+    /// Flux goes on without each such source, and then defaults apply.
+    lacks_only_optional: bool,
 }
 
 struct Binding {
@@ -75,7 +77,12 @@ impl Variables {
                 binding.value = value.replace('\n', "");
             }
         }
-        Ok(Self { is_open, ..variables })
+        let entries =
+            items(&spec["postBuild"]["substituteFrom"]).iter().filter(|entry| entry["optional"] != true);
+        let mut required = entries.map(|entry| Reference::new(entry, namespace));
+        let lacks_only_optional =
+            required.all(|source| inventory.get(&source).or_else(|| own.get(&source)).is_some());
+        Ok(Self { is_open, lacks_only_optional, ..variables })
     }
 
     pub fn substitute(&self, built: &Built, rendered: &Rendered) -> Document {
@@ -86,7 +93,9 @@ impl Variables {
             return unchanged();
         }
         let written = built.document.object().map(|object| object.value()).unwrap_or_default();
-        let place_of = |words: &str| find(&FieldPath::default(), &written, words).unwrap_or_default();
+        let place_of = |words: &str| {
+            find_all(&FieldPath::default(), &written, words).into_iter().next().unwrap_or_default()
+        };
         let escape = "to keep it as it is, write `$${`, or annotate the object with kustomize.toolkit.fluxcd.io/substitute: disabled";
         let refused = |remark: Remark| {
             let mut document = unchanged();
@@ -94,9 +103,14 @@ impl Variables {
             document.withhold("substitution fails");
             document
         };
+        let closed =
+            |name: &str| self.values.get(name).map_or(Lookup::Unset, |binding| Lookup::Known(&binding.value));
+        let defaults_suffice = self.lacks_only_optional
+            && !self.values.is_empty()
+            && envsubst::expand(&built.text, &closed).is_ok_and(|expansion| expansion.undefined.is_empty());
         let lookup = |name: &str| match self.values.get(name) {
             Some(binding) => Lookup::Known(&binding.value),
-            None if self.is_open => Lookup::Unknown,
+            None if self.is_open && !defaults_suffice => Lookup::Unknown,
             None => Lookup::Unset,
         };
         let expansion = match envsubst::expand(&built.text, &lookup) {
@@ -126,6 +140,15 @@ impl Variables {
             } else if let Some(binding) = self.values.get(name).filter(|binding| binding.is_secret) {
                 rendered.secrets.learn(&binding.value);
                 rendered.secrets.learn(result);
+                // YAML may read it as a list or a number, and a short one is found only as a whole word.
+                let substituted = document.object().map(|object| object.value()).unwrap_or_default();
+                for path in find_all(&FieldPath::default(), &written, &format!("${{{name}")) {
+                    let is_unrecognised =
+                        |value: &&Value| !value.as_str().is_some_and(|text| rendered.secrets.is_in(text));
+                    if let Some(value) = path.get(&substituted).filter(is_unrecognised) {
+                        rendered.secrets.learn_leaves(value);
+                    }
+                }
             }
         }
         let mut document = built.finish(document, &rendered);
@@ -147,9 +170,11 @@ impl Variables {
     }
 }
 
-fn find(path: &FieldPath, value: &Value, words: &str) -> Option<FieldPath> {
+fn find_all(path: &FieldPath, value: &Value, words: &str) -> Vec<FieldPath> {
     match value {
-        Value::String(text) => text.contains(words).then(|| path.clone()),
-        _ => path.children(value).into_iter().find_map(|(path, child)| find(&path, child, words)),
+        Value::String(text) if text.contains(words) => vec![path.clone()],
+        _ => {
+            path.children(value).into_iter().flat_map(|(path, child)| find_all(&path, child, words)).collect()
+        }
     }
 }

@@ -12,6 +12,7 @@ use crate::source::render::{Failure, Key, Outcome, Renderer, Tree, matcher, norm
 
 const MAX_BYTES: u64 = 200 << 20;
 const MAX_DEPTH: usize = 8;
+const REVISION: &str = ".Release.Revision";
 
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
@@ -66,13 +67,36 @@ impl Chart {
 
     /// Whether it may render differently once another release has brought `group`.
     pub(super) fn may_ask_for(&self, group: &str) -> bool {
+        let is_computed = self.templates.split("APIVersions.Has ").skip(1).any(|call| !call.starts_with('"'));
         self.templates.contains("APIVersions")
-            && self.templates.contains(&format!("\"{group}/"))
+            && (is_computed || self.templates.contains(&format!("\"{group}/")))
             && !self.templates.contains(&format!("group: {group}"))
     }
 
     pub(super) fn tells_upgrades_apart(&self) -> bool {
-        [".IsUpgrade", ".IsInstall"].iter().any(|word| self.templates.contains(word))
+        [".IsUpgrade", ".IsInstall", REVISION].iter().any(|word| self.templates.contains(word))
+    }
+
+    /// `helm template` always renders revision 1, and Jobs are often named for the revision.
+    pub(super) fn files_of_next_revision(&self) -> Files {
+        let advance = |text: &str| {
+            let mut advanced = String::new();
+            for part in text.split_inclusive(REVISION) {
+                let before = part.trim_end_matches(|c: char| c.is_alphanumeric() || "_.$".contains(c));
+                match part.ends_with(REVISION) && !before.ends_with(')') {
+                    true => advanced.push_str(&format!("{before}(add1 {})", &part[before.len()..])),
+                    false => advanced.push_str(part),
+                }
+            }
+            advanced
+        };
+        let mut files = self.files.clone();
+        for (_, bytes) in files.iter_mut().filter(|(path, _)| part_of(path) == Some("templates")) {
+            if let Ok(text) = std::str::from_utf8(bytes) {
+                *bytes = advance(text).into();
+            }
+        }
+        files
     }
 
     /// The kinds that it names in calls of `lookup`. One that is computed is taken for a Secret or a ConfigMap.

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::template::MAX_STORED_BYTES;
 use super::{Output, Release, chart};
 use crate::finding::Rule;
-use crate::manifest::secret::Redactor;
+use crate::manifest::Redactor;
 use crate::manifest::{Applier, Document, FieldPath, GroupKind, Remark, Rendered, ServedKind, Written};
 use crate::source::render::Renderer;
 

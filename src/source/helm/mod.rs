@@ -14,7 +14,7 @@ pub(super) use self::chart::{Chart, ValuesFiles};
 pub(super) use self::documents::{CrdPolicy, Delivery, Manifest};
 use super::render::{Failure, Held, Key, Outcome, Prior, Renderer, Tree};
 use super::{HelmChart, SourceError};
-use crate::manifest::secret::Redactor;
+use crate::manifest::Redactor;
 use crate::manifest::{Applier, Document, HelmMethod, Owner, OwnerId, Reading, Rendered, ServedKind};
 
 /// One release's CRDs can change what another renders, and that one's a third.
@@ -173,7 +173,9 @@ pub(super) async fn render<'a>(
     let manifests = releases.iter().zip(results).map(|(release, result)| {
         // `lookup` can copy a Secret's values anywhere.
         let mut secrets = Redactor::default();
-        if release.chart.looked_up_kinds().contains("Secret") {
+        let values_look_up =
+            release.values.iter().any(|values| String::from_utf8_lossy(values).contains("lookup "));
+        if values_look_up || release.chart.looked_up_kinds().contains("Secret") {
             secrets.learn_secrets_in(&held.documents);
         }
         let (key, output) = result.map_err(|failure| failure.map_broken(|why| secrets.redact(&why)))?;

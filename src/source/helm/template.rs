@@ -36,7 +36,12 @@ pub(super) async fn run(
     let version = connect(kinds.to_vec()).await?.version;
 
     let _permit = renderer.cores.acquire().await;
-    let chart = release.chart.files.iter().map(|(path, bytes)| (Path::new("chart").join(path), bytes));
+    let upgraded = is_upgrade.then(|| release.chart.files_of_next_revision());
+    let chart = upgraded
+        .as_ref()
+        .unwrap_or(&release.chart.files)
+        .iter()
+        .map(|(path, bytes)| (Path::new("chart").join(path), bytes));
     let values = release
         .values
         .iter()

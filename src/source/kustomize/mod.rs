@@ -17,7 +17,7 @@ pub(super) use self::bundle::{Bundle, FILE_NAMES, file_in};
 pub(super) use self::output::Built;
 use super::render::{Failure, Key, Outcome, Renderer, Tree, program};
 use super::{Overlay, SourceError};
-use crate::manifest::secret::Redactor;
+use crate::manifest::Redactor;
 use crate::manifest::{Applier, Owner, OwnerId, Reading, Rendered};
 
 /// Remote bases can name each other without end.
@@ -47,7 +47,8 @@ pub(super) async fn read(
     let building = async { build(renderer, tree, folder, load(tree, folder)?, Reach::OwnFolder).await };
     match building.await {
         Ok(built) => {
-            let rendered = Rendered::new(&owner, Applier::Configured, &Redactor::default());
+            let mut rendered = Rendered::new(&owner, Applier::Configured, &Redactor::default());
+            rendered.secrets.learn_copied(built.iter().map(|built| &built.document));
             let documents =
                 built.iter().map(|built| built.finish(built.document.clone(), &rendered)).collect();
             Ok(Reading { documents, ..Reading::default() })

@@ -44,11 +44,13 @@ pub(in crate::source) async fn run(command: Command, limit: Duration) -> Outcome
         Ok((child.wait().await.map_err(cannot_run)?, output))
     };
     let too_slow =
-        |_| Failure::Broken(format!("{name} did not finish within {limit:?}; --timeout allows more"));
+        |_| Failure::Fatal(format!("{name} did not finish within {limit:?}; --timeout allows more"));
     let (status, (stdout, stderr)) = tokio::time::timeout(limit, finishing).await.map_err(too_slow)??;
     group.0 = None;
     match status.success() {
         true => Ok(stdout),
+        // Killed, as for want of memory, which says nothing of the input.
+        false if status.code().is_none() => Err(Failure::Fatal(format!("{name} died ({status})"))),
         false => {
             Err(Failure::Broken(complaint(&stderr).unwrap_or_else(|| format!("{name} failed: {status}"))))
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::past::Placed;
 use super::{Renderer, helm};
 use crate::finding::{Finding, Rule};
-use crate::manifest::secret::Redactor;
+use crate::manifest::Redactor;
 use crate::manifest::{Document, Reading};
 use crate::source::files::Exclusions;
 use crate::source::git::Checkout;

@@ -1,6 +1,7 @@
 //! Charts, overlays and Flux clusters, with the real helm, kustomize, flux and git.
 
 mod flux;
+mod guards;
 mod helm;
 mod kustomize;
 mod remote;

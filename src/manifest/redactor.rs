@@ -1,0 +1,166 @@
+//! Finds known Secret values in text that the server or a renderer wrote.
+
+use base64::prelude::*;
+use serde_json::Value;
+
+use super::Document;
+use super::secret::{LAST_APPLIED, MASK, PUBLIC_FIELDS};
+
+/// Values from this length on are masked wherever they turn up; shorter ones only as whole words.
+const DISTINCTIVE_LENGTH: usize = 8;
+
+/// Removes known values from text, in each spelling that the server may echo.
+#[derive(Debug, Default, Clone)]
+pub(crate) struct Redactor {
+    spellings: Vec<String>,
+}
+
+impl Redactor {
+    pub fn learn_secret(&mut self, secret: &Value) {
+        for (field, value) in secret.as_object().into_iter().flatten() {
+            if !PUBLIC_FIELDS.contains(&field.as_str()) {
+                self.learn_leaves(value);
+            }
+        }
+        self.learn_leaves(&secret["metadata"]["annotations"][LAST_APPLIED]);
+    }
+
+    /// The Secret values that renderers put in any of `documents`.
+    pub fn of_rendered(documents: &[Document]) -> Self {
+        let mut all = Self::default();
+        documents.iter().filter_map(Document::secrets).for_each(|secrets| all.absorb(secrets));
+        all
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.spellings.extend_from_slice(&other.spellings);
+        self.spellings.sort();
+        self.spellings.dedup();
+    }
+
+    pub fn learn_secrets_in(&mut self, documents: &[Document]) {
+        let secrets = documents.iter().filter_map(Document::object).filter(|object| object.holds_secrets);
+        secrets.for_each(|secret| self.learn_secret(&secret.value()));
+    }
+
+    /// Lines of `NAME=VALUE`, or of values alone.
+    pub fn learn_assignments(&mut self, text: &str) {
+        text.lines().for_each(|line| self.learn(line.split_once('=').map_or(line, |(_, value)| value)));
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        self.redact(text) != text
+    }
+
+    /// A short number is too common to mean a Secret.
+    pub fn redact_value(&self, value: &mut Value) {
+        match value {
+            _ if self.spellings.is_empty() => {}
+            Value::Object(map) => {
+                map.values_mut().for_each(|value| self.redact_value(value));
+                *map = std::mem::take(map)
+                    .into_iter()
+                    .map(|(key, value)| {
+                        (if key.len() < DISTINCTIVE_LENGTH { key } else { self.redact(&key) }, value)
+                    })
+                    .collect();
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_value(item)),
+            Value::String(text) => *text = self.redact(text),
+            Value::Number(number) if number.to_string().len() > 3 && self.is_in(&number.to_string()) => {
+                *value = MASK.into()
+            }
+            _ => {}
+        }
+    }
+
+    pub fn redact_json(&self, json: std::sync::Arc<str>) -> std::sync::Arc<str> {
+        if self.spellings.is_empty() {
+            return json;
+        }
+        let mut value: Value = super::parse_json(json.as_bytes()).unwrap_or_default();
+        self.redact_value(&mut value);
+        value.to_string().into()
+    }
+
+    /// Learns the keys that have swallowed their value, as in `{password:hunter2}`.
+    pub fn learn_swallowed(&mut self, secret: &Value) {
+        let entries =
+            ["data", "stringData"].into_iter().filter_map(|field| secret[field].as_object()).flatten();
+        let is_odd = |key: &str| key.contains(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
+        entries.filter(|(key, value)| value.is_null() && is_odd(key)).for_each(|(key, _)| self.learn(key));
+    }
+
+    /// Redacts only where the server quotes. A gap in its own words would tell that the password is `password`.
+    pub fn redact_quoted(&self, text: &str) -> String {
+        let (Some(first), Some(last)) = (text.find('"'), text.rfind('"')) else { return text.to_owned() };
+        format!("{}{}{}", &text[..first], self.redact(&text[first..=last]), &text[last + 1..])
+    }
+
+    /// Learns the encoded values that other documents repeat, as after kustomize's `replacements`.
+    pub fn learn_copied<'a>(&mut self, documents: impl Iterator<Item = &'a Document>) {
+        let (secrets, others): (Vec<_>, Vec<_>) =
+            documents.filter_map(Document::object).partition(|object| object.holds_secrets);
+        for secret in secrets.iter().map(|secret| secret.value()) {
+            let values =
+                secret["data"].as_object().into_iter().flatten().filter_map(|(_, value)| value.as_str());
+            let is_copied = |value: &&str| {
+                value.len() >= DISTINCTIVE_LENGTH && others.iter().any(|other| other.json.contains(value))
+            };
+            values.filter(is_copied).for_each(|value| self.learn(value));
+        }
+    }
+
+    pub fn learn_leaves(&mut self, value: &Value) {
+        match value {
+            Value::Object(map) => map.values().for_each(|value| self.learn_leaves(value)),
+            Value::Array(items) => items.iter().for_each(|item| self.learn_leaves(item)),
+            Value::String(text) => self.learn(text),
+            Value::Number(number) => self.learn(&number.to_string()),
+            Value::Bool(_) | Value::Null => {}
+        }
+    }
+
+    pub fn learn(&mut self, value: &str) {
+        let decoded = BASE64_STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        for text in decoded.as_deref().into_iter().chain([value]) {
+            let quoted = Value::from(text).to_string();
+            let escaped = &quoted[1..quoted.len() - 1];
+            let by_go = escaped.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
+            let spellings = [text.trim(), escaped, &by_go, &BASE64_STANDARD.encode(text)];
+            self.spellings.extend(spellings.into_iter().filter(|s| !s.is_empty()).map(str::to_owned));
+        }
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        let mut hidden = vec![false; text.len()];
+        for spelling in &self.spellings {
+            // A long value may be shown cut short.
+            let head = &spelling[..spelling.floor_char_boundary(2 * DISTINCTIVE_LENGTH)];
+            for (start, _) in text.match_indices(head).filter(|_| head.len() < spelling.len()) {
+                let shown = text[start..]
+                    .split_once('…')
+                    .map(|(shown, _)| shown)
+                    .filter(|shown| spelling.starts_with(shown));
+                hidden[start..start + shown.map_or(0, str::len)].fill(true);
+            }
+            for (start, _) in text.match_indices(spelling.as_str()) {
+                let end = start + spelling.len();
+                let joined = |c: char| c.is_alphanumeric() || "-_".contains(c);
+                let is_word = !text[..start].ends_with(joined) && !text[end..].starts_with(joined);
+                if is_word || spelling.len() >= DISTINCTIVE_LENGTH {
+                    hidden[start..end].fill(true);
+                }
+            }
+        }
+        let mut redacted = String::with_capacity(text.len());
+        for (at, c) in text.char_indices() {
+            if !hidden[at] {
+                redacted.push(c);
+            } else if at == 0 || !hidden[at - 1] {
+                redacted.push_str(MASK);
+            }
+        }
+        redacted
+    }
+}
