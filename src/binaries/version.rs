@@ -12,6 +12,10 @@ pub struct KubernetesVersion {
 }
 
 impl KubernetesVersion {
+    pub(crate) fn minor(self) -> u32 {
+        self.minor
+    }
+
     pub(super) fn is_exact(self) -> bool {
         self.patch.is_some()
     }

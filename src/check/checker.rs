@@ -162,7 +162,15 @@ impl Run<'_> {
 
     async fn ensure(&self, slot: &mut Option<Session>, version: KubernetesVersion) -> Result<(), Cause> {
         if slot.is_none() {
-            *slot = Some(Session::start(self.check, version).await?);
+            // Small inputs are read by the time the binaries are verified. The server waits for no others.
+            let unused_apis = async {
+                let is_final = self.lifetime == Lifetime::OneRun && !self.check.sources().need_rendering();
+                let documents = self.documents.get().filter(|_| is_final);
+                documents
+                    .map(|documents| super::unused_apis::of(self.check, version, documents))
+                    .unwrap_or_default()
+            };
+            *slot = Some(Session::start_without(self.check, version, unused_apis).await?);
         }
         Ok(())
     }

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::cluster::Cluster;
 use super::judge::Scope;
-use super::plan::{BuiltIns, Extent, Plan};
+use super::plan::{BuiltIns, Extent, Plan, is_built_in_group};
 use super::stage::{self, Memory};
 use super::{Check, assemble};
 use crate::api::{Fault, Readiness};
 use crate::binaries::KubernetesVersion;
 use crate::control_plane::{ControlPlaneError, Servers};
-use crate::manifest::{Document, GroupKind};
+use crate::manifest::{Document, GroupKind, Object};
 use crate::report::{Report, Run};
 use crate::source::Documents;
 
@@ -24,11 +24,27 @@ pub(super) struct Session {
     /// The fingerprint of the plan that set the scene.
     scene: Option<u128>,
     memory: Memory,
+    /// It does not serve every built-in API.
+    is_partial: bool,
 }
 
 impl Session {
     pub async fn start(check: &Check, version: KubernetesVersion) -> Result<Self, ControlPlaneError> {
-        let servers = Servers::start(&check.server, version, check.lookups()).await?;
+        Self::start_without(check, version, async { Vec::new() }).await
+    }
+
+    pub async fn start_without(
+        check: &Check,
+        version: KubernetesVersion,
+        unused_apis: impl Future<Output = Vec<&'static str>>,
+    ) -> Result<Self, ControlPlaneError> {
+        let mut is_partial = false;
+        let unused_apis = async {
+            let unused = unused_apis.await;
+            is_partial = !unused.is_empty();
+            unused
+        };
+        let servers = Servers::start(&check.server, version, check.lookups(), unused_apis).await?;
         let version = servers.supervise(servers.client.version()).await?;
         let minor = version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or_default();
         Ok(Self {
@@ -36,6 +52,7 @@ impl Session {
             built_ins: BuiltIns { minor, ..BuiltIns::default() },
             custom_groups: HashSet::new(),
             scene: None,
+            is_partial,
             memory: Memory::default(),
             servers,
             version,
@@ -52,7 +69,14 @@ impl Session {
         let planning = async {
             let client = &servers.client;
             let objects = documents.parts().into_iter().flatten().filter_map(Document::object);
-            let used: BTreeSet<_> = objects.map(|object| object.api_version.as_str()).collect();
+            // A server that is still starting answers "later" about a group that it lacks.
+            let defined: HashSet<_> = objects
+                .clone()
+                .filter_map(Object::defined_group)
+                .filter(|group| !is_built_in_group(group))
+                .collect();
+            let unsure = objects.filter(|object| !defined.contains(object.group_kind().group.as_str()));
+            let used: BTreeSet<_> = unsure.map(|object| object.api_version.as_str()).collect();
             for api_version in used {
                 if BuiltIns::may_serve(api_version)
                     && !custom_groups.contains(&GroupKind::of(api_version, "").group)
@@ -79,14 +103,16 @@ impl Session {
         self.scene.is_some()
     }
 
-    /// `None` if what this server has stored would make it answer unlike a new one.
+    /// `None` if what this server has stored, or does not serve, would make it answer unlike a new one.
     pub async fn check(
         &mut self,
         check: &Check,
         documents: &Documents,
     ) -> Result<Option<Report>, ControlPlaneError> {
         let plan = self.plan(check, documents, Extent::Needed).await?;
-        if self.scene.is_some_and(|scene| scene != plan.fingerprint()) {
+        if self.scene.is_some_and(|scene| scene != plan.fingerprint())
+            || (self.is_partial && plan.has_unknown_kinds)
+        {
             return Ok(None);
         }
         self.run(check, documents, &plan).await.map(Some)

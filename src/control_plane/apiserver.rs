@@ -27,6 +27,12 @@ pub(crate) enum Lookups {
     Namespaces,
 }
 
+pub(super) struct Features {
+    pub lookups: Lookups,
+    /// API versions that need not be served.
+    pub unused_apis: Vec<&'static str>,
+}
+
 /// Another process may take the port before the server does; the caller then starts again.
 pub(super) fn free_port() -> io::Result<u16> {
     Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
@@ -37,13 +43,13 @@ pub(super) fn prepare(
     workdir: &Workdir,
     credentials: &Credentials,
     port: u16,
-    lookups: Lookups,
+    features: &Features,
     own_flags: &[ApiserverFlag],
 ) -> io::Result<Invocation> {
     let file = |flag: &str, name: &str, contents: &str| {
         workdir.write(name, contents).map(|()| format!("--{flag}={name}"))
     };
-    let disabled_lookups = match lookups {
+    let disabled_lookups = match features.lookups {
         Lookups::All => String::new(),
         Lookups::Namespaces => format!(",{LOOKUP_PLUGINS}"),
     };
@@ -74,10 +80,17 @@ pub(super) fn prepare(
     // The last of a repeated flag wins.
     flags.extend(own_flags.iter().map(ToString::to_string));
 
+    let mut tuning = Vec::from(
+        ["--watch-cache=false", "--enable-priority-and-fairness=false", "--profiling=false"]
+            .map(String::from),
+    );
+    if !features.unused_apis.is_empty() {
+        tuning.push(format!("--runtime-config={}=false", features.unused_apis.join("=false,")));
+    }
     let heap = machine::memory().map_or(MAX_HEAP_TARGET, |memory| (memory / 2).min(MAX_HEAP_TARGET));
     Ok(Invocation {
         flags,
-        tuning: &["--watch-cache=false", "--enable-priority-and-fairness=false", "--profiling=false"],
+        tuning,
         environment: vec![
             ("GOGC", "400".into()),
             ("GOMEMLIMIT", heap.to_string()),

@@ -17,7 +17,9 @@ pub(super) fn invocation() -> Invocation {
             format!("--initial-advertise-peer-urls={PEER_URL}"),
             format!("--initial-cluster=default={PEER_URL}"),
         ],
-        tuning: &["--unsafe-no-fsync", "--heartbeat-interval=1", "--election-timeout=5"],
+        tuning: ["--unsafe-no-fsync", "--heartbeat-interval=1", "--election-timeout=5"]
+            .map(String::from)
+            .into(),
         environment: Vec::new(),
     }
 }

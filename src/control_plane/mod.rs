@@ -16,6 +16,7 @@ pub(crate) use apiserver::Lookups;
 pub use flag::ApiserverFlag;
 pub(crate) use workdir::Workdir;
 
+use self::apiserver::Features;
 use self::credentials::Credentials;
 use self::process::{Process, Tuning};
 use crate::api::{self, Fault, Readiness};
@@ -87,29 +88,40 @@ pub(crate) struct Servers {
     pub origin: Origin,
 }
 
+impl Drop for Servers {
+    /// Both at once, since the kernel takes a while to free each.
+    fn drop(&mut self) {
+        self.apiserver.kill();
+        self.etcd.kill();
+    }
+}
+
 impl Servers {
+    /// `unused_apis` is awaited once the binaries are verified.
     /// Returns as soon as the server answers; see [`Readiness`] for what it can do by then.
     pub async fn start(
         options: &ServerOptions,
         version: KubernetesVersion,
         lookups: Lookups,
+        unused_apis: impl Future<Output = Vec<&'static str>>,
     ) -> Result<Self, ControlPlaneError> {
         machine::check_open_files()?;
         let progress = &options.progress;
         let binaries = binaries::provide(&options.binaries, version, options.timeout, progress);
         let binaries = progress.timed("binaries", binaries).await?;
-        progress.timed("server start", Self::start_from(&binaries, options, lookups)).await
+        let features = Features { lookups, unused_apis: unused_apis.await };
+        progress.timed("server start", Self::start_from(&binaries, options, &features)).await
     }
 
     async fn start_from(
         binaries: &Binaries,
         options: &ServerOptions,
-        lookups: Lookups,
+        features: &Features,
     ) -> Result<Self, ControlPlaneError> {
         let mut tuning = Tuning::On;
         let mut ports_tried = 1;
         loop {
-            let servers = Self::launch(binaries, options, lookups, tuning)?;
+            let servers = Self::launch(binaries, options, features, tuning)?;
             let Err(error) = servers.supervise(servers.client.wait_until(Readiness::Listening)).await else {
                 return Ok(servers);
             };
@@ -131,14 +143,15 @@ impl Servers {
     fn launch(
         binaries: &Binaries,
         options: &ServerOptions,
-        lookups: Lookups,
+        features: &Features,
         tuning: Tuning,
     ) -> Result<Self, ControlPlaneError> {
         let workdir = Workdir::create()?;
         let etcd = Process::spawn(Program::Etcd, &binaries.etcd, etcd::invocation(), tuning, &workdir)?;
         let credentials = Credentials::generate()?;
         let port = apiserver::free_port().map_err(ControlPlaneError::Port)?;
-        let invocation = apiserver::prepare(&workdir, &credentials, port, lookups, &options.apiserver_flags)?;
+        let invocation =
+            apiserver::prepare(&workdir, &credentials, port, features, &options.apiserver_flags)?;
         let apiserver =
             Process::spawn(Program::KubeApiserver, &binaries.kube_apiserver, invocation, tuning, &workdir)?;
         let kube = credentials.client(port, api::Client::tune)?;

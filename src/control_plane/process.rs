@@ -20,7 +20,7 @@ const TAIL_LINE_BYTES: usize = 400;
 pub(super) struct Invocation {
     pub flags: Vec<String>,
     /// Flags that only make it faster.
-    pub tuning: &'static [&'static str],
+    pub tuning: Vec<String>,
     pub environment: Vec<(&'static str, String)>,
 }
 
@@ -35,7 +35,7 @@ pub(super) struct Process {
     child: Arc<SharedChild>,
     status: watch::Receiver<Option<ExitStatus>>,
     log: PathBuf,
-    tuning: &'static [&'static str],
+    tuning: Vec<String>,
 }
 
 impl Process {
@@ -46,10 +46,10 @@ impl Process {
         tuning: Tuning,
         workdir: &Workdir,
     ) -> Result<Self, ControlPlaneError> {
-        let tuning = if tuning == Tuning::On { invocation.tuning } else { &[] };
+        let tuning = if tuning == Tuning::On { invocation.tuning } else { Vec::new() };
         let log = workdir.create_log(program)?;
         let mut command = Command::new(path);
-        command.args(invocation.flags).args(tuning).current_dir(workdir.path());
+        command.args(invocation.flags).args(&tuning).current_dir(workdir.path());
         // No proxy, kubeconfig or ETCD_* setting of the user's may reach the servers.
         command
             .env_clear()
@@ -65,6 +65,11 @@ impl Process {
         let process = Self { program, child, status, log: workdir.path().join(log_name(program)), tuning };
         workdir.record_pid(program, process.child.id())?;
         Ok(process)
+    }
+
+    /// SIGKILL, because after SIGTERM kube-apiserver can linger for minutes.
+    pub fn kill(&self) {
+        let _ = self.child.kill();
     }
 
     pub fn is_running(&self) -> bool {
@@ -83,7 +88,7 @@ impl Process {
     pub fn refused_tuning(&self) -> bool {
         let log = self.read_log();
         let names =
-            |flag: &&str| log.contains(flag.trim_start_matches('-').split('=').next().unwrap_or(flag));
+            |flag: &String| log.contains(flag.trim_start_matches('-').split('=').next().unwrap_or(flag));
         !self.is_running() && self.tuning.iter().any(names) && self.was_not_killed()
     }
 
@@ -114,8 +119,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // SIGKILL, because after SIGTERM kube-apiserver can linger for minutes.
-        let _ = self.child.kill();
+        self.kill();
         let _ = self.child.wait();
     }
 }

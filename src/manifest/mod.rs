@@ -30,7 +30,7 @@ pub(crate) use field_path::{FieldPath, Selector, Step};
 pub(crate) use limits::MAX_FILE_BYTES;
 pub(crate) use locate::Locator;
 pub(crate) use object::{FLUX_NAMESPACE, GroupKind, Object, ObjectId, SYSTEM_NAMESPACES, items, parse_json};
-pub(crate) use read::{Reading, read};
+pub(crate) use read::{Reading, read, read_unless};
 pub(crate) use redactor::Redactor;
 pub(crate) use remark::Remark;
 pub(crate) use rendered::{Applier, HelmMethod, Owner, OwnerId, Rendered, Written};

@@ -88,6 +88,11 @@ impl Object {
         self.json.contains(&key) && (has("annotations") || has("labels"))
     }
 
+    /// The group that it adds to, if it is a CRD.
+    pub fn defined_group(&self) -> Option<&str> {
+        Some(self.name.as_deref().filter(|_| self.is_crd())?.split_once('.')?.1)
+    }
+
     pub fn value(&self) -> Value {
         let mut value: Value = parse_json(self.json.as_bytes()).unwrap_or_default();
         // The items of a typed list leave these out.

@@ -30,10 +30,15 @@ impl Reading {
 }
 
 pub(crate) fn read(file: SourceFile) -> Reading {
+    read_unless(file, |_| false)
+}
+
+/// Passes over the YAML documents whose text `is_unwanted`, without parsing them.
+pub(crate) fn read_unless(file: SourceFile, is_unwanted: impl Fn(&str) -> bool) -> Reading {
     let file = Arc::new(file);
     let mut budget = Budget::default();
     let mut reading = Reading::default();
-    for piece in split(&file.text) {
+    for piece in split(&file.text).into_iter().filter(|piece| !is_unwanted(&file.text[piece.range.clone()])) {
         let reader = PieceReader { file: &file, piece: &piece };
         let (mut documents, losses) = reader.read(&mut budget);
         for (at, remark) in losses {

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use globset::{GlobBuilder, GlobSet};
 use ignore::WalkBuilder;
 
+use super::unused_crds::UsedGroups;
 use super::{Input, SourceError};
 use crate::finding::{Finding, Location, Rule};
 use crate::manifest::{self, Content, MAX_FILE_BYTES, Reading, SourceFile};
@@ -18,17 +19,23 @@ const STDIN_NAME: &str = "<stdin>";
 
 /// The last reading of each file, so that watching parses only what changed.
 #[derive(Clone, Default)]
-pub(crate) struct FileCache(Arc<Mutex<HashMap<String, Reading>>>);
+pub(crate) struct FileCache(Arc<Mutex<HashMap<String, Remembered>>>);
+
+type Remembered = (Option<UsedGroups>, Reading);
 
 impl FileCache {
-    fn read(&self, file: SourceFile) -> Reading {
+    fn read(&self, file: SourceFile, used: Option<&UsedGroups>) -> Reading {
         let mut readings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_current =
-            |reading: &&Reading| reading.documents.first().is_some_and(|first| *first.file == file);
-        if let Some(reading) = readings.get(&file.name).filter(is_current) {
+        if let Some((earlier, reading)) = readings.get(&file.name)
+            && earlier.as_ref() == used
+            && reading.documents.first().is_some_and(|first| *first.file == file)
+        {
             return reading.clone();
         }
-        readings.entry(file.name.clone()).insert_entry(manifest::read(file)).get().clone()
+        let name = file.name.clone();
+        let reading = manifest::read_unless(file, |text| used.is_some_and(|used| used.leave_out(text)));
+        readings.insert(name, (used.cloned(), reading.clone()));
+        reading
     }
 }
 
@@ -91,13 +98,19 @@ enum Reached {
 pub(super) struct FileReader<'a> {
     exclusions: &'a Exclusions,
     cache: &'a FileCache,
+    used: Option<UsedGroups>,
     seen: HashSet<PathBuf>,
     reading: Reading,
 }
 
 impl<'a> FileReader<'a> {
     pub fn new(exclusions: &'a Exclusions, cache: &'a FileCache) -> Self {
-        Self { exclusions, cache, seen: HashSet::new(), reading: Reading::default() }
+        Self { exclusions, cache, used: None, seen: HashSet::new(), reading: Reading::default() }
+    }
+
+    /// Leaves out the CRDs of other groups.
+    pub fn only_for(self, used: Option<UsedGroups>) -> Self {
+        Self { used, ..self }
     }
 
     pub fn read(mut self, inputs: &[Input]) -> Result<Reading, SourceError> {
@@ -216,7 +229,7 @@ impl<'a> FileReader<'a> {
             }
             Ok(_) => {}
         }
-        let reading = self.cache.read(SourceFile::decode(name.clone(), bytes));
+        let reading = self.cache.read(SourceFile::decode(name.clone(), bytes), self.used.as_ref());
         let all = |test: fn(&Content) -> bool| {
             !reading.documents.is_empty() && reading.documents.iter().all(|document| test(&document.content))
         };

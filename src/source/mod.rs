@@ -8,6 +8,7 @@ mod inputs;
 mod kustomize;
 mod remote;
 mod render;
+mod unused_crds;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ pub use inputs::{FluxCluster, HelmChart, LocalSource, Overlay, Variable};
 pub(crate) use render::{Connection, Held, Key, RenderCache, RenderServer, Renderer};
 
 use self::files::{Exclusions, FileReader};
+use self::unused_crds::{UsedGroups, takes_parameters};
 use crate::manifest::{Document, Reading};
 
 /// A source of documents.
@@ -172,7 +174,6 @@ impl Sources {
         let exclusions = Exclusions::new(&self.exclude)?;
         let reader = || FileReader::new(&exclusions, cache);
         let release = reader().read(&self.inputs)?;
-        let setting = reader().read(&self.with)?;
         let mut base = (!self.base.is_empty()).then(Reading::default);
         for part in &self.base {
             let reading = match part {
@@ -188,6 +189,15 @@ impl Sources {
                 }
             };
             base.get_or_insert_default().append(reading);
+        }
+        // Helm and `exec` need every CRD, and standard input cannot be read again.
+        let may_leave_out =
+            !self.need_rendering() && !self.inputs.is_empty() && !self.with.contains(&Input::Stdin);
+        let judged = release.documents.iter().chain(base.iter().flat_map(|base| &base.documents));
+        let used = UsedGroups::of(judged).filter(|_| may_leave_out);
+        let mut setting = reader().only_for(used.clone()).read(&self.with)?;
+        if used.is_some() && setting.documents.iter().filter_map(Document::object).any(takes_parameters) {
+            setting = reader().read(&self.with)?;
         }
         Ok(Documents { release, setting, base })
     }

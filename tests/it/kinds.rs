@@ -91,3 +91,27 @@ fn a_skipped_crd_still_defines_its_kind() {
     let outcome = project.check("a.yaml --skip CustomResourceDefinition").says("less than or equal to 5");
     assert_eq!(outcome.documents("verdict"), ["skipped", "rejected"]);
 }
+
+#[test]
+fn a_crd_of_a_catalogue_is_found_when_it_is_used_or_misspelt() {
+    let catalogue = std::fs::read_to_string(crate::support::repository().join("crds/rooms.yaml")).unwrap();
+    let room = |group: &str| object(&format!("{group}/v1"), "ReadingRoom");
+    let project = Project::with(&[
+        ("crd.yaml", &catalogue),
+        ("used.yaml", &room("library.example.com")),
+        ("slip.yaml", &room("librar.example.com")),
+    ]);
+    project.run("used.yaml --with crd.yaml").exits(1).says("Required value");
+    project
+        .run("slip.yaml --with crd.yaml")
+        .exits(1)
+        .says("did you mean apiVersion `library.example.com/v1`");
+}
+
+#[test]
+fn an_api_that_the_input_does_not_use_can_still_be_suggested() {
+    Project::with(&[("a.yaml", &object("v1", "CronJob"))])
+        .run("a.yaml")
+        .exits(1)
+        .says("did you mean apiVersion `batch/v1`");
+}

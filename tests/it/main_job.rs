@@ -77,3 +77,10 @@ fn what_cannot_be_checked_is_exit_2() {
     project.run("--no-such-option").exits(2);
     project.run("- --with -").exits(2).says("only once");
 }
+
+/// Each is started without the APIs that this input does not use.
+#[test]
+fn every_tested_version_starts_for_the_smallest_input() {
+    let project = Project::with(&[("a.yaml", &crate::support::objects::config_map("a"))]);
+    project.run("a.yaml --kubernetes 1.30,1.31,1.32,1.33,1.34").exits(0).never_says("starting again");
+}

@@ -148,7 +148,7 @@ impl<'a> Canaries<'a> {
         for kind in awaited {
             let has_acted = |answer: &Answer| match kind {
                 PolicyKind::Validating => answer.warnings.iter().any(|warning| warning.contains(CANARY)),
-                PolicyKind::Mutating => answer.json()["data"]["round"] == self.round.to_string(),
+                PolicyKind::Mutating => answer.json()["data"]["round"] == *self.round.to_string(),
             };
             self.until(&self.client, "admission policies", &cluster::config_maps(), &json!({}), has_acted)
                 .await?;
