@@ -64,7 +64,7 @@ fn flux_applies_defaults_and_hides_reshaped_secrets() {
     let outcome = project.check("--flux cluster --root . --complete --defaulted out.yaml").exits(1);
     assert_eq!(
         outcome.documents("verdict"),
-        ["accepted", "rejected", "accepted", "accepted", "rejected"],
+        ["accepted", "accepted", "rejected", "accepted", "rejected"],
         "{}",
         outcome.stdout
     );
