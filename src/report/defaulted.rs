@@ -1,5 +1,6 @@
 //! The accepted objects as the server returned them.
 
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{Report, printable};
@@ -13,9 +14,8 @@ impl Report {
 
     /// The same as a JSON `List`.
     pub fn defaulted_json(&self) -> String {
-        printable::json(
-            &json!({"apiVersion": "v1", "kind": "List", "items": self.defaulted().collect::<Value>()}),
-        )
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": self.defaulted().collect::<Value>()});
+        printable::json(&AsGo(&list))
     }
 
     /// Of several versions, only the first: the others would repeat each object.
@@ -24,5 +24,22 @@ impl Report {
             |run: usize| !self.runs[..run].iter().any(|earlier| earlier.target == self.runs[run].target);
         let documents = self.documents.iter().filter(move |document| is_first(document.run));
         documents.filter_map(|document| parse_json(document.defaulted.as_ref()?.as_bytes()).ok())
+    }
+}
+
+/// Spells numbers as the server does: whole ones below 10^21 without an exponent.
+struct AsGo<'a>(&'a Value);
+
+impl Serialize for AsGo<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let whole = |float: f64| float.to_string().parse::<i128>().ok().filter(|_| float.abs() < 1e21);
+        match self.0 {
+            Value::Object(map) => serializer.collect_map(map.iter().map(|(key, value)| (key, AsGo(value)))),
+            Value::Array(items) => serializer.collect_seq(items.iter().map(AsGo)),
+            other => match other.as_f64().filter(|_| other.is_f64()).and_then(whole) {
+                Some(whole) => serializer.serialize_i128(whole),
+                None => other.serialize(serializer),
+            },
+        }
     }
 }

@@ -145,3 +145,12 @@ fn admission_is_as_on_a_real_cluster() {
 fn admission_is_the_same_on_the_oldest_version() {
     run_family("admit-", "--kubernetes 1.30");
 }
+
+/// Parsed, the two spellings of such a number are equal, so the family's run cannot tell.
+#[test]
+fn huge_numbers_keep_the_servers_spelling() {
+    let project = Project::new();
+    lay_out("yaml-big-ints", &project);
+    project.run("yaml-big-ints/new --with yaml-big-ints/with --defaulted out.json").exits(0);
+    assert!(project.read("out.json").contains(": 18446744073709552000"));
+}
