@@ -14,7 +14,6 @@ use crate::binaries::KubernetesVersion;
 use crate::control_plane::{ControlPlaneError, machine};
 use crate::error::{Cause, Error};
 use crate::finding::{Severity, Waiver};
-
 use crate::manifest::Redactor;
 use crate::report::Report;
 use crate::source::{Documents, FileCache, RenderCache, Renderer};
@@ -149,7 +148,11 @@ impl Run<'_> {
             let renderer = Renderer::new(&check.server, &check.namespace, self.renderings, &server)?;
             let rendering: futures::future::BoxFuture<'_, _> =
                 Box::pin(sources.render(&renderer, documents.into_owned()));
-            documents = Cow::Owned(progress.timed("rendering", rendering).await?);
+            let rendered = progress.timed("rendering", rendering).await;
+            if let Some(cause) = server.take_failure().await {
+                return Err(cause);
+            }
+            documents = Cow::Owned(rendered?);
         }
         let release = &documents.release;
         if release.documents.is_empty()

@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 use serde_json::json;
 use tokio::sync::Mutex;
 
-use super::{Check, ControlPlane};
+use super::{Check, ControlPlane, checker, cluster};
 use crate::api::{Client, Effect, Fault, Method, Resource};
 use crate::binaries::KubernetesVersion;
 use crate::error::Cause;
@@ -18,12 +18,23 @@ pub(super) struct LazyServer {
     check: Check,
     version: KubernetesVersion,
     running: Mutex<Option<Running>>,
+    /// Renderers pass on only its words.
+    failure: Mutex<Option<Cause>>,
 }
 
 struct Running {
     control_plane: ControlPlane,
     held: Key,
+    /// What its log may quote.
+    documents: Documents,
     offered: HashSet<ServedKind>,
+}
+
+impl Running {
+    async fn supervise<T>(&self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Cause> {
+        let result = self.control_plane.servers().supervise(work).await;
+        result.map_err(|error| checker::without_secrets(error, &self.documents).into())
+    }
 }
 
 impl LazyServer {
@@ -33,7 +44,31 @@ impl LazyServer {
             check: Check { server, namespace, ..Check::new(Vec::<Input>::new()) },
             version,
             running: Mutex::default(),
+            failure: Mutex::default(),
         }
+    }
+
+    /// Why the server let a renderer down, if it did.
+    pub async fn take_failure(&self) -> Option<Cause> {
+        self.failure.lock().await.take()
+    }
+
+    /// After one failure, nobody waits for the server again.
+    async fn attempt<T>(&self, work: impl Future<Output = Result<T, Cause>>) -> Result<T, String> {
+        let mut failure = self.failure.lock().await;
+        match &*failure {
+            Some(cause) => Err(cause.to_string()),
+            None => work.await.map_err(|cause| failure.insert(cause).to_string()),
+        }
+    }
+
+    /// Reads an object, because that takes both servers.
+    async fn probe(&self) -> Result<(), Cause> {
+        let slot = self.running.lock().await;
+        let Some(running) = &*slot else { return Ok(()) };
+        let servers = running.control_plane.servers();
+        let default = cluster::namespaces().address("", Some("default"));
+        running.supervise(servers.client.read(&default)).await.map(drop)
     }
 
     async fn prepare(&self, program: &Path, held: &Held, kinds: &[ServedKind]) -> Result<Connection, Cause> {
@@ -44,15 +79,14 @@ impl LazyServer {
                 let mut documents = Documents::default();
                 documents.setting.documents.clone_from(&held.documents);
                 let control_plane =
-                    ControlPlane::holding(&self.check, self.version, async { Ok(documents) }).await?;
-                slot.insert(Running { control_plane, held: held.key, offered: HashSet::new() })
+                    ControlPlane::holding(&self.check, self.version, async { Ok(documents.clone()) }).await?;
+                slot.insert(Running { control_plane, held: held.key, documents, offered: HashSet::new() })
             }
         };
         let new: Vec<_> =
             kinds.iter().filter(|kind| running.offered.insert((*kind).clone())).cloned().collect();
         if !new.is_empty() {
-            let servers = running.control_plane.servers();
-            servers.supervise(serve(&servers.client, &new)).await?;
+            running.supervise(serve(&running.control_plane.servers().client, &new)).await?;
         }
         Ok(Connection {
             command: running.control_plane.command(program),
@@ -72,7 +106,11 @@ impl RenderServer for LazyServer {
         held: &'a Held,
         kinds: &'a [ServedKind],
     ) -> BoxFuture<'a, Result<Connection, String>> {
-        Box::pin(async move { self.prepare(program, held, kinds).await.map_err(|error| error.to_string()) })
+        Box::pin(self.attempt(self.prepare(program, held, kinds)))
+    }
+
+    fn confirm_alive(&self) -> BoxFuture<'_, Result<(), String>> {
+        Box::pin(self.attempt(self.probe()))
     }
 }
 

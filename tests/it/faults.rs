@@ -8,7 +8,7 @@ use nix::sys::signal::{Signal, kill};
 
 use crate::supervisor::{assert_nothing_left, wrap};
 use crate::support::objects::{config_map, stream};
-use crate::support::{Outcome, Project, Running, cache, servers_in};
+use crate::support::{Outcome, Project, Running, cache, eventually, servers_in, tools};
 
 fn project() -> Project {
     Project::with(&[("a.yaml", &stream(&[&config_map("good"), &config_map("BAD")]))])
@@ -111,4 +111,43 @@ fn an_unprivileged_user_needs_no_home_and_no_writable_cache() {
     run("a.yaml --cache-dir cache", project.path("locked")).exits(2).says("Permission denied");
     let cold = "a.yaml --cache-dir locked --offline=false --origin official --mirror http://127.0.0.1:9";
     run(cold, project.temp()).exits(2).says("cannot write to the cache").says("--cache-dir");
+}
+
+#[test]
+fn a_fault_while_rendering_is_no_finding() {
+    let large = format!(
+        "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: {}}}}}",
+        "x".repeat(99_000)
+    );
+    let project = Project::with(&[
+        ("o/kustomization.yaml", "resources: [a.yaml]"),
+        ("o/a.yaml", &large),
+        ("c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}"),
+        ("c/templates/a.yaml", &config_map("a")),
+    ]);
+    // The servers may write as much as they like; dryrun's own scratch copy does not fit.
+    wrap(&project, "etcd", "ulimit -S -f unlimited");
+    let script = "trap '' XFSZ; ulimit -S -f 64; exec dryrun -k o --bin-dir bin";
+    Outcome::of(project.command("sh").args(["-c", script])).exits(2).says("cannot make a scratch copy");
+
+    // Helm starts only once its server is gone.
+    let gate = "[ \"$1\" = version ] || { : >\"$HOME/../work/ready\"; until [ -e \"$HOME/../work/go\" ]; do sleep 0.05; done; }";
+    project.write_program("gate/helm", &format!("{gate}\nexec '{}' \"$@\"", tools().join("helm").display()));
+    let script = "PATH=$PWD/gate:$PATH exec dryrun --helm c";
+    let run = Running::start(project.command("sh").args(["-c", script]));
+    eventually("helm to be called", || project.path("ready").exists());
+    for (_, pid) in servers_in(&project.temp()).iter().filter(|(name, _)| name == "kube-apiserver") {
+        kill(*pid, Signal::SIGKILL).unwrap();
+    }
+    project.write("go", "");
+    assert_eq!(run.finish().exits(2).says("kube-apiserver died").stdout, "");
+    assert_nothing_left(&project);
+
+    // An interruption takes Helm with it.
+    ["ready", "go"].iter().for_each(|name| fs::remove_file(project.path(name)).unwrap());
+    let run = Running::start(project.command("sh").args(["-c", script]));
+    eventually("helm to be called", || project.path("ready").exists());
+    run.signal(Signal::SIGINT);
+    assert_eq!(run.finish().stdout, "");
+    assert_nothing_left(&project);
 }

@@ -27,11 +27,8 @@ pub fn assert_nothing_left(project: &Project) {
 pub fn wrap(project: &Project, program: &str, prologue: &str) {
     for name in ["etcd", "kube-apiserver"] {
         let prologue = if name == program { prologue } else { "" };
-        project.write(
-            &format!("bin/{name}"),
-            format!("#!/bin/sh\n{prologue}\nexec '{}' \"$@\"\n", tools().join(name).display()),
-        );
-        fs::set_permissions(project.path(&format!("bin/{name}")), fs::Permissions::from_mode(0o755)).unwrap();
+        let script = format!("{prologue}\nexec '{}' \"$@\"", tools().join(name).display());
+        project.write_program(&format!("bin/{name}"), &script);
     }
 }
 

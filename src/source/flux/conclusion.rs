@@ -58,7 +58,7 @@ pub(super) fn conclude(
                         source.kind, source.namespace, source.name
                     )]))
             }
-            State::Failed(Failure::Fatal(why)) => return Err(SourceError::Render(why.clone())),
+            State::Failed(Failure::Fatal(why)) => return Err(SourceError::Render(unit.secrets.redact(why))),
             State::Failed(Failure::Broken(why)) => {
                 let message = format!("{} cannot be rendered: {}", unit.owner.id, unit.secrets.redact(why));
                 say(Remark::new(Rule::Render, message).pointing_at(field(&["path", "chartRef", "chart"])));

@@ -178,7 +178,7 @@ pub(super) async fn render<'a>(
         if values_look_up || release.chart.looked_up_kinds().contains("Secret") {
             secrets.learn_secrets_in(&held.documents);
         }
-        let (key, output) = result.map_err(|failure| failure.map_broken(|why| secrets.redact(&why)))?;
+        let (key, output) = result.map_err(|failure| failure.map(|why| secrets.redact(&why)))?;
         installed.0.insert((release.namespace.clone(), release.name.clone()), (key, output.clone()));
         Ok(Manifest::new(release, &output, prior.installed.get(release).is_some(), &existing, secrets))
     });

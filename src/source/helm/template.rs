@@ -64,7 +64,11 @@ pub(super) async fn run(
                 .current_dir(folder)
                 .env("HELM_DRIVER", "secret")
                 .env_remove("HELM_DEBUG");
-            program::run(command, limit).await
+            let printed = program::run(command, limit).await;
+            if printed.is_err() {
+                renderer.server.confirm_alive().await.map_err(Failure::Fatal)?;
+            }
+            printed
         }
     };
     let words = |words: &str| words.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
@@ -109,9 +113,12 @@ pub(super) async fn run(
         && stored_size(rough, flate2::Compression::fast()).await > MAX_STORED_BYTES * 3 / 4
     {
         let record = call(words("install --dry-run=server --take-ownership --output=json"), &[]).await;
-        if let Ok(record) = record {
-            stored_bytes = Some(stored_size(record, flate2::Compression::best()).await);
-        }
+        stored_bytes = match record {
+            Ok(record) => Some(stored_size(record, flate2::Compression::best()).await),
+            Err(failure @ Failure::Fatal(_)) => return Err(failure),
+            // What Helm refuses here gets a finding from the server.
+            Err(_) => None,
+        };
     }
     let _ = std::fs::remove_dir_all(&folder);
     Ok(Output { documents: crate::blocking::run(move || read(printed)).await, assumed, stored_bytes })

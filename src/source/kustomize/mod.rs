@@ -119,7 +119,7 @@ pub(super) async fn run(renderer: &Renderer<'_>, bundle: Bundle, reach: Reach) -
     };
     let key = Key::of(&(&bundle.files, &bundle.top, bundle.keeps_origins, reach));
     let built = renderer.cache.builds.get(key, building).await;
-    let built = built.map_err(|failure| failure.map_broken(|why| bundle.explain(&why)))?;
+    let built = built.map_err(|failure| failure.map(|why| bundle.explain(&why)))?;
     Ok(built.iter().map(|built| built.named_by(&bundle)).collect())
 }
 

@@ -35,5 +35,5 @@ pub(super) async fn fetch(address: &Address, into: &Path, limit: Duration) -> Ou
         }
     }
     let written = std::fs::write(into.join(address.file_name()), bytes);
-    written.map_err(|error| Failure::Broken(format!("cannot write it to the cache: {error}")))
+    written.map_err(|error| Failure::Fatal(format!("cannot write to the cache: {error}")))
 }

@@ -106,7 +106,7 @@ impl Remote {
 
         options.progress.send(Event::Notice(&format!("fetching {self}")));
         let fetched = self.fetch(&content, scratch.path(), options.timeout * PATIENCE).await;
-        match fetched.map_err(|failure| failure.map_broken(|why| self.address().without_credentials(&why))) {
+        match fetched.map_err(|failure| failure.map(|why| self.address().without_credentials(&why))) {
             Ok(()) => {
                 if age.is_some() {
                     let _ = fs::rename(&folder, scratch.path().join("stale"));
@@ -127,7 +127,7 @@ impl Remote {
                 Ok(folder)
             }
             Err(Failure::Broken(why)) => Err(Failure::NotAtHand(format!("cannot fetch {self}: {why}"))),
-            Err(failure) => Err(failure),
+            Err(failure) => Err(failure.map(|why| format!("cannot fetch {self}: {why}"))),
         }
     }
 

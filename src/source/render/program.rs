@@ -21,7 +21,7 @@ pub(in crate::source) fn require(name: &str, purpose: &str) -> Outcome<PathBuf> 
     find(name).ok_or_else(|| Failure::Fatal(format!("{purpose} needs {name} on PATH")))
 }
 
-/// Returns its standard output. A refusal is [`Failure::Broken`], in the program's own words.
+/// Returns its standard output. A refusal is in the program's own words.
 pub(in crate::source) async fn run(command: Command, limit: Duration) -> Outcome<String> {
     let name = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
     let cannot_run = |error| Failure::Fatal(format!("cannot run {name}: {error}"));
@@ -51,9 +51,7 @@ pub(in crate::source) async fn run(command: Command, limit: Duration) -> Outcome
         true => Ok(stdout),
         // Killed, as for want of memory, which says nothing of the input.
         false if status.code().is_none() => Err(Failure::Fatal(format!("{name} died ({status})"))),
-        false => {
-            Err(Failure::Broken(complaint(&stderr).unwrap_or_else(|| format!("{name} failed: {status}"))))
-        }
+        false => Err(Failure::of(complaint(&stderr).unwrap_or_else(|| format!("{name} failed: {status}")))),
     }
 }
 

@@ -30,7 +30,7 @@ pub(in crate::source) enum Naming {
 
 impl Tree {
     pub fn new(root: &Path, naming: Naming) -> Outcome<Self> {
-        let unreadable = |error| Failure::Broken(format!("cannot read {}: {error}", root.display()));
+        let unreadable = |error| Failure::of(format!("cannot read {}: {error}", root.display()));
         Ok(Self { root: root.canonicalize().map_err(unreadable)?, naming, ignore: None })
     }
 
@@ -135,7 +135,7 @@ impl Tree {
     }
 
     fn unreadable(&self, path: &Path, error: &io::Error) -> Failure {
-        Failure::Broken(match error.kind() {
+        Failure::of(match error.kind() {
             io::ErrorKind::NotFound => format!("{} does not exist", self.name(path)),
             _ => format!("cannot read {}: {error}", self.name(path)),
         })

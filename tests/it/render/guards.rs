@@ -1,18 +1,15 @@
 //! What a renderer does not say for itself: its own death, the revision, and where Secret values went.
 
-use std::os::unix::fs::PermissionsExt;
-
 use crate::support::objects::{config_map, service, stream};
 use crate::support::{Outcome, Project};
 
 #[test]
 fn a_killed_renderer_is_no_finding() {
-    let project = Project::with(&[
-        ("o/kustomization.yaml", "resources: []\n"),
-        ("bin/kustomize", "#!/bin/sh\nkill -9 $$\n"),
-    ]);
-    std::fs::set_permissions(project.path("bin/kustomize"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    let project = Project::with(&[("o/kustomization.yaml", "resources: []\n")]);
+    project.write_program("bin/kustomize", "kill -9 $$");
     Outcome::of(project.dryrun("-k o").env("PATH", project.path("bin"))).exits(2).says("kustomize died");
+    project.write_program("bin/kustomize", "echo 'Error: open a.yaml: too many open files' >&2; exit 1");
+    Outcome::of(project.dryrun("-k o").env("PATH", project.path("bin"))).exits(2).says("too many open files");
 }
 
 #[test]

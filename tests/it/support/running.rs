@@ -3,7 +3,8 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
@@ -11,10 +12,12 @@ use nix::unistd::Pid;
 
 use super::Outcome;
 
+const PATIENCE: Duration = Duration::from_secs(120);
+
 /// Killed when dropped, so that a failed test leaves nothing behind.
 pub struct Running {
     pub child: Child,
-    stderr: BufReader<ChildStderr>,
+    stderr: Receiver<String>,
     heard: String,
 }
 
@@ -22,20 +25,19 @@ impl Running {
     pub fn start(command: &mut Command) -> Self {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        Self { stderr: BufReader::new(child.stderr.take().unwrap()), child, heard: String::new() }
+        let (lines, (sender, stderr)) = (BufReader::new(child.stderr.take().unwrap()).lines(), channel());
+        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line + "\n")));
+        Self { stderr, child, heard: String::new() }
     }
 
     /// Waits for a line of standard error that has these words.
     #[track_caller]
     pub fn hear(&mut self, words: &str) {
         loop {
-            let start = self.heard.len();
-            assert!(
-                self.stderr.read_line(&mut self.heard).unwrap() > 0,
-                "never heard {words:?} in:\n{}",
-                self.heard
-            );
-            if self.heard[start..].contains(words) {
+            let line = self.stderr.recv_timeout(PATIENCE);
+            let line = line.unwrap_or_else(|_| panic!("never heard {words:?} in:\n{}", self.heard));
+            self.heard.push_str(&line);
+            if line.contains(words) {
                 return;
             }
         }
@@ -52,7 +54,7 @@ impl Running {
         if let Some(mut pipe) = self.child.stdout.take() {
             pipe.read_to_string(&mut stdout).unwrap();
         }
-        self.stderr.read_to_string(&mut self.heard).unwrap();
+        self.heard.extend(self.stderr.iter());
         Outcome { code: self.child.wait().unwrap().code(), stdout, stderr: self.heard.clone() }
     }
 }
@@ -80,7 +82,7 @@ pub fn servers_in(folder: &Path) -> Vec<(String, Pid)> {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "waited in vain for {what}");
+        assert!(started.elapsed() < PATIENCE, "waited in vain for {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
