@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::resource::{Patching, Resource, version_path};
 use super::{Client, Fault};
-use crate::manifest::items;
+use crate::manifest::{items, text};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
@@ -73,8 +71,4 @@ fn patching(api_version: &str) -> Patching {
     let has_go_type =
         !api_version.starts_with("apiextensions.") && !api_version.starts_with("apiregistration.");
     if has_go_type { Patching::Strategic } else { Patching::Merge }
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

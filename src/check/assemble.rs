@@ -6,8 +6,7 @@ use super::judge::Scope;
 use super::plan::{Fate, Item};
 use super::stage::Outcome;
 use crate::finding::{Finding, Rule, Severity};
-use crate::manifest::Redactor;
-use crate::manifest::{Document, Locator, Remark};
+use crate::manifest::{Document, Locator, Redactor, Remark};
 use crate::report::{CheckedDocument, DiffAction, FieldChange, ObjectDiff, Operation, Report, Run, Verdict};
 use crate::source::Documents;
 

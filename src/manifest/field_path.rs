@@ -122,6 +122,18 @@ impl FieldPath {
         }
     }
 
+    /// The strings in `node`, which is at this path, that pass `test`.
+    pub fn strings_where(&self, node: &Value, test: &dyn Fn(&str) -> bool) -> Vec<Self> {
+        match node {
+            Value::String(text) => test(text).then(|| self.clone()).into_iter().collect(),
+            _ => self
+                .children(node)
+                .into_iter()
+                .flat_map(|(path, child)| path.strings_where(child, test))
+                .collect(),
+        }
+    }
+
     /// The direct children of the value at this path.
     pub fn children<'a>(&self, node: &'a Value) -> Vec<(Self, &'a Value)> {
         match node {

@@ -16,6 +16,7 @@ mod rendered;
 mod scalar;
 pub(crate) mod secret;
 mod served_kind;
+pub(crate) mod sops;
 mod source_file;
 mod split;
 mod values;
@@ -29,7 +30,9 @@ pub(crate) use emit::to_yaml;
 pub(crate) use field_path::{FieldPath, Selector, Step};
 pub(crate) use limits::MAX_FILE_BYTES;
 pub(crate) use locate::Locator;
-pub(crate) use object::{FLUX_NAMESPACE, GroupKind, Object, ObjectId, SYSTEM_NAMESPACES, items, parse_json};
+pub(crate) use object::{
+    FLUX_NAMESPACE, GroupKind, Object, ObjectId, SYSTEM_NAMESPACES, items, parse_json, text,
+};
 pub(crate) use read::{Reading, read, read_unless};
 pub(crate) use redactor::Redactor;
 pub(crate) use remark::Remark;

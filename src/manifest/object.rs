@@ -109,6 +109,11 @@ pub(crate) fn parse_json<'a, T: Deserialize<'a>>(json: &'a [u8]) -> serde_json::
     T::deserialize(&mut parser)
 }
 
+/// A string; anything else is empty, and left for the server to refuse.
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
 /// The items of a list; anything else has none.
 pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)

@@ -129,6 +129,10 @@ impl Redactor {
             let by_go = escaped.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
             let spellings = [text.trim(), escaped, &by_go, &BASE64_STANDARD.encode(text)];
             self.spellings.extend(spellings.into_iter().filter(|s| !s.is_empty()).map(str::to_owned));
+            // A template indents or folds a value of several lines.
+            let lines = text.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE_LENGTH);
+            self.spellings.extend(lines.filter(|line| *line != text).map(str::to_owned));
+            self.spellings.extend(as_go_float(text));
         }
     }
 
@@ -163,4 +167,12 @@ impl Redactor {
         }
         redacted
     }
+}
+
+/// Helm reads every number as a float, and prints a large one as `1.234567e+06`.
+fn as_go_float(text: &str) -> Option<String> {
+    let number = text.parse::<f64>().ok().filter(|number| number.is_finite() && number.abs() >= 1e6)?;
+    let spelt = format!("{number:e}");
+    let (digits, exponent) = spelt.split_once('e')?;
+    Some(format!("{digits}e+{exponent:0>2}"))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::manifest::{FieldPath, GroupKind, items};
+use crate::manifest::{FieldPath, GroupKind, items, text};
 
 /// As long as the longest hash that a controller puts in a name or label.
 const HASH: &str = "5d4f7b9c86";
@@ -247,8 +247,4 @@ fn label(object: &mut Value, key: &str, value: &str) {
 
 fn name_of(object: &Value) -> &str {
     text(&object["metadata"]["name"])
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -35,8 +35,15 @@ impl Mending {
     /// What the server says of a field that we changed is our doing.
     fn is_echo(&self, problem: &Problem) -> bool {
         let misses_field = problem.message.contains("no such key");
+        // A Service's targetPort defaults to its port.
+        let is_defaulted = |mended: &FieldPath| {
+            problem.message.starts_with(&format!("{}.targetPort: Invalid value: 0:", problem.path))
+                && *mended == problem.path.key("port")
+        };
         self.mended.iter().any(|mended| {
-            problem.path.starts_with(mended) || (misses_field && mended.starts_with(&problem.path))
+            problem.path.starts_with(mended)
+                || is_defaulted(mended)
+                || (misses_field && mended.starts_with(&problem.path))
         })
     }
 

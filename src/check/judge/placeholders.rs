@@ -3,18 +3,24 @@
 use super::Judge;
 use super::problem::{Kind, Problem};
 use crate::api::Patching;
+use crate::manifest::sops::{self, Sealing};
 use crate::manifest::{FieldPath, Step};
 
 impl Judge<'_> {
     pub(super) fn is_about_placeholder(&self, problem: &Problem) -> bool {
-        // A placeholder has the type of the real value.
-        if matches!(problem.kind, Kind::UnknownField | Kind::WrongType) {
-            return false;
+        let is_about_shape = matches!(problem.kind, Kind::UnknownField | Kind::WrongType);
+        match self.subject().sealing {
+            None => return false,
+            Some(Sealing::Encrypted) if is_about_shape => return false,
+            Some(Sealing::InValues) if problem.kind == Kind::UnknownField => {
+                return sops::holds_placeholder(&problem.path.to_string());
+            }
+            Some(_) => {}
         }
         let is_custom = self.subject().address.resource.patching == Patching::Merge;
         self.body.placeholders.iter().any(|path| {
             let value = path.get(&self.body.value).and_then(|value| value.as_str()).unwrap_or_default();
-            let is_quoted = value.starts_with("sops-") && problem.message.contains(value);
+            let is_quoted = sops::holds_placeholder(value) && problem.message.contains(value);
             // Keys are not encrypted.
             let blames_key = matches!(path.steps().last(), Some(Step::Key(key)) if problem.message.contains(&format!("value: {key:?}")));
             // A CEL rule reads the fields below it, and a selector is held against labels.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::{Address, Patching, Resource};
-use crate::manifest::{GroupKind, Object, items, parse_json};
+use crate::manifest::{GroupKind, Object, items, parse_json, sops};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Crd {
@@ -64,7 +64,7 @@ impl Crd {
                 .collect(),
             kind_names: vec![name("listKind").unwrap_or_else(|| format!("{kind}List")), kind],
             converts_by_webhook: spec.conversion["strategy"] == "Webhook",
-            declares_sops: object.json.contains("\"sops\":{"),
+            declares_sops: sops::has_sops_key(object),
             plural,
         })
     }

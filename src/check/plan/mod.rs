@@ -11,7 +11,6 @@ mod removed_apis;
 mod role;
 mod scene;
 mod schedule;
-mod sops;
 mod subject;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};

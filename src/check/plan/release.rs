@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::catalogue::{Catalogue, Unknown};
-use super::{Fate, Item, Planner, Role, Task, Treatment, sops};
+use super::{Fate, Item, Planner, Role, Task, Treatment};
 use crate::api::Address;
 use crate::check::Check;
 use crate::finding::Rule;
+use crate::manifest::sops::{self, Sealing};
 use crate::manifest::{Applier, Document, FieldPath, GroupKind, Object, ObjectId, Remark};
 use crate::rules::dual_ownership;
 use crate::rules::references::Providers;
@@ -83,7 +84,7 @@ fn decide(
     if is_skipped(planner.check, object) {
         return (Fate::Skipped, Some(Shared::SkippedKind(group_kind)));
     }
-    if sops::hides_identity(object) && sops::is_encrypted(object) {
+    if sops::hides_identity(object) {
         return (Fate::Skipped, Some(Shared::Sealed));
     }
     if group_kind.group == "kustomize.config.k8s.io" {
@@ -116,7 +117,9 @@ fn decide(
         return (Fate::Rejected, None);
     }
     let mut subject = planner.subject(object, applier, &resource);
-    subject.encrypted &= !catalogue.crd(&group_kind).is_some_and(|crd| crd.declares_sops);
+    if catalogue.crd(&group_kind).is_some_and(|crd| crd.declares_sops) {
+        subject.sealing.take_if(|sealing| *sealing == Sealing::Encrypted);
+    }
     if let Some(namespace) =
         subject.address.namespace.as_deref().filter(|namespace| !Address::fits_url(namespace))
     {
@@ -129,7 +132,7 @@ fn decide(
         remarks.push(Remark::new(Rule::CreateOnly, message).on(FieldPath::of("metadata.generateName")));
     }
     let note = match subject.role {
-        _ if subject.encrypted => Some(Shared::Placeholders),
+        _ if subject.sealing.is_some() => Some(Shared::Placeholders),
         Role::Webhook => Some(Shared::AdmissionWebhooks),
         _ => catalogue
             .crd(&group_kind)

@@ -9,8 +9,8 @@ use super::allocations::{Allocation, Allocations};
 use super::crd::Crd;
 use super::handling::Handling;
 use super::role::Role;
-use super::sops;
 use crate::api::{Address, Resource};
+use crate::manifest::sops::Sealing;
 use crate::manifest::{FieldPath, Object};
 
 #[derive(Debug, Clone, Hash)]
@@ -21,7 +21,7 @@ pub(crate) struct Subject {
     pub handling: Handling,
     /// What it defines, if it is a CRD.
     pub crd: Option<Arc<Crd>>,
-    pub encrypted: bool,
+    pub sealing: Option<Sealing>,
     /// What it asks for by number, if it is a Service.
     pub allocations: BTreeSet<Allocation>,
 }
@@ -46,7 +46,7 @@ impl Subject {
             address: resource
                 .address(object.namespace.as_deref().unwrap_or(namespace), object.name.as_deref()),
             handling,
-            encrypted: sops::is_encrypted(object),
+            sealing: Sealing::of(object),
             allocations: if role == Role::Service {
                 Allocation::all_in(&object.value())
             } else {
@@ -60,7 +60,8 @@ impl Subject {
 
     pub fn body(&self, allocations: &Allocations) -> Body {
         let mut value = self.object.value();
-        let placeholders = if self.encrypted { sops::use_placeholders(&mut value) } else { Vec::new() };
+        let placeholders =
+            self.sealing.map(|sealing| sealing.use_placeholders(&mut value)).unwrap_or_default();
         value["apiVersion"] = self.address.resource.api_version.as_str().into();
         if value["metadata"].is_null() {
             value["metadata"] = json!({});

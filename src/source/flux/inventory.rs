@@ -7,19 +7,13 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::envsubst::UNKNOWN;
-use crate::manifest::Redactor;
-use crate::manifest::{Document, Object};
+use crate::manifest::{Document, FLUX_NAMESPACE, Object, Redactor, sops, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct Reference {
     pub kind: String,
     pub namespace: String,
     pub name: String,
-}
-
-/// A string field; anything else is left for the server to refuse.
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 pub(super) fn is_flux_group(group: &str) -> bool {
@@ -45,9 +39,9 @@ impl Reference {
         (is_data || is_flux_group(&group)).then_some(Self { kind, namespace, name: object.name.clone()? })
     }
 
-    /// The source or the Kustomization that bootstrapping makes.
+    /// The source or the Kustomization that bootstrapping makes, and names after its namespace.
     pub fn is_bootstrap(&self) -> bool {
-        self.namespace == "flux-system" && self.name == "flux-system"
+        self.namespace == FLUX_NAMESPACE && self.name == FLUX_NAMESPACE
     }
 }
 
@@ -64,6 +58,7 @@ pub(super) struct Entry {
     pub value: Value,
     /// The Secret values that went into it.
     pub secrets: Redactor,
+    pub is_encrypted: bool,
 }
 
 impl Inventory {
@@ -73,7 +68,11 @@ impl Inventory {
         {
             self.0.insert(
                 reference,
-                Entry { value: object.value(), secrets: document.secrets().cloned().unwrap_or_default() },
+                Entry {
+                    value: object.value(),
+                    secrets: document.secrets().cloned().unwrap_or_default(),
+                    is_encrypted: sops::is_encrypted(object),
+                },
             );
         }
     }
@@ -90,19 +89,33 @@ impl Inventory {
     }
 }
 
+/// One value of a ConfigMap or Secret.
+pub(super) enum Datum {
+    Known(String),
+    /// With its ciphertext.
+    Encrypted(String),
+    /// It is no text, or depends on a variable that is not in Git.
+    Unknown,
+}
+
 impl Entry {
-    /// The keys of a ConfigMap or Secret. A value is `None` if it is encrypted or unknown.
-    pub fn data(&self) -> IndexMap<String, Option<String>> {
+    pub fn data(&self) -> IndexMap<String, Datum> {
+        let decode =
+            |text: &str| String::from_utf8(BASE64_STANDARD.decode(text.replace('\n', "")).ok()?).ok();
         let mut data = IndexMap::new();
         for field in ["data", "stringData"] {
+            let is_encoded = field == "data" && self.value["kind"] == "Secret";
             for (key, value) in self.value[field].as_object().into_iter().flatten() {
                 let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-                let readable = Some(written).filter(|text| !text.contains("ENC[") && !text.contains(UNKNOWN));
-                let decode = |text: String| {
-                    String::from_utf8(BASE64_STANDARD.decode(text.replace('\n', "")).ok()?).ok()
+                // A generator encodes an encrypted file as it is.
+                let plain = if is_encoded { decode(&written) } else { Some(written.clone()) };
+                let datum = match plain {
+                    Some(text) if sops::holds_ciphertext(&text) => Datum::Encrypted(text),
+                    None if sops::holds_ciphertext(&written) => Datum::Encrypted(written),
+                    Some(text) if !text.contains(UNKNOWN) => Datum::Known(text),
+                    _ => Datum::Unknown,
                 };
-                let is_encoded = field == "data" && self.value["kind"] == "Secret";
-                data.insert(key.clone(), if is_encoded { readable.and_then(decode) } else { readable });
+                data.insert(key.clone(), datum);
             }
         }
         data

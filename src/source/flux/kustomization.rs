@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::inventory::text;
 use crate::finding::Rule;
-use crate::manifest::{Document, FieldPath, OwnerId, Remark, items};
+use crate::manifest::{Document, FieldPath, OwnerId, Remark, items, sops, text};
 use crate::source::kustomize::{self, Built, Reach};
 use crate::source::render::{Failure, Outcome, Renderer, Tree};
 
@@ -110,7 +109,7 @@ pub(super) fn finish(document: &mut Document, spec: &Value, owner: &OwnerId) {
         return document.withhold("Flux is told not to apply them");
     }
     let is_sealed =
-        document.object().is_some_and(|object| object.kind == "Secret" && object.value()["sops"].is_object());
+        document.object().is_some_and(|object| object.kind == "Secret" && sops::is_encrypted(object));
     if is_sealed && spec["decryption"].is_null() && *owner != OwnerId::Entry {
         let message = format!("the Secret is encrypted with SOPS, but {owner} has no spec.decryption");
         document.remarks.push(Remark::new(Rule::Render, message).on(FieldPath::of("sops")));

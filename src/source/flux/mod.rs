@@ -27,8 +27,7 @@ use self::variables::Variables;
 use super::helm::{self, Installed};
 use super::render::{Failure, Outcome, Prior, Renderer, Tree, normalize};
 use super::{FluxCluster, SourceError};
-use crate::manifest::Redactor;
-use crate::manifest::{Applier, Document, Reading, Rendered};
+use crate::manifest::{Applier, Document, Reading, Redactor, Rendered};
 
 /// With a name prefix, a Kustomization can make new ones of itself for ever.
 const MAX_DEPTH: usize = 24;
@@ -211,7 +210,8 @@ impl Walk<'_> {
         let releases: Vec<_> = releases.iter().collect();
         let manifests = helm::render(self.renderer, &releases, self.prior, &self.documents, installed).await;
         let mut deliveries = Vec::new();
-        for (&index, manifest) in indices.iter().zip(manifests) {
+        for ((&index, release), manifest) in indices.iter().zip(&releases).zip(manifests) {
+            let manifest = manifest.map_err(|failure| release::excuse(release, failure));
             let (unit, renderer) = (&self.units[index], self.renderer);
             let request = &mut self.documents[unit.document.unwrap_or_default()];
             let as_it_was = request.clone();

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::inventory::text;
 use super::kustomization;
 use super::unit::Unit;
-use crate::manifest::{Applier, Document, HelmMethod, Rendered, Written, items, to_yaml};
+use crate::manifest::{Applier, Document, HelmMethod, Rendered, Written, items, sops, text, to_yaml};
 use crate::source::helm::{Chart, CrdPolicy, Delivery, Manifest, Release};
 use crate::source::kustomize::{self, Bundle, Reach};
-use crate::source::render::{Outcome, Renderer};
+use crate::source::render::{Failure, Outcome, Renderer};
 
 const MAX_NAME: usize = 53;
 
@@ -46,6 +45,18 @@ pub(super) fn describe(unit: &Unit, chart: Arc<Chart>, values: &Value) -> Releas
     }
 }
 
+/// A chart may refuse a placeholder where it would take the real value.
+pub(super) fn excuse(release: &Release, failure: Failure) -> Failure {
+    let has_placeholders =
+        release.values.iter().any(|values| sops::holds_placeholder(&String::from_utf8_lossy(values)));
+    match failure {
+        Failure::Broken(why) if has_placeholders => {
+            Failure::NotAtHand(format!("with placeholders for its encrypted values, the chart fails: {why}"))
+        }
+        other => other,
+    }
+}
+
 /// `request` is the HelmRelease's own document.
 pub(super) async fn deliver(
     renderer: &Renderer<'_>,
@@ -58,6 +69,7 @@ pub(super) async fn deliver(
     if action["disableHooks"] == true {
         manifest.hooks.clear();
     }
+    let spared = (spec["postRenderStrategy"] == "nohooks").then(|| std::mem::take(&mut manifest.hooks));
     for changes in items(&spec["postRenderers"])
         .iter()
         .map(|renderer| &renderer["kustomize"])
@@ -65,6 +77,7 @@ pub(super) async fn deliver(
     {
         post_render(renderer, changes, &mut manifest).await?;
     }
+    manifest.hooks.extend(spared.unwrap_or_default());
     for document in &mut manifest.objects {
         kustomization::label(document, spec, &unit.owner.id);
     }

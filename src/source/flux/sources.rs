@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::artifact;
 use super::envsubst::UNKNOWN;
-use super::inventory::{Inventory, Reference, text};
-use crate::manifest::items;
+use super::inventory::{Inventory, Reference};
+use crate::manifest::{items, sops, text};
 use crate::source::FluxCluster;
 use crate::source::helm::{Chart, ValuesFiles};
 use crate::source::remote::{self, CHART_ARCHIVE, GitRevision, OciRevision, Registry, Remote};
@@ -250,9 +250,8 @@ impl<'a> Sources<'a> {
 }
 
 fn is_known(spec: &Value) -> bool {
-    ["url", "ref"]
-        .iter()
-        .all(|field| [UNKNOWN, "ENC["].iter().all(|mark| !spec[field].to_string().contains(mark)))
+    let mut fields = ["url", "ref"].iter().map(|field| spec[field].to_string());
+    !fields.any(|field| field.contains(UNKNOWN) || sops::holds_ciphertext(&field))
 }
 
 fn out_of_reach(source: &Reference) -> Supply {

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use super::envsubst::UNKNOWN;
 use super::inventory::Reference;
-use crate::manifest::Redactor;
-use crate::manifest::{Document, Owner, OwnerId};
+use crate::manifest::{Document, Owner, OwnerId, Redactor};
 use crate::source::kustomize::Built;
 use crate::source::render::Failure;
 

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::inventory::{Inventory, Reference, text};
-use crate::manifest::Redactor;
-use crate::manifest::{items, parse_mapping};
+use super::inventory::{Datum, Inventory, Reference};
+use crate::manifest::{Redactor, items, parse_mapping, sops, text};
 use crate::source::helm::merge;
 use crate::source::render::{Failure, Outcome};
 
@@ -23,51 +22,44 @@ pub(super) fn gather(
         let source = Reference::new(from, namespace);
         let key = from["valuesKey"].as_str().unwrap_or("values.yaml");
         let entry = inventory.get(&source);
-        let data = match entry.map(|entry| entry.data().swap_remove(key)) {
-            Some(Some(Some(data))) => data,
+        let datum = match entry.map(|entry| entry.data().swap_remove(key)) {
+            Some(Some(datum)) => datum,
             None | Some(None) if from["optional"] == true => continue,
             None => {
-                return Err(Failure::NotAtHand(format!(
-                    "{source} holds values and is not in Git; supply it with --with"
-                )));
+                let why = format!("{source} holds values and is not in Git; supply it with --with");
+                return Err(Failure::NotAtHand(why));
             }
             Some(None) => return Err(Failure::Broken(format!("{source} has no key {key}"))),
-            Some(Some(None)) => {
-                return Err(Failure::NotAtHand(format!("the values in {source} are encrypted or unknown")));
-            }
+        };
+        let target = text(&from["targetPath"]);
+        let unknown =
+            || Failure::NotAtHand(format!("the values in {source} are encrypted whole, or unknown"));
+        let more = match (datum, target) {
+            (Datum::Unknown, _) => return Err(unknown()),
+            (Datum::Encrypted(file), "") => sops::outline_of_file(file).ok_or_else(unknown)?,
+            (Datum::Encrypted(_), _) => sops::placeholder(target).into(),
+            (Datum::Known(file), "") => parse_mapping(file.into()).map_err(|why| {
+                let why = if source.kind == "Secret" { String::new() } else { format!(": {why}") };
+                Failure::Broken(format!("{key} of {source} cannot be read{why}"))
+            })?,
+            (Datum::Known(text), _) if from["literal"] == true => text.into(),
+            (Datum::Known(text), _) => typed(&text),
         };
         entry.into_iter().for_each(|entry| secrets.absorb(&entry.secrets));
-        let is_secret = source.kind == "Secret";
-        match text(&from["targetPath"]) {
-            "" => {
-                let more = parse_mapping(data.into()).map_err(|why| {
-                    Failure::Broken(format!(
-                        "{key} of {source} cannot be read{}",
-                        if is_secret { String::new() } else { format!(": {why}") }
-                    ))
-                })?;
-                if is_secret {
-                    secrets.learn_leaves(&more);
-                }
-                merge(&mut values, more);
-            }
-            path => {
-                let value = typed(&data);
-                if is_secret {
-                    secrets.learn_leaves(&value);
-                }
-                *slot(&mut values, path, 0)
-                    .ok_or_else(|| Failure::Broken(format!("the targetPath {path:?} cannot be read")))? =
-                    value;
-            }
+        if source.kind == "Secret" {
+            secrets.learn_leaves(&more);
+        }
+        match slot(&mut values, target, 0) {
+            Some(whole) if target.is_empty() => merge(whole, more),
+            Some(slot) => *slot = more,
+            None => return Err(Failure::Broken(format!("the targetPath {target:?} cannot be read"))),
         }
     }
     if spec["values"].is_object() {
         merge(&mut values, spec["values"].clone());
     }
-    if values.to_string().contains("\"ENC[") {
-        return Err(Failure::NotAtHand("values are encrypted with SOPS".into()));
-    }
+    let undecided = |switch| Failure::NotAtHand(format!("the switch {switch} of the values is encrypted"));
+    sops::use_placeholders_in_values(&mut values).map_err(undecided)?;
     Ok(values)
 }
 

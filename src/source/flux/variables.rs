@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::Value;
 
 use super::envsubst::{self, Lookup, UNKNOWN};
-use super::inventory::{Inventory, Reference};
+use super::inventory::{Datum, Inventory, Reference};
 use crate::finding::Rule;
-use crate::manifest::Redactor;
-use crate::manifest::{self, Document, FieldPath, Remark, Rendered, SourceFile, items};
+use crate::manifest::secret::MASK;
+use crate::manifest::{self, Document, FieldPath, Redactor, Remark, Rendered, SourceFile, items};
 use crate::source::Variable;
 use crate::source::kustomize::Built;
 use crate::source::render::{Failure, Outcome};
@@ -20,6 +20,8 @@ pub(super) struct Variables {
     is_open: bool,
     /// Flux goes on without each such source, and then defaults apply.
     lacks_only_optional: bool,
+    /// `substituteStrategy: Always`. Otherwise, without any variable, even defaults stay as written.
+    is_forced: bool,
 }
 
 struct Binding {
@@ -53,12 +55,11 @@ impl Variables {
                 continue;
             };
             for (name, value) in entry.data() {
-                let value = value.as_deref().unwrap_or(UNKNOWN);
-                bind(
-                    &name,
-                    value,
-                    is_secret || entry.value["sops"].is_object() || entry.secrets.is_in(value),
-                );
+                let value = match &value {
+                    Datum::Known(value) => value,
+                    Datum::Encrypted(_) | Datum::Unknown => UNKNOWN,
+                };
+                bind(&name, value, is_secret || entry.is_encrypted || entry.secrets.is_in(value));
             }
         }
         for (name, value) in spec["postBuild"]["substitute"].as_object().into_iter().flatten() {
@@ -82,20 +83,24 @@ impl Variables {
         let mut required = entries.map(|entry| Reference::new(entry, namespace));
         let lacks_only_optional =
             required.all(|source| inventory.get(&source).or_else(|| own.get(&source)).is_some());
-        Ok(Self { is_open, lacks_only_optional, ..variables })
+        let is_forced = spec["postBuild"]["substituteStrategy"] == "Always";
+        Ok(Self { is_open, lacks_only_optional, is_forced, ..variables })
+    }
+
+    fn is_active(&self) -> bool {
+        self.is_forced || !self.values.is_empty()
     }
 
     pub fn substitute(&self, built: &Built, rendered: &Rendered) -> Document {
         let unchanged = || built.finish(built.document.clone(), rendered);
         let is_disabled =
             || built.document.object().is_some_and(|object| object.has_flux_mark("substitute", "disabled"));
-        if (self.values.is_empty() && !self.is_open) || !built.text.contains('$') || is_disabled() {
+        if (!self.is_active() && !self.is_open) || !built.text.contains('$') || is_disabled() {
             return unchanged();
         }
         let written = built.document.object().map(|object| object.value()).unwrap_or_default();
-        let place_of = |words: &str| {
-            find_all(&FieldPath::default(), &written, words).into_iter().next().unwrap_or_default()
-        };
+        let holds_secrets = built.document.object().is_some_and(|object| object.holds_secrets);
+        let place_of = |words: &str| places_of(words, &written).into_iter().next().unwrap_or_default();
         let escape = "to keep it as it is, write `$${`, or annotate the object with kustomize.toolkit.fluxcd.io/substitute: disabled";
         let refused = |remark: Remark| {
             let mut document = unchanged();
@@ -106,7 +111,7 @@ impl Variables {
         let closed =
             |name: &str| self.values.get(name).map_or(Lookup::Unset, |binding| Lookup::Known(&binding.value));
         let defaults_suffice = self.lacks_only_optional
-            && !self.values.is_empty()
+            && self.is_active()
             && envsubst::expand(&built.text, &closed).is_ok_and(|expansion| expansion.undefined.is_empty());
         let lookup = |name: &str| match self.values.get(name) {
             Some(binding) => Lookup::Known(&binding.value),
@@ -116,7 +121,7 @@ impl Variables {
         let expansion = match envsubst::expand(&built.text, &lookup) {
             Ok(expansion) => expansion,
             Err(words) => {
-                let shown = if written["kind"] == "Secret" { "${…}" } else { &words };
+                let shown = if holds_secrets { "${…}" } else { &words };
                 return refused(
                     Remark::new(Rule::Render, format!("Flux cannot substitute `{shown}`"))
                         .on(place_of(&words))
@@ -142,7 +147,7 @@ impl Variables {
                 rendered.secrets.learn(result);
                 // YAML may read it as a list or a number, and a short one is found only as a whole word.
                 let substituted = document.object().map(|object| object.value()).unwrap_or_default();
-                for path in find_all(&FieldPath::default(), &written, &format!("${{{name}")) {
+                for path in places_of(&format!("${{{name}"), &written) {
                     let is_unrecognised =
                         |value: &&Value| !value.as_str().is_some_and(|text| rendered.secrets.is_in(text));
                     if let Some(value) = path.get(&substituted).filter(is_unrecognised) {
@@ -158,23 +163,20 @@ impl Variables {
                 .withhold(&format!("the value of {names} is encrypted or not in Git; supply it with --var"));
         }
         for name in BTreeSet::from_iter(&expansion.undefined) {
-            let message = format!("no source defines the variable {name}");
+            let place = place_of(&format!("${{{name}"));
+            // In a Secret, what looks like a variable may be a piece of a password.
+            let is_only_a_reference =
+                place.get(&written).is_some_and(|value| *value == format!("${{{name}}}"));
+            let is_public =
+                !holds_secrets || is_only_a_reference || place.starts_with(&FieldPath::of("metadata"));
+            let message = format!("no source defines the variable {}", if is_public { name } else { MASK });
             let help = ["define it in postBuild, give it a default, or pass --var", escape];
-            document.remarks.push(
-                Remark::new(Rule::UndefinedVariable, message)
-                    .on(place_of(&format!("${{{name}")))
-                    .with_help(help),
-            );
+            document.remarks.push(Remark::new(Rule::UndefinedVariable, message).on(place).with_help(help));
         }
         document
     }
 }
 
-fn find_all(path: &FieldPath, value: &Value, words: &str) -> Vec<FieldPath> {
-    match value {
-        Value::String(text) if text.contains(words) => vec![path.clone()],
-        _ => {
-            path.children(value).into_iter().flat_map(|(path, child)| find_all(&path, child, words)).collect()
-        }
-    }
+fn places_of(words: &str, object: &Value) -> Vec<FieldPath> {
+    FieldPath::default().strings_where(object, &|text| text.contains(words))
 }

@@ -6,8 +6,9 @@ use std::path::Path;
 use super::template::MAX_STORED_BYTES;
 use super::{Output, Release, chart};
 use crate::finding::Rule;
-use crate::manifest::Redactor;
-use crate::manifest::{Applier, Document, FieldPath, GroupKind, Remark, Rendered, ServedKind, Written};
+use crate::manifest::{
+    Applier, Document, FieldPath, GroupKind, Redactor, Remark, Rendered, ServedKind, Written,
+};
 use crate::source::render::Renderer;
 
 /// What happens to the CRDs of `crds/`.

@@ -14,8 +14,9 @@ pub(super) use self::chart::{Chart, ValuesFiles};
 pub(super) use self::documents::{CrdPolicy, Delivery, Manifest};
 use super::render::{Failure, Held, Key, Outcome, Prior, Renderer, Tree};
 use super::{HelmChart, SourceError};
-use crate::manifest::Redactor;
-use crate::manifest::{Applier, Document, HelmMethod, Owner, OwnerId, Reading, Rendered, ServedKind};
+use crate::manifest::{
+    Applier, Document, HelmMethod, Owner, OwnerId, Reading, Redactor, Rendered, ServedKind,
+};
 
 /// One release's CRDs can change what another renders, and that one's a third.
 const MAX_ROUNDS: usize = 4;

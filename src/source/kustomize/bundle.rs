@@ -8,8 +8,7 @@ use serde_json::Value;
 
 use super::fields::{self, Target};
 use super::remote_base;
-use crate::manifest::Redactor;
-use crate::manifest::{self, SourceFile, items, parse_values, to_yaml};
+use crate::manifest::{self, Redactor, SourceFile, items, parse_values, to_yaml};
 use crate::source::remote::Remote;
 use crate::source::render::{Failure, Key, Tree, normalize, relative};
 

@@ -17,8 +17,7 @@ pub(super) use self::bundle::{Bundle, FILE_NAMES, file_in};
 pub(super) use self::output::Built;
 use super::render::{Failure, Key, Outcome, Renderer, Tree, program};
 use super::{Overlay, SourceError};
-use crate::manifest::Redactor;
-use crate::manifest::{Applier, Owner, OwnerId, Reading, Rendered};
+use crate::manifest::{Applier, Owner, OwnerId, Reading, Redactor, Rendered};
 
 /// Remote bases can name each other without end.
 const MAX_REMOTES: usize = 100;

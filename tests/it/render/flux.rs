@@ -1,14 +1,5 @@
-use super::{HERE, chart, crd, custom, flux_object, map, stored, sync};
+use super::{chart, crd, custom, map, release, sync};
 use crate::support::{Outcome, Project};
-
-fn release(name: &str, more: &str) -> String {
-    flux_object(
-        "helm/v2",
-        "HelmRelease",
-        name,
-        &format!("chart: {{spec: {{chart: charts/{name}, {HERE}}}}}, {more}"),
-    )
-}
 
 #[test]
 fn a_kustomization_gives_what_flux_build_gives() {
@@ -97,59 +88,6 @@ fn what_the_server_cannot_see_is_found() {
         "unordered late/all.yaml:3",
     ];
     assert_eq!(places, expected);
-}
-
-#[test]
-fn values_and_variables_arrive_and_secrets_stay_hidden() {
-    let secret = |name, body| {
-        format!(
-            "---\napiVersion: v1\nkind: Secret\nmetadata: {{name: {name}, namespace: flux-system}}\n{body}\n"
-        )
-    };
-    let secrets = secret("plain", "stringData: {word: Hunter2Hunter2, token: opensesame}")
-        + &secret(
-            "sealed",
-            "stringData: {one: 'ENC[x,type:str]', two: 'ENC[x,type:str]'}\nsops: {version: '3'}",
-        );
-    let from = "postBuild: {substituteFrom: [{kind: Secret, name: plain}, {kind: Secret, name: sealed}]}";
-    let values = r#"valuesFrom: [{kind: Secret, name: plain, valuesKey: token, targetPath: "deep.list[0]"}], values: {word: "${word}"},
-  postRenderers: [{kustomize: {patches: [{target: {kind: ConfigMap}, patch: '[{"op": "add", "path": "/data/late", "value": "added"}]'}]}}]"#;
-    let project = Project::with(&[
-        ("cluster/all.yaml", &(secrets + &sync("apps", from))),
-        (
-            "apps/all.yaml",
-            &[
-                map("'Bad-${word,,}'", ""),
-                map("one", "a: '${one}'"),
-                map("two", "a: '${two}'"),
-                release("c", values),
-            ]
-            .concat(),
-        ),
-        ("charts/c/Chart.yaml", &chart("c")),
-        (
-            "charts/c/templates/a.yaml",
-            &map(
-                "rendered",
-                "a: 'is {{ .Values.word }}', b: '{{ first .Values.deep.list | b64enc }}', size: '{{ len .Values.word }}'",
-            ),
-        ),
-    ]);
-    let outcome = project
-        .check("--flux cluster --var one=given --defaulted out.json --diff")
-        .exits(1)
-        .says("Bad-***")
-        .says("the value of two is encrypted");
-    let everything = (outcome.text() + &project.read("out.json")).to_lowercase();
-    assert!(
-        !["hunter2", "opensesame", "given"].iter().any(|secret| everything.contains(secret)),
-        "{everything}"
-    );
-    assert_eq!(
-        stored(&project, "rendered")["data"],
-        serde_json::json!({"a": "is ***", "b": "***", "size": "14", "late": "added"})
-    );
-    assert_eq!(stored(&project, "one")["data"]["a"], "***");
 }
 
 #[test]

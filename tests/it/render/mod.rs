@@ -5,6 +5,7 @@ mod guards;
 mod helm;
 mod kustomize;
 mod remote;
+mod secrets;
 
 use serde_json::Value;
 
@@ -43,6 +44,16 @@ const HERE: &str = "sourceRef: {kind: GitRepository, name: flux-system}";
 /// A Kustomization of the folder of its name.
 fn sync(name: &str, more: &str) -> String {
     flux_object("kustomize/v1", "Kustomization", name, &format!("prune: true, path: {name}, {HERE}, {more}"))
+}
+
+/// A HelmRelease of the chart of its name.
+fn release(name: &str, more: &str) -> String {
+    flux_object(
+        "helm/v2",
+        "HelmRelease",
+        name,
+        &format!("chart: {{spec: {{chart: charts/{name}, {HERE}}}}}, {more}"),
+    )
 }
 
 fn chart(name: &str) -> String {

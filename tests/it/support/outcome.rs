@@ -68,6 +68,12 @@ impl Outcome {
         findings.map(|finding| finding["message"].as_str().unwrap().to_owned()).collect()
     }
 
+    /// The same, without their help.
+    #[track_caller]
+    pub fn headlines(&self, rule: &str) -> Vec<String> {
+        self.messages(rule).iter().map(|message| message.lines().next().unwrap().to_owned()).collect()
+    }
+
     /// One field of each document, such as its `verdict`.
     #[track_caller]
     pub fn documents(&self, field: &str) -> Vec<String> {

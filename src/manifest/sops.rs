@@ -1,0 +1,143 @@
+//! What SOPS has encrypted, and the placeholders that give it the shape it will have once decrypted.
+
+use base64::prelude::*;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::{FieldPath, Object};
+
+const CIPHERTEXT: &str = "ENC[";
+
+/// How a placeholder for text starts.
+const PLACEHOLDER: &str = "dryrun-sops-";
+
+/// How an object comes to hold placeholders.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Sealing {
+    /// It is encrypted itself. Each placeholder has the type of its real value.
+    Encrypted,
+    /// A chart made it of encrypted values, and YAML may read the real ones as any type.
+    InValues,
+}
+
+impl Sealing {
+    pub fn of(object: &Object) -> Option<Self> {
+        if is_encrypted(object) {
+            return Some(Self::Encrypted);
+        }
+        let may_hold = object.holds_secrets || holds_placeholder(&object.json);
+        (may_hold && !fields_where(&object.value(), holds_placeholder_in_any_form).is_empty())
+            .then_some(Self::InValues)
+    }
+
+    /// Returns the fields that now hold a placeholder.
+    pub fn use_placeholders(self, object: &mut Value) -> Vec<FieldPath> {
+        if self == Self::InValues {
+            return fields_where(object, holds_placeholder_in_any_form);
+        }
+        FieldPath::of("sops").remove(object);
+        let is_below = |path: &FieldPath, field| path.starts_with(&FieldPath::of(field));
+        // `{}` is also what a Docker configuration must parse as.
+        replace_ciphertext(object, |path| match path {
+            _ if is_below(path, "data") || is_below(path, "binaryData") => "e30=".into(),
+            _ if is_below(path, "stringData") => "{}".into(),
+            _ => placeholder(&path.to_string()),
+        })
+    }
+}
+
+pub(crate) fn is_encrypted(object: &Object) -> bool {
+    has_sops_key(object) && object.value()["sops"].is_object()
+}
+
+/// At any depth, as in the schema of a CRD whose resources an operator decrypts.
+pub(crate) fn has_sops_key(object: &Object) -> bool {
+    object.json.contains("\"sops\":{")
+}
+
+/// Whether even what it is, or what it is called, is encrypted.
+pub(crate) fn hides_identity(object: &Object) -> bool {
+    let mut identity =
+        [&object.api_version, &object.kind].into_iter().chain(&object.name).chain(&object.namespace);
+    identity.any(|text| is_ciphertext(text)) && is_encrypted(object)
+}
+
+fn is_ciphertext(text: &str) -> bool {
+    text.starts_with(CIPHERTEXT)
+}
+
+/// Anywhere in it, as in a file that was encrypted value by value.
+pub(crate) fn holds_ciphertext(text: &str) -> bool {
+    text.contains(CIPHERTEXT)
+}
+
+/// Each `place` gets its own, since it may be the key of a list item.
+pub(crate) fn placeholder(place: &str) -> String {
+    format!("{PLACEHOLDER}{}", hex::encode(&Sha256::digest(place)[..4]))
+}
+
+pub(crate) fn holds_placeholder(text: &str) -> bool {
+    text.contains(PLACEHOLDER) || text.contains(&PLACEHOLDER.to_uppercase())
+}
+
+fn holds_placeholder_in_any_form(text: &str) -> bool {
+    holds_placeholder(text)
+        || BASE64_STANDARD.decode(text).is_ok_and(|bytes| holds_placeholder(&String::from_utf8_lossy(&bytes)))
+}
+
+/// A YAML file that was encrypted value by value, without the record of SOPS. `None` if it was encrypted whole.
+pub(crate) fn outline_of_file(text: String) -> Option<Value> {
+    let mut outline = super::parse_mapping(text.into()).ok()?;
+    FieldPath::of("sops").remove(&mut outline)?;
+    let is_opaque = outline.as_object()?.len() == 1 && outline["data"].is_string();
+    (!is_opaque).then_some(outline)
+}
+
+/// Puts placeholders in a chart's values. Fails with an encrypted switch, since it decides what is rendered.
+pub(crate) fn use_placeholders_in_values(values: &mut Value) -> Result<(), FieldPath> {
+    if let Some(field) = fields_where(values, |text| type_of(text) == Some("bool")).pop() {
+        return Err(field);
+    }
+    drop_comments(values);
+    // Text stands in for a number too, because only text can be found again in what is rendered.
+    for path in fields_where(values, is_ciphertext) {
+        path.set(values, placeholder(&path.to_string()).into());
+    }
+    Ok(())
+}
+
+fn replace_ciphertext(object: &mut Value, text_for: impl Fn(&FieldPath) -> String) -> Vec<FieldPath> {
+    drop_comments(object);
+    let fields = fields_where(object, is_ciphertext);
+    for path in &fields {
+        if let Some(value) = path.get_mut(object) {
+            *value = match value.as_str().and_then(type_of) {
+                Some("int" | "float") => 1.into(),
+                Some("bool") => true.into(),
+                _ => text_for(path).into(),
+            };
+        }
+    }
+    fields
+}
+
+/// The type of the value behind ciphertext.
+fn type_of(text: &str) -> Option<&str> {
+    Some(text.strip_prefix(CIPHERTEXT)?.strip_suffix(']')?.rsplit_once("type:")?.1)
+}
+
+/// SOPS turns a comment in a list into an item.
+fn drop_comments(value: &mut Value) {
+    match value {
+        Value::Array(items) => {
+            items.retain(|item| item.as_str().and_then(type_of) != Some("comment"));
+            items.iter_mut().for_each(drop_comments);
+        }
+        Value::Object(map) => map.values_mut().for_each(drop_comments),
+        _ => {}
+    }
+}
+
+fn fields_where(value: &Value, test: impl Fn(&str) -> bool) -> Vec<FieldPath> {
+    FieldPath::default().strings_where(value, &test)
+}
