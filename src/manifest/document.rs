@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Redactor;
+use super::field_path::FieldPath;
 use super::object::Object;
 use super::remark::Remark;
 use super::rendered::{Applier, Owner, Rendered, Written};
@@ -47,6 +48,10 @@ impl Document {
             None => self.file.line_number(self.start),
             Some(Written::As(written) | Written::Elsewhere(written)) => written.line(),
             Some(Written::InFile) => 1,
+            Some(Written::InTemplate(template)) => {
+                let kind = self.object().and_then(|object| template.span(object, &FieldPath::default()));
+                kind.map_or(1, |kind| template.file.line_number(kind.start))
+            }
         }
     }
 

@@ -11,6 +11,7 @@ use super::rendered::{self, Written};
 use super::secret::{self, MASK, Visibility};
 use super::source_file::SourceFile;
 use super::split::Piece;
+use super::template::Template;
 use crate::finding::{Finding, Location, Rule, Snippet};
 
 /// How much of a long line is shown on each side of the place.
@@ -44,6 +45,7 @@ impl Locator {
         }
         let mut finding = match &rendered.written {
             Written::InFile => remark.about_file(""),
+            Written::InTemplate(template) => in_template(template, document, remark),
             Written::Elsewhere(request) => self.finding(request, remark.pointing_at(FieldPath::default())),
             Written::As(written) => {
                 let traced = match (&remark.place, document.object(), written.object()) {
@@ -74,11 +76,46 @@ impl Locator {
         let location = Location {
             file: document.file.name.clone(),
             position: Some(document.file.position(span.start)),
-            snippet: parsed.snippet(span),
+            snippet: snippet(&parsed.file, span, |range, out| parsed.show(range, out)),
         };
         let finding = Finding::new(remark.rule, remark.message).at(location);
         Finding { severity: remark.severity, field: remark.field, help: remark.help, ..finding }
     }
+}
+
+fn in_template(template: &Template, document: &Document, remark: Remark) -> Finding {
+    let span = match (&remark.place, document.object()) {
+        (Place::Path(path), Some(object)) => template.span(object, path),
+        _ => None,
+    };
+    let Some(span) = span else { return remark.about_file("") };
+    let file = &template.file;
+    let is_public = document.object().is_some_and(|object| !object.holds_secrets);
+    let as_it_is = |range: Span, out: &mut String| is_public.then(|| out.push_str(&file.text[range]));
+    let position = Some(file.position(span.start));
+    remark.about_file("").at(Location {
+        file: String::new(),
+        position,
+        snippet: snippet(file, span, as_it_is),
+    })
+}
+
+/// The line of `span`, each part of it as `show` lets it be seen.
+fn snippet(file: &SourceFile, span: Span, show: impl Fn(Span, &mut String) -> Option<()>) -> Option<Snippet> {
+    let line = file.line(span.start);
+    let start = file.boundary(span.start.clamp(line.start, line.end));
+    let end = file.boundary(span.end.min(start + CONTEXT_BYTES).clamp(start, line.end));
+    let from = file.boundary(start.saturating_sub(CONTEXT_BYTES).max(line.start));
+    let to = file.boundary((end + CONTEXT_BYTES).min(line.end));
+
+    let mut text = String::from(if from > line.start { "…" } else { "" });
+    show(from..start, &mut text)?;
+    let highlight_start = text.len();
+    show(start..end, &mut text)?;
+    let highlight = highlight_start..text.len();
+    show(end..to, &mut text)?;
+    text.push_str(if to < line.end { "…" } else { "" });
+    Some(Snippet { text, highlight })
 }
 
 impl Parsed {
@@ -120,24 +157,6 @@ impl Parsed {
             (span, node) = (Some(place.clone()), child);
         }
         span
-    }
-
-    fn snippet(&self, span: Span) -> Option<Snippet> {
-        let file = &self.file;
-        let line = file.line(span.start);
-        let start = file.boundary(span.start.clamp(line.start, line.end));
-        let end = file.boundary(span.end.min(start + CONTEXT_BYTES).clamp(start, line.end));
-        let from = file.boundary(start.saturating_sub(CONTEXT_BYTES).max(line.start));
-        let to = file.boundary((end + CONTEXT_BYTES).min(line.end));
-
-        let mut text = String::from(if from > line.start { "…" } else { "" });
-        self.show(from..start, &mut text)?;
-        let highlight_start = text.len();
-        self.show(start..end, &mut text)?;
-        let highlight = highlight_start..text.len();
-        self.show(end..to, &mut text)?;
-        text.push_str(if to < line.end { "…" } else { "" });
-        Some(Snippet { text, highlight })
     }
 
     fn show(&self, range: Span, out: &mut String) -> Option<()> {

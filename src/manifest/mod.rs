@@ -19,6 +19,7 @@ mod served_kind;
 pub(crate) mod sops;
 mod source_file;
 mod split;
+mod template;
 mod values;
 mod yaml;
 
@@ -39,4 +40,5 @@ pub(crate) use remark::Remark;
 pub(crate) use rendered::{Applier, HelmMethod, Owner, OwnerId, Rendered, Written};
 pub(crate) use served_kind::ServedKind;
 pub(crate) use source_file::SourceFile;
+pub(crate) use template::Template;
 pub(crate) use values::{parse_mapping, parse_values};

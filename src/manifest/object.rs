@@ -72,6 +72,11 @@ impl Object {
         self.kind == "CustomResourceDefinition" && self.api_version.starts_with("apiextensions.k8s.io/")
     }
 
+    /// It is for kustomize to read, and for no server.
+    pub fn is_kustomize_input(&self) -> bool {
+        self.api_version.starts_with("kustomize.config.k8s.io/")
+    }
+
     /// The annotation with this key.
     pub fn mark(&self, key: &str) -> Option<String> {
         self.json

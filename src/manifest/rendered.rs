@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Redactor;
 use super::document::Document;
 use super::field_path::{FieldPath, Step};
+use super::{Redactor, Template};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Rendered {
@@ -34,8 +34,9 @@ impl Rendered {
 /// Where a person would look for a rendered document.
 #[derive(Debug, Clone)]
 pub(crate) enum Written {
-    /// Somewhere in its file, such as a template.
+    /// Somewhere in its file, as a generator is.
     InFile,
+    InTemplate(Arc<Template>),
     /// As this document, before patches and variables.
     As(Arc<Document>),
     /// In no file of the user's. This document asks for it.

@@ -9,12 +9,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use globset::{GlobBuilder, GlobSet};
 use ignore::WalkBuilder;
 
+use super::helm::is_chart_folder;
 use super::unused_crds::UsedGroups;
-use super::{Input, SourceError};
+use super::{Input, SourceError, kustomize};
 use crate::finding::{Finding, Location, Rule};
 use crate::manifest::{self, Content, MAX_FILE_BYTES, Reading, SourceFile};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+pub(crate) const SKIPPED_KUSTOMIZATION: &str = "skipped a kustomization; check what it builds with -k";
 const STDIN_NAME: &str = "<stdin>";
 
 /// The last reading of each file, so that watching parses only what changed.
@@ -147,7 +149,7 @@ impl<'a> FileReader<'a> {
     }
 
     fn walk(&mut self, root: &Root) {
-        if is_chart(&root.actual) {
+        if is_chart_folder(&root.actual) {
             return self.skip_chart(root.name_of(&root.actual.join("Chart.yaml")));
         }
         let charts = Arc::new(Mutex::new(Vec::new()));
@@ -158,7 +160,7 @@ impl<'a> FileReader<'a> {
             if exclusions.0.is_match(naming.original_of(path)) {
                 return false;
             }
-            if is_chart(path) {
+            if is_chart_folder(path) {
                 found
                     .lock()
                     .unwrap_or_else(PoisonError::into_inner)
@@ -234,11 +236,7 @@ impl<'a> FileReader<'a> {
             !reading.documents.is_empty() && reading.documents.iter().all(|document| test(&document.content))
         };
         if is_kustomization_name(&name) && all(is_kustomize_input) {
-            self.report(
-                Rule::NotChecked,
-                name,
-                "skipped a kustomization; check what it builds with -k".into(),
-            );
+            self.report(Rule::NotChecked, name, SKIPPED_KUSTOMIZATION.into());
         } else if reached == Reached::ByWalking && all(|content| matches!(content, Content::Foreign)) {
             self.report(Rule::NotChecked, name, "skipped: nothing in it has a kind or an apiVersion".into());
         } else {
@@ -255,20 +253,15 @@ pub(super) fn has_extension(path: &Path) -> bool {
     path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
 }
 
-/// Rendered output has `templates/` too, but no `Chart.yaml`.
-fn is_chart(folder: &Path) -> bool {
-    folder.join("Chart.yaml").is_file()
-}
-
 fn is_kustomization_name(name: &str) -> bool {
     let file_name = name.rsplit(['/', ':']).next().unwrap_or(name);
-    ["kustomization.yaml", "kustomization.yml", "Kustomization"].contains(&file_name)
+    kustomize::FILE_NAMES.contains(&file_name)
 }
 
 /// A Flux Kustomization may sit in a file of the same name.
 fn is_kustomize_input(content: &Content) -> bool {
     match content {
-        Content::Object(object) => object.api_version.starts_with("kustomize.config.k8s.io/"),
+        Content::Object(object) => object.is_kustomize_input(),
         Content::Foreign | Content::Unreadable => true,
     }
 }

@@ -13,7 +13,7 @@ mod unused_crds;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(crate) use files::FileCache;
+pub(crate) use files::{FileCache, SKIPPED_KUSTOMIZATION};
 pub use inputs::{FluxCluster, HelmChart, LocalSource, Overlay, Variable};
 pub(crate) use render::{Connection, Held, Key, RenderCache, RenderServer, Renderer};
 

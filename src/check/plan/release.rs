@@ -13,7 +13,7 @@ use crate::manifest::sops::{self, Sealing};
 use crate::manifest::{Applier, Document, FieldPath, GroupKind, Object, ObjectId, Remark};
 use crate::rules::dual_ownership;
 use crate::rules::references::Providers;
-use crate::source::Documents;
+use crate::source::{Documents, SKIPPED_KUSTOMIZATION};
 
 /// Something that is said once, at the first document that it applies to.
 #[derive(PartialEq, Eq, Hash)]
@@ -87,8 +87,8 @@ fn decide(
     if sops::hides_identity(object) {
         return (Fate::Skipped, Some(Shared::Sealed));
     }
-    if group_kind.group == "kustomize.config.k8s.io" {
-        remarks.push(Remark::new(Rule::NotChecked, "skipped a kustomization; check what it builds with -k"));
+    if object.is_kustomize_input() {
+        remarks.push(Remark::new(Rule::NotChecked, SKIPPED_KUSTOMIZATION));
         return (Fate::Skipped, None);
     }
     let Some(resource) = catalogue.find(object) else {

@@ -1,13 +1,15 @@
 //! From what Helm printed to what it would apply.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::template::MAX_STORED_BYTES;
-use super::{Output, Release, chart};
+use super::{Output, Release, files};
 use crate::finding::Rule;
 use crate::manifest::{
-    Applier, Document, FieldPath, GroupKind, Redactor, Remark, Rendered, ServedKind, Written,
+    Applier, Document, FieldPath, GroupKind, Redactor, Remark, Rendered, ServedKind, SourceFile, Template,
+    Written,
 };
 use crate::source::render::Renderer;
 
@@ -57,7 +59,7 @@ impl<'a> Manifest<'a> {
         let (mut crds, mut hooks, mut objects) = (Vec::new(), Vec::new(), Vec::new());
         for document in output.documents.iter().cloned() {
             let is_hook = document.object().is_some_and(|object| object.mark("helm.sh/hook").is_some());
-            match chart::part_of(template_of(&document)) {
+            match files::part_of(template_of(&document)) {
                 Some("crds") => crds.push(document),
                 _ if is_hook => hooks.push(document),
                 _ => objects.push(document),
@@ -108,20 +110,18 @@ impl<'a> Manifest<'a> {
         }
         let mut shared = delivery.rendered.clone();
         shared.secrets.absorb(&self.secrets);
-        let place = |mut document: Document, applier| {
+        let mut templates = HashMap::new();
+        let mut place = |mut document: Document, applier| {
             document.default_namespace(namespace);
-            let template = template_of(&document).to_owned();
-            match chart.folder.as_ref().filter(|_| chart.own.contains(&template)) {
-                Some(folder) => {
-                    let file = format!("{folder}/{}", template.display());
-                    document.template = Some(file.trim_start_matches("./").to_owned());
-                    document.rendered_from(
-                        file.trim_start_matches("./"),
-                        Rendered { applier, written: Written::InFile, ..shared.clone() },
-                    )
-                }
-                None => document.rendered_from(delivery.file, Rendered { applier, ..shared.clone() }),
-            }
+            let path = template_of(&document).to_owned();
+            let Some(file) = chart.name_of(&path) else {
+                return document.rendered_from(delivery.file, Rendered { applier, ..shared.clone() });
+            };
+            let read =
+                |path: &PathBuf| Arc::new(Template::new(SourceFile::decode("", chart.files[path].clone())));
+            let written = Written::InTemplate(templates.entry(path).or_insert_with_key(read).clone());
+            document.template = Some(file.clone());
+            document.rendered_from(&file, Rendered { applier, written, ..shared.clone() })
         };
         let crds = self.crds.into_iter().map(|document| {
             let kind = document.object().and_then(ServedKind::of);
@@ -137,8 +137,11 @@ impl<'a> Manifest<'a> {
             }
             document
         });
-        crds.chain(self.objects.into_iter().chain(self.hooks).map(|document| place(document, shared.applier)))
-            .collect()
+        let mut documents: Vec<_> = crds.collect();
+        documents.extend(
+            self.objects.into_iter().chain(self.hooks).map(|document| place(document, shared.applier)),
+        );
+        documents
     }
 
     /// Helm looks up every kind of a release before it applies any of it.

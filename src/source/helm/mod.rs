@@ -2,6 +2,9 @@
 
 mod chart;
 mod documents;
+mod files;
+mod habits;
+mod input;
 mod template;
 
 use std::collections::{BTreeSet, HashMap};
@@ -12,11 +15,9 @@ use serde_json::Value;
 
 pub(super) use self::chart::{Chart, ValuesFiles};
 pub(super) use self::documents::{CrdPolicy, Delivery, Manifest};
-use super::render::{Failure, Held, Key, Outcome, Prior, Renderer, Tree};
-use super::{HelmChart, SourceError};
-use crate::manifest::{
-    Applier, Document, HelmMethod, Owner, OwnerId, Reading, Redactor, Rendered, ServedKind,
-};
+pub(super) use self::input::read;
+use super::render::{Held, Key, Outcome, Prior, Renderer};
+use crate::manifest::{Document, Redactor, ServedKind};
 
 /// One release's CRDs can change what another renders, and that one's a third.
 const MAX_ROUNDS: usize = 4;
@@ -72,9 +73,13 @@ impl Release {
     }
 }
 
-pub(super) fn is_chart(path: &Path) -> bool {
+/// Rendered output has `templates/` too, but no `Chart.yaml`.
+pub(super) fn is_chart_folder(path: &Path) -> bool {
     path.join("Chart.yaml").is_file()
-        || (path.is_file() && path.extension().is_some_and(|extension| extension == "tgz"))
+}
+
+pub(super) fn is_chart(path: &Path) -> bool {
+    is_chart_folder(path) || (path.is_file() && path.extension().is_some_and(|extension| extension == "tgz"))
 }
 
 /// Merges maps at every depth; anything else replaces.
@@ -85,52 +90,6 @@ pub(super) fn merge(values: &mut Value, stronger: Value) {
         }
         (values, stronger) => *values = stronger,
     }
-}
-
-/// `--helm`. `beside` are the other documents of the release.
-pub(super) async fn read(
-    renderer: &Renderer<'_>,
-    input: &HelmChart,
-    (tree, path): (&Arc<Tree>, &Path),
-    prior: Prior<'_>,
-    beside: &[Document],
-    installed: &mut Installed,
-) -> Result<Reading, SourceError> {
-    let owner = Owner::alone(OwnerId::Chart { release: input.release_name.clone() });
-    let file = tree.name(&if tree.is_folder(path) { path.join("Chart.yaml") } else { path.to_owned() });
-    let read = |path: &std::path::PathBuf| {
-        std::fs::read(path).map_err(|cause| SourceError::Path { path: path.clone(), cause })
-    };
-    let values = input.values.iter().map(read).collect::<Result<_, _>>()?;
-    let rendering = async {
-        let release = Release {
-            chart: Arc::new(Chart::load(renderer, tree, path, ValuesFiles::default()).await?),
-            name: input.release_name.clone(),
-            namespace: renderer.namespace.to_owned(),
-            values,
-            set: input.set.clone(),
-            ignores_schema: false,
-            waits_for_change: false,
-        };
-        let manifest = render(renderer, &[&release], prior, beside, installed).await.swap_remove(0)?;
-        let rendered = Rendered::new(&owner, Applier::Helm(HelmMethod::Configured), &Redactor::default());
-        let crds = if manifest.is_upgrade { CrdPolicy::Skip } else { CrdPolicy::Create };
-        let findings =
-            manifest.remarks(renderer).into_iter().map(|remark| remark.about_file(&file)).collect();
-        Ok(Reading {
-            documents: manifest.deliver(&Delivery { rendered, crds, file: &file }),
-            findings,
-            ..Reading::default()
-        })
-    };
-    rendering.await.or_else(|failure: Failure| {
-        let name_values = |why: String| {
-            (1..).zip(&input.values).fold(why, |why, (number, path)| {
-                why.replace(&format!("values-{number}.yaml"), &path.to_string_lossy())
-            })
-        };
-        failure.map_broken(name_values).into_reading(&owner, file.clone())
-    })
 }
 
 /// Renders releases side by side, each seeing the CRDs of the others. One result for each.

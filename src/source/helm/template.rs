@@ -42,15 +42,11 @@ pub(super) async fn run(
         .unwrap_or(&release.chart.files)
         .iter()
         .map(|(path, bytes)| (Path::new("chart").join(path), bytes));
-    let values = release
-        .values
-        .iter()
-        .enumerate()
-        .map(|(index, bytes)| (format!("values-{}.yaml", index + 1).into(), bytes));
+    let values = release.values.iter().enumerate().map(|(index, bytes)| (values_file(index).into(), bytes));
     let folder = renderer.folder_with(chart.chain(values))?;
     let mut shared =
         vec![format!("--namespace={}", release.namespace), "--disable-openapi-validation".into()];
-    shared.extend((1..=release.values.len()).map(|number| format!("--values=values-{number}.yaml")));
+    shared.extend((0..release.values.len()).map(|index| format!("--values={}", values_file(index))));
     shared.extend(release.set.iter().map(|set| format!("--set={set}")));
     shared.extend((!release.checks_schema(renderer)).then(|| "--skip-schema-validation".into()));
     shared.extend(["--".into(), release.name.clone(), "./chart".into()]);
@@ -122,6 +118,10 @@ pub(super) async fn run(
     }
     let _ = std::fs::remove_dir_all(&folder);
     Ok(Output { documents: crate::blocking::run(move || read(printed)).await, assumed, stored_bytes })
+}
+
+pub(super) fn values_file(index: usize) -> String {
+    format!("values-{}.yaml", index + 1)
 }
 
 /// A file of `crds/` is named once, ahead of all its documents and separators.

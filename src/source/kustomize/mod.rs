@@ -17,6 +17,7 @@ pub(super) use self::bundle::{Bundle, FILE_NAMES, file_in};
 pub(super) use self::output::Built;
 use super::render::{Failure, Key, Outcome, Renderer, Tree, program};
 use super::{Overlay, SourceError};
+use crate::finding::Location;
 use crate::manifest::{Applier, Owner, OwnerId, Reading, Redactor, Rendered};
 
 /// Remote bases can name each other without end.
@@ -52,9 +53,10 @@ pub(super) async fn read(
                 built.iter().map(|built| built.finish(built.document.clone(), &rendered)).collect();
             Ok(Reading { documents, ..Reading::default() })
         }
-        Err(failure) => {
-            failure.into_reading(&owner, tree.name(&file_in(tree, folder).unwrap_or(folder.into())))
-        }
+        Err(failure) => failure.into_reading(
+            &owner,
+            Location::whole_file(tree.name(&file_in(tree, folder).unwrap_or(folder.into()))),
+        ),
     }
 }
 

@@ -56,7 +56,7 @@ impl Failure {
     }
 
     /// The reading of an input that gave no documents.
-    pub fn into_reading(self, owner: &Owner, file: String) -> Result<Reading, SourceError> {
+    pub fn into_reading(self, owner: &Owner, location: Location) -> Result<Reading, SourceError> {
         let finding = match self {
             Self::Broken(why) => Finding::new(Rule::Render, why),
             Self::NotAtHand(why) => {
@@ -64,7 +64,7 @@ impl Failure {
             }
             Self::Fatal(why) => return Err(SourceError::Render(why)),
         };
-        let findings = vec![finding.at(Location::whole_file(file))];
+        let findings = vec![finding.at(location)];
         Ok(Reading { findings, gaps: vec![owner.id.clone()], ..Reading::default() })
     }
 

@@ -20,7 +20,7 @@ fn a_chart_sees_the_real_server() {
         ),
     ]);
     let outcome = project.check("--set b=z --kubernetes 1.31 --defaulted out.json").exits(1);
-    assert_eq!(outcome.places(), ["unknown-kind c/templates/unknown.yaml:null"]);
+    assert_eq!(outcome.places(), ["unknown-kind c/templates/unknown.yaml:3"]);
     assert_eq!(
         stored(&project, "facts")["data"],
         serde_json::json!({"version": "31", "old": "false", "found": "there", "given": "xz shop"})
@@ -51,7 +51,7 @@ fn an_upgrade_from_a_ref_leaves_crds_alone() {
 
     project.write("c/templates/all.yaml", "{{ fail \"no way\" }}");
     let outcome = project.check("--helm c --base HEAD").exits(1).says("no way");
-    assert_eq!(outcome.places(), ["render c/Chart.yaml:null"]);
+    assert_eq!(outcome.places(), ["render c/templates/all.yaml:1"]);
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn each_example_is_refused_in_its_own_file() {
         run(first),
         [
             "server examples/kustomize/base/service.yaml:4",
-            "server examples/helm/shop/templates/service.yaml:null"
+            "server examples/helm/shop/templates/service.yaml:9"
         ]
     );
     assert_eq!(
