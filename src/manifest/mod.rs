@@ -4,6 +4,7 @@ mod accidents;
 mod document;
 mod emit;
 mod field_path;
+mod flux_mark;
 mod json;
 mod limits;
 mod locate;
@@ -29,6 +30,7 @@ mod tests;
 pub(crate) use document::{Content, Document};
 pub(crate) use emit::to_yaml;
 pub(crate) use field_path::{FieldPath, Selector, Step};
+pub(crate) use flux_mark::FluxMark;
 pub(crate) use limits::MAX_FILE_BYTES;
 pub(crate) use locate::Locator;
 pub(crate) use object::{

@@ -84,15 +84,6 @@ impl Object {
             .then(|| self.value()["metadata"]["annotations"][key].as_str().map(str::to_owned))?
     }
 
-    /// Flux takes its marks as labels or as annotations.
-    pub fn has_flux_mark(&self, name: &str, value: &str) -> bool {
-        let key = format!("kustomize.toolkit.fluxcd.io/{name}");
-        let has = |map| {
-            self.value()["metadata"][map][&key].as_str().is_some_and(|set| set.eq_ignore_ascii_case(value))
-        };
-        self.json.contains(&key) && (has("annotations") || has("labels"))
-    }
-
     /// The group that it adds to, if it is a CRD.
     pub fn defined_group(&self) -> Option<&str> {
         Some(self.name.as_deref().filter(|_| self.is_crd())?.split_once('.')?.1)

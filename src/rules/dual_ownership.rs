@@ -1,7 +1,7 @@
 //! An object that two Flux objects apply, each undoing the other.
 
 use crate::finding::Rule;
-use crate::manifest::{Applier, Document, FieldPath, ObjectId, Remark};
+use crate::manifest::{Applier, Document, FieldPath, FluxMark, ObjectId, Remark};
 
 /// For `later`, which defines the same object as `earlier`.
 pub(crate) fn check(id: &ObjectId, earlier: &Document, later: &Document) -> Option<Remark> {
@@ -13,13 +13,18 @@ pub(crate) fn check(id: &ObjectId, earlier: &Document, later: &Document) -> Opti
     })
 }
 
+/// Whether it is marked to share its object with another owner.
+pub(crate) fn defers(document: &Document) -> bool {
+    let is_marked = |mark| document.object().is_some_and(|object| object.has_flux_mark(mark));
+    matches!(document.applier(), Applier::Flux { .. })
+        && (is_marked(FluxMark::IfNotPresent) || is_marked(FluxMark::Merged))
+}
+
 /// Who keeps the object as the document has it, if anybody does.
 fn claimant(document: &Document) -> Option<&crate::manifest::OwnerId> {
     let object = document.object()?;
     let yields = match document.applier() {
-        Applier::Flux { .. } => {
-            ["IfNotPresent", "Merge"].iter().any(|policy| object.has_flux_mark("ssa", policy))
-        }
+        Applier::Flux { .. } => defers(document),
         Applier::Helm(_) => object.mark("helm.sh/hook").is_some(),
         Applier::HelmCrds { .. } | Applier::Configured => true,
     };

@@ -5,6 +5,15 @@ use std::fmt;
 
 use crate::manifest::{Applier, Document, FieldPath, GroupKind, Object, OwnerId, ServedKind};
 
+const CLUSTER_WIDE_GROUPS: [&str; 6] = [
+    "admissionregistration.k8s.io",
+    "apiextensions.k8s.io",
+    "apiregistration.k8s.io",
+    "certificates.k8s.io",
+    "flowcontrol.apiserver.k8s.io",
+    "storage.k8s.io",
+];
+
 /// A Kustomization or a HelmRelease. It names other steps by index.
 pub(crate) struct Step {
     pub id: OwnerId,
@@ -106,12 +115,11 @@ impl Order {
                 providers.entry(definition).or_default().insert((*step, phase));
             }
         }
+        let kinds = objects.iter().filter_map(|(_, _, object, _)| ServedKind::of(object));
+        let scopes = kinds.map(|kind| (kind.group_kind, kind.namespaced)).collect();
         let mut seen = HashSet::new();
         for &(document, step, object, _) in &objects {
-            let namespace = object
-                .namespace
-                .clone()
-                .filter(|_| !object.kind.starts_with("Cluster") && Definition::of(object).is_none());
+            let namespace = object.namespace.clone().filter(|_| is_namespaced(&object.group_kind(), &scopes));
             for definition in
                 namespace.map(Definition::Namespace).into_iter().chain([Definition::Crd(object.group_kind())])
             {
@@ -171,4 +179,14 @@ impl Order {
             Reason::OwnEarlierPhase | Reason::AppliedBy | Reason::Health => None,
         }
     }
+}
+
+/// Renderers give a namespace even to what has none. Where no CRD tells, the kind's name is the best guess.
+fn is_namespaced(kind: &GroupKind, by_crds: &HashMap<GroupKind, bool>) -> bool {
+    by_crds.get(kind).copied().unwrap_or_else(|| match kind.as_strs() {
+        ("", kind) => !["Namespace", "Node", "PersistentVolume"].contains(&kind),
+        (group, kind) => {
+            !CLUSTER_WIDE_GROUPS.contains(&group) && !kind.starts_with("Cluster") && !kind.ends_with("Class")
+        }
+    })
 }

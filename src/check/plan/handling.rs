@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::{ApplyMode, Method};
-use crate::manifest::{Applier, HelmMethod, Object, parse_json};
+use crate::manifest::{Applier, FluxMark, HelmMethod, Object, parse_json};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Handling {
@@ -51,9 +51,8 @@ impl Handling {
         let argo = |option: &str| {
             annotation("argocd.argoproj.io/sync-options").split(',').any(|set| set.trim() == option)
         };
-        let flux = |name: &str, value: &str| {
-            is_marked && (is_flux || applier == Applier::Configured) && object.has_flux_mark(name, value)
-        };
+        let flux =
+            |mark| is_marked && (is_flux || applier == Applier::Configured) && object.has_flux_mark(mark);
         let is_hook = !matches!(annotation("helm.sh/hook"), "" | "crd-install")
             || !matches!(annotation("argocd.argoproj.io/hook"), "" | "Skip");
 
@@ -68,18 +67,18 @@ impl Handling {
             OnUpdate::Leave
         } else if is_hook {
             OnUpdate::RunAgain
-        } else if flux("ssa", "IfNotPresent") || flux("ssa", "Ignore") || flux("reconcile", "disabled") {
+        } else if flux(FluxMark::IfNotPresent) || flux(FluxMark::Ignored) {
             OnUpdate::Leave
         } else if argo("Force=true") && argo("Replace=true") {
             OnUpdate::Recreate
-        } else if flux("force", "enabled") || applier == (Applier::Flux { force: true }) {
+        } else if flux(FluxMark::Forced) || applier == (Applier::Flux { force: true }) {
             OnUpdate::RecreateIfRefused
         } else {
             OnUpdate::Patch
         };
         let is_kept = annotation("helm.sh/resource-policy") == "keep"
             || argo("Prune=false")
-            || flux("prune", "disabled")
+            || flux(FluxMark::NotPruned)
             || matches!(applier, Applier::HelmCrds { .. });
         Self { method, on_update, pruned: !is_hook && !is_kept }
     }

@@ -3,6 +3,7 @@
 mod allocations;
 mod catalogue;
 mod crd;
+mod duplicates;
 mod handling;
 mod parameter;
 mod prior;

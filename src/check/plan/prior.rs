@@ -19,6 +19,7 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
         part.iter().filter_map(|document| identify(document.object()?)).collect::<HashSet<_>>()
     };
     let (released, in_setting) = (ids(release), ids(setting));
+    let generated: HashSet<_> = released.iter().map(without_hash).filter(Option::is_some).collect();
     let judged: HashSet<_> = plan.tasks().filter_map(|(_, task)| task.subject.address.id()).collect();
 
     let skipped = release.iter().filter(|document| {
@@ -58,7 +59,7 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
             && Handling::of(object, document.applier(), planner.check.apply).pruned
             && document.owner().is_none_or(|owner| lets_go(owner, &owners, &documents.release.gaps))
         {
-            removals.insert(id.clone(), removal(document, &id));
+            removals.insert(id.clone(), removal(document, &id, generated.contains(&without_hash(&id))));
         }
         match catalogue.find(object).or_else(|| catalogue.built_ins.successor(object)) {
             Some(resource) => {
@@ -143,8 +144,16 @@ fn unreadable(document: &Document, source: PriorSource) -> Option<Remark> {
     Some(error.reworded(Rule::NotChecked, message))
 }
 
-fn removal(document: &Document, id: &ObjectId) -> Removal {
-    let remark = match Role::of(&id.group_kind).holds_data() {
+/// For the name of an object that a kustomize generator made.
+fn without_hash(id: &ObjectId) -> Option<ObjectId> {
+    let (stem, hash) = id.name.rsplit_once('-')?;
+    let is_hash = hash.len() == 10 && hash.chars().all(|c| "2456789bcdfghkmt".contains(c));
+    is_hash.then(|| ObjectId { name: stem.to_owned(), ..id.clone() })
+}
+
+/// With a successor under a new hash, no data is lost.
+fn removal(document: &Document, id: &ObjectId, has_successor: bool) -> Removal {
+    let remark = match Role::of(&id.group_kind).holds_data() && !has_successor {
         true => Remark::new(Rule::Removed, format!("the release removes {id}, and data goes with it")),
         false => {
             Remark::new(Rule::Removed, format!("the release removes {id}")).with_severity(Severity::Note)

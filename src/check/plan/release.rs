@@ -1,17 +1,14 @@
 //! Sorts the release's documents into rejected, skipped and judged.
 
-use std::collections::HashMap;
-
 use indexmap::IndexMap;
 
 use super::catalogue::{Catalogue, Unknown};
-use super::{Fate, Item, Planner, Role, Task, Treatment};
+use super::{Fate, Item, Planner, Role, Task, Treatment, duplicates};
 use crate::api::Address;
 use crate::check::Check;
 use crate::finding::Rule;
 use crate::manifest::sops::{self, Sealing};
-use crate::manifest::{Applier, Document, FieldPath, GroupKind, Object, ObjectId, Remark};
-use crate::rules::dual_ownership;
+use crate::manifest::{Applier, Document, FieldPath, GroupKind, Object, Remark};
 use crate::rules::references::Providers;
 use crate::source::{Documents, SKIPPED_KUSTOMIZATION};
 
@@ -66,7 +63,7 @@ pub(super) fn plan(planner: &Planner, documents: &Documents, catalogue: &Catalog
     for (note, indices) in shared {
         items[indices[0]].remarks.push(note.remark(indices.len()));
     }
-    mark_duplicates(&mut items, release);
+    duplicates::mark(&mut items, release);
     if planner.check.complete && documents.release.gaps.is_empty() {
         check_references(&mut items, documents, planner);
     }
@@ -180,38 +177,6 @@ impl Shared {
             Self::Placeholders => note(format!("values that SOPS has encrypted were replaced by placeholders ({documents})")),
             Self::AdmissionWebhooks => note(format!("admission webhooks do not run here, so what they would refuse or change is not checked ({documents})")),
             Self::ConversionWebhooks => note("conversion webhooks do not run here, so each custom resource is checked only at its own version".into()),
-        }
-    }
-}
-
-fn mark_duplicates(items: &mut [Item], release: &[Document]) {
-    let mut latest = HashMap::new();
-    for index in 0..items.len() {
-        let document = &release[index];
-        let id = match &items[index].fate {
-            Fate::Judged(task) => task.subject.address.id(),
-            // Two owners need no CRD to be told apart.
-            _ => document
-                .object()
-                .filter(|_| document.owner().is_some() && document.withheld().is_none())
-                .and_then(|object| {
-                    Some(ObjectId {
-                        group_kind: object.group_kind(),
-                        namespace: object.namespace.clone(),
-                        name: object.name.clone()?,
-                    })
-                }),
-        };
-        let Some(id) = id else { continue };
-        let Some(earlier) = latest.insert(id.clone(), index) else { continue };
-        let place = format!("{}:{}", release[earlier].file.name, release[earlier].line());
-        let message = format!("{id} is also defined at {place}; the later one replaces it");
-        let duplicate = || Remark::new(Rule::DuplicateObject, message).on(FieldPath::of("metadata.name"));
-        items[index]
-            .remarks
-            .push(dual_ownership::check(&id, &release[earlier], document).unwrap_or_else(duplicate));
-        if let Fate::Judged(task) = &mut items[earlier].fate {
-            task.superseded = true;
         }
     }
 }

@@ -5,11 +5,13 @@ use std::process::Command;
 use std::sync::Arc;
 
 use super::inventory::is_flux_group;
-use crate::manifest::{self, Document, GroupKind, ServedKind, SourceFile};
+use crate::manifest::{self, Document, GroupKind, Object, ServedKind, SourceFile};
 use crate::source::Documents;
 use crate::source::render::{Key, Renderer, program};
 
 const EXTRAS: &str = "--components-extra=image-reflector-controller,image-automation-controller";
+const OPERATOR_GROUP: &str = "fluxcd.controlplane.io/";
+const OPERATOR_KINDS: [&str; 3] = ["FluxInstance", "ResourceSet", "ResourceSetInputProvider"];
 
 /// Adds those of the `flux` on PATH to the setting, for the kinds that no input defines.
 pub(in crate::source) async fn supply_crds(renderer: &Renderer<'_>, documents: &mut Documents) {
@@ -21,8 +23,11 @@ pub(in crate::source) async fn supply_crds(renderer: &Renderer<'_>, documents: &
         return;
     }
     let exported = export(renderer).await.unwrap_or_default();
+    let has_operator =
+        objects().any(|object| object.api_version.starts_with(OPERATOR_GROUP) || is_operator_release(object));
+    let exported = if has_operator { with_operator_kinds(&exported) } else { exported.to_string() };
     let stock = crate::blocking::run(move || {
-        manifest::read(SourceFile::decode("flux install --export", exported.as_bytes().into()))
+        manifest::read(SourceFile::decode("flux install --export", exported.into()))
     })
     .await;
     let stock = stock
@@ -38,18 +43,33 @@ pub(in crate::source) async fn supply_crds(renderer: &Renderer<'_>, documents: &
         let version = object.api_version.rsplit('/').next().unwrap_or_default();
         let is_prerelease = version.contains("alpha") || version.contains("beta");
         match stock.iter().find(|(kind, _)| kind.group_kind == object.group_kind()) {
-            None if stock.is_empty() => document.withhold("Flux's CRDs are not among the inputs, and no flux on PATH prints them"),
-            Some((kind, _)) if is_prerelease && !kind.versions.contains(version) => {
-                document.withhold(&format!("the flux on PATH does not serve {}; pass the cluster's CRDs with --with", object.api_version))
+            None if stock.is_empty() => {
+                document.withhold("Flux's CRDs are not among the inputs, and no flux on PATH prints them")
             }
-            // The operator adds its own kinds to the lists of Flux's CRDs.
-            Some(_) if ["Alert", "Receiver"].contains(&object.kind.as_str()) && ["\"FluxInstance\"", "\"ResourceSet"].iter().any(|kind| object.json.contains(kind)) => {
-                document.withhold("they name kinds of Flux Operator, which changes Flux's CRDs; pass the cluster's CRDs with --with")
+            Some((kind, _)) if is_prerelease && !kind.versions.contains(version) => {
+                let advice = "pass the cluster's CRDs with --with";
+                document
+                    .withhold(&format!("the flux on PATH does not serve {}; {advice}", object.api_version))
             }
             _ => {}
         }
     }
     documents.setting.documents.extend(stock.into_iter().map(|(_, document)| document));
+}
+
+/// Its charts are called flux-operator and flux-instance.
+fn is_operator_release(object: &Object) -> bool {
+    is_flux_group(&object.group_kind().group)
+        && ["flux-operator", "flux-instance"].iter().any(|chart| object.json.contains(chart))
+}
+
+/// Flux Operator adds its kinds to those that an Alert or a Receiver may name.
+fn with_operator_kinds(exported: &str) -> String {
+    let lines = exported.split_inclusive('\n').map(|line| match line.trim() {
+        "- ImagePolicy" => OPERATOR_KINDS.map(|kind| line.replace("ImagePolicy", kind)).concat() + line,
+        _ => line.to_owned(),
+    });
+    lines.collect()
 }
 
 async fn export(renderer: &Renderer<'_>) -> Option<Arc<str>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::finding::Rule;
-use crate::manifest::{Document, FieldPath, OwnerId, Remark, items, sops, text};
+use crate::manifest::{Document, FieldPath, FluxMark, OwnerId, Remark, items, sops, text};
 use crate::source::kustomize::{self, Built, Reach};
 use crate::source::render::{Failure, Outcome, Renderer, Tree};
 
@@ -98,9 +98,7 @@ pub(super) fn label(document: &mut Document, spec: &Value, owner: &OwnerId) {
 }
 
 pub(super) fn is_ignored(document: &Document) -> bool {
-    document.object().is_some_and(|object| {
-        object.has_flux_mark("ssa", "Ignore") || object.has_flux_mark("reconcile", "disabled")
-    })
+    document.object().is_some_and(|object| object.has_flux_mark(FluxMark::Ignored))
 }
 
 pub(super) fn finish(document: &mut Document, spec: &Value, owner: &OwnerId) {

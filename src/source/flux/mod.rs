@@ -1,6 +1,5 @@
 //! Follows a Flux cluster from its entry folder through every Kustomization and HelmRelease.
 
-mod artifact;
 mod conclusion;
 mod crds;
 mod envsubst;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::envsubst::UNKNOWN;
 use super::inventory::Reference;
-use crate::manifest::{Document, Owner, OwnerId, Redactor};
+use crate::manifest::{Document, FluxMark, Owner, OwnerId, Redactor};
 use crate::source::kustomize::Built;
 use crate::source::render::Failure;
 
@@ -67,7 +67,7 @@ impl Unit {
             .map_or(prunes, |policy| policy != "Orphan");
         let is_pruned = deletes
             && parent.as_ref().is_none_or(|parent| parent.prunes)
-            && !object.has_flux_mark("prune", "disabled");
+            && !object.has_flux_mark(FluxMark::NotPruned);
 
         // An unknown value that is only passed on makes just that variable unknown.
         let mut fields = spec.as_object().into_iter().flatten().filter(|(key, _)| *key != "postBuild");

@@ -8,7 +8,7 @@ use super::envsubst::{self, Lookup, UNKNOWN};
 use super::inventory::{Datum, Inventory, Reference};
 use crate::finding::Rule;
 use crate::manifest::secret::MASK;
-use crate::manifest::{self, Document, FieldPath, Redactor, Remark, Rendered, SourceFile, items};
+use crate::manifest::{self, Document, FieldPath, FluxMark, Redactor, Remark, Rendered, SourceFile, items};
 use crate::source::Variable;
 use crate::source::kustomize::Built;
 use crate::source::render::{Failure, Outcome};
@@ -94,7 +94,7 @@ impl Variables {
     pub fn substitute(&self, built: &Built, rendered: &Rendered) -> Document {
         let unchanged = || built.finish(built.document.clone(), rendered);
         let is_disabled =
-            || built.document.object().is_some_and(|object| object.has_flux_mark("substitute", "disabled"));
+            || built.document.object().is_some_and(|object| object.has_flux_mark(FluxMark::NotSubstituted));
         if (!self.is_active() && !self.is_open) || !built.text.contains('$') || is_disabled() {
             return unchanged();
         }

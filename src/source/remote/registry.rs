@@ -28,6 +28,14 @@ pub(in crate::source) enum OciRevision {
 }
 
 impl OciRevision {
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self::Tag(_) => "tag",
+            Self::Digest(_) => "digest",
+            Self::Semver(_) => "semver",
+        }
+    }
+
     pub fn word(&self) -> &str {
         let (Self::Tag(word) | Self::Digest(word) | Self::Semver(word)) = self;
         word

@@ -1,4 +1,6 @@
 //! Picks a tag by a range of versions, in the syntax that Flux and Helm share.
+//!
+//! The `semver` crate follows Cargo: it has no `||`, `!=` or `A - B`, and reads `1.2.3` as `^1.2.3`.
 
 use std::cmp::Ordering;
 

@@ -1,5 +1,5 @@
-use super::{chart, crd, custom, map, release, sync};
-use crate::support::{Outcome, Project};
+use super::{chart, crd, custom, flux_object, map, release, sync};
+use crate::support::{Outcome, Project, Running};
 
 #[test]
 fn a_kustomization_gives_what_flux_build_gives() {
@@ -107,4 +107,112 @@ fn only_what_flux_would_prune_is_removed() {
         .for_each(|(name, text)| project.write(&format!("{name}/a.yaml"), text));
     let outcome = project.check("--flux cluster --base HEAD --diff").exits(1).never_says("data.a");
     assert_eq!(outcome.places(), ["render cluster/all.yaml:15", "removed HEAD:pruned/a.yaml:3"]);
+}
+
+fn marked(document: &str, mark: &str) -> String {
+    document.replace(
+        "  namespace:",
+        &format!("  annotations: {{kustomize.toolkit.fluxcd.io/{mark}}}\n  namespace:"),
+    )
+}
+
+#[test]
+fn the_marks_of_an_object_decide_how_it_is_applied() {
+    let frozen = |name, value: &str| map(name, &format!("a: {value}")) + "immutable: true\n";
+    let release = |value: &str| {
+        [
+            frozen("plain", value),
+            marked(&frozen("forced", value), "force: Enabled"),
+            marked(&frozen("once", value), "ssa: IfNotPresent"),
+            marked(&map("IGNORED", ""), "ssa: Ignore"),
+            map("shared", ""),
+        ]
+        .concat()
+    };
+    let generator = |value: &str| {
+        format!(
+            "resources: [a.yaml]\nsecretGenerator: [{{name: s, namespace: default, literals: [a={value}]}}]"
+        )
+    };
+    let project = Project::with(&[
+        ("cluster/all.yaml", &(sync("a", "") + &sync("b", ""))),
+        ("a/a.yaml", &(release("old") + &marked(&map("kept", ""), "prune: disabled"))),
+        ("b/a.yaml", &marked(&map("shared", ""), "ssa: IfNotPresent")),
+        ("b/kustomization.yaml", &generator("old")),
+    ]);
+    project.commit();
+    project.write("a/a.yaml", release("new") + &map("homeless", "").replace("  namespace: default\n", ""));
+    project.write("b/kustomization.yaml", generator("new"));
+    let outcome = project
+        .check("--flux cluster --base HEAD")
+        .exits(1)
+        .says("Flux has no default")
+        .never_says("data goes with it");
+    let mut places = outcome.places();
+    places.sort();
+    let expected = [
+        "not-checked a/a.yaml:29",
+        "recreated a/a.yaml:16",
+        "removed HEAD:b/kustomization.yaml:null",
+        "server a/a.yaml:45",
+        "update a/a.yaml:7",
+    ];
+    assert_eq!(places, expected);
+}
+
+#[test]
+fn a_namespace_that_comes_after_its_user_is_a_deadlock() {
+    let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}";
+    let wide = crd("Region", "").replace("Namespaced", "Cluster") + &custom("Region", "north", "");
+    let project = Project::with(&[
+        (
+            "cluster/all.yaml",
+            &[
+                sync("app", "targetNamespace: shop"),
+                sync("wide", "targetNamespace: shop"),
+                sync("spaces", "dependsOn: [{name: wide}, {name: app}]"),
+            ]
+            .concat(),
+        ),
+        ("app/a.yaml", &map("a", "")),
+        ("wide/a.yaml", &wide),
+        ("spaces/a.yaml", namespace),
+    ]);
+    assert_eq!(
+        project.check("--flux cluster").exits(1).headlines("dependency-cycle"),
+        [
+            "these wait for each other: Kustomization flux-system/spaces depends on Kustomization flux-system/app; \
+          Kustomization flux-system/app needs the Namespace shop from Kustomization flux-system/spaces"
+        ]
+    );
+}
+
+#[test]
+fn an_alert_may_name_the_kinds_of_flux_operator_only_where_it_runs() {
+    let spec = "providerRef: {name: p}, eventSources: [{kind: FluxInstance, name: flux}]";
+    let alert = flux_object("notification/v1beta3", "Alert", "a", spec).replace("interval: 1h, ", "");
+    let project = Project::with(&[("cluster/alert.yaml", &alert)]);
+    project.check("--flux cluster").exits(1).says("Unsupported value");
+    project.write(
+        "cluster/operator.yaml",
+        flux_object("source/v1", "OCIRepository", "o", "url: 'oci://example.invalid/flux-operator'"),
+    );
+    assert_eq!(project.check("--flux cluster").exits(0).documents("verdict"), ["accepted"; 2]);
+}
+
+#[test]
+fn watching_follows_charts_and_variables() {
+    let project = Project::with(&[
+        ("cluster/all.yaml", &sync("apps", "postBuild: {substituteStrategy: Always}")),
+        ("apps/a.yaml", &release("c", "values: {name: '${name:=default-name}'}")),
+        ("charts/c/Chart.yaml", &chart("c")),
+        ("charts/c/templates/a.yaml", &map("{{ .Values.name }}", "")),
+    ]);
+    let mut watching =
+        Running::start(&mut project.dryrun("--flux cluster --skip Kustomization,HelmRelease --diff --watch"));
+    watching.hear("watching for changes");
+    project.write("charts/c/templates/a.yaml", map("X{{ .Values.name }}", ""));
+    watching.hear("watching for changes");
+    watching.signal(nix::sys::signal::Signal::SIGTERM);
+    watching.finish().says("default/default-name").says("default/Xdefault-name is invalid");
 }

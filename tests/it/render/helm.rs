@@ -65,3 +65,15 @@ fn a_release_is_too_large_when_helm_says_so() {
         assert_eq!(project.check("--helm c").exits(status).messages("render").len(), status as usize);
     }
 }
+
+#[test]
+fn an_upgrade_looks_up_what_the_base_made() {
+    let kept = r#"a: {{ dig "data" "a" (randAlpha 9) (lookup "v1" "ConfigMap" "default" "kept") | quote }}"#;
+    let project = Project::with(&[
+        ("c/Chart.yaml", &chart("c")),
+        ("c/templates/a.yaml", &(map("kept", kept) + "immutable: true")),
+    ]);
+    project.commit();
+    project.write("c/Chart.yaml", chart("c").replace("1.0.0", "1.0.1"));
+    assert_eq!(project.check("--helm c --base HEAD").exits(0).documents("operation"), ["update"]);
+}

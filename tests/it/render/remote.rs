@@ -192,3 +192,29 @@ fn no_url_or_name_becomes_an_option_or_a_local_path() {
         4
     );
 }
+
+#[test]
+fn a_remote_of_this_repository_is_the_root_and_can_be_included() {
+    let source = |name, more: &str| {
+        flux_object("source/v1", "GitRepository", name, &format!("url: 'https://example.invalid/{more}"))
+    };
+    let cluster = [
+        source("ours", "Org/Fleet'"),
+        source(
+            "other",
+            "org/other', include: [{repository: {name: ours}, fromPath: apps, toPath: all/ours}]",
+        ),
+        super::sync("all", "").replace("name: flux-system}", "name: other}"),
+    ];
+    let project = Project::with(&[
+        ("fleet/cluster/all.yaml", &cluster.concat()),
+        ("fleet/apps/a.yaml", &map("INCLUDED", "")),
+        ("other/all/a.yaml", &map("own", "")),
+    ]);
+    project.git("init fleet");
+    project.git("-C fleet remote add origin git@example.invalid:org/fleet.git");
+    let outcome =
+        project.check("--flux fleet/cluster --source GitRepository/flux-system/other=other").exits(1);
+    assert_eq!(outcome.places(), ["server fleet/apps/a.yaml:5"]);
+    assert!(outcome.documents("name").contains(&"own".to_owned()));
+}

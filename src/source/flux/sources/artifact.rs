@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use globset::GlobBuilder;
 use serde_json::{Value, json};
 
-use super::inventory::{Inventory, Reference};
 use crate::manifest::{items, text};
+use crate::source::flux::inventory::{Inventory, Reference};
 use crate::source::render::{Failure, Outcome, Tree, matcher, normalize};
 
 /// The source of each rule that makes `artifact`, and the rule with its paths less their `@alias/`.

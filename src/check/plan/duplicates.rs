@@ -1,0 +1,49 @@
+//! Objects that a release defines more than once.
+
+use std::collections::HashMap;
+
+use super::{Fate, Item};
+use crate::finding::Rule;
+use crate::manifest::{Document, FieldPath, ObjectId, Remark};
+use crate::rules::dual_ownership;
+
+pub(super) fn mark(items: &mut [Item], release: &[Document]) {
+    let mut prevailing = HashMap::new();
+    for (index, document) in release.iter().enumerate() {
+        let Some(id) = identify(&items[index], document) else { continue };
+        let Some(earlier) = prevailing.insert(id.clone(), index) else { continue };
+        let other = &release[earlier];
+        let superseded = if dual_ownership::defers(document) {
+            prevailing.insert(id.clone(), earlier);
+            index
+        } else {
+            earlier
+        };
+        if let Fate::Judged(task) = &mut items[superseded].fate {
+            task.superseded = true;
+        }
+        if !dual_ownership::defers(document) && !dual_ownership::defers(other) {
+            let remark = dual_ownership::check(&id, other, document).unwrap_or_else(|| duplicate(&id, other));
+            items[index].remarks.push(remark);
+        }
+    }
+}
+
+fn identify(item: &Item, document: &Document) -> Option<ObjectId> {
+    if let Fate::Judged(task) = &item.fate {
+        return task.subject.address.id();
+    }
+    // Two owners need no CRD to be told apart.
+    let object = document.object().filter(|_| document.owner().is_some() && document.withheld().is_none())?;
+    Some(ObjectId {
+        group_kind: object.group_kind(),
+        namespace: object.namespace.clone(),
+        name: object.name.clone()?,
+    })
+}
+
+fn duplicate(id: &ObjectId, earlier: &Document) -> Remark {
+    let place = format!("{}:{}", earlier.file.name, earlier.line());
+    let message = format!("{id} is also defined at {place}; the later one replaces it");
+    Remark::new(Rule::DuplicateObject, message).on(FieldPath::of("metadata.name"))
+}
