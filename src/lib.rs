@@ -37,6 +37,7 @@ mod control_plane;
 mod error;
 mod finding;
 mod manifest;
+mod paths;
 mod progress;
 mod report;
 mod rules;

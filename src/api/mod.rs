@@ -9,6 +9,8 @@ mod readiness;
 mod resource;
 mod schema;
 
+use std::net::{Ipv4Addr, Ipv6Addr};
+
 pub(crate) use answer::{Answer, Cause, Refusal};
 pub use apply::ApplyMode;
 pub(crate) use apply::Method;
@@ -20,5 +22,6 @@ pub(crate) use schema::Schema;
 /// Who stores what the cluster already holds. Pod Security lets this user through.
 pub(crate) const SETUP_USER: &str = "dryrun:setup";
 
-/// Both families, so that IPv6 and dual-stack Services are judged on their merits.
-pub(crate) const SERVICE_RANGES: &str = "10.96.0.0/12,fd00:10:96::/108";
+/// Each as its first address and its prefix length. With both, dual-stack Services are judged on their merits.
+pub(crate) const V4_SERVICE_RANGE: (Ipv4Addr, u32) = (Ipv4Addr::new(10, 96, 0, 0), 12);
+pub(crate) const V6_SERVICE_RANGE: (Ipv6Addr, u32) = (Ipv6Addr::new(0xfd00, 0x10, 0x96, 0, 0, 0, 0, 0), 108);

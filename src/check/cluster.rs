@@ -156,6 +156,10 @@ pub(super) fn namespaces() -> Arc<Resource> {
     Resource::cluster_wide("v1", "Namespace", "namespaces")
 }
 
+pub(super) fn crds() -> Arc<Resource> {
+    Resource::cluster_wide("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
+}
+
 pub(super) fn service_accounts() -> Arc<Resource> {
     Resource::namespaced("v1", "ServiceAccount", "serviceaccounts")
 }

@@ -13,6 +13,7 @@ mod render_server;
 mod sandbox;
 mod session;
 mod stage;
+mod stand_in_crds;
 mod unused_apis;
 
 use std::hash::{DefaultHasher, Hash, Hasher};

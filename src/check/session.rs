@@ -10,7 +10,7 @@ use super::{Check, assemble};
 use crate::api::{Fault, Readiness};
 use crate::binaries::KubernetesVersion;
 use crate::control_plane::{ControlPlaneError, Servers};
-use crate::manifest::{Document, GroupKind, Object};
+use crate::manifest::GroupKind;
 use crate::report::{Report, Run};
 use crate::source::Documents;
 
@@ -68,14 +68,11 @@ impl Session {
         let Self { servers, built_ins, custom_groups, .. } = self;
         let planning = async {
             let client = &servers.client;
-            let objects = documents.parts().into_iter().flatten().filter_map(Document::object);
             // A server that is still starting answers "later" about a group that it lacks.
-            let defined: HashSet<_> = objects
-                .clone()
-                .filter_map(Object::defined_group)
-                .filter(|group| !is_built_in_group(group))
-                .collect();
-            let unsure = objects.filter(|object| !defined.contains(object.group_kind().group.as_str()));
+            let mut defined = documents.defined_groups();
+            defined.retain(|group| !is_built_in_group(group));
+            let unsure =
+                documents.objects().filter(|object| !defined.contains(object.group_kind().group.as_str()));
             let used: BTreeSet<_> = unsure.map(|object| object.api_version.as_str()).collect();
             for api_version in used {
                 if BuiltIns::may_serve(api_version)

@@ -5,9 +5,9 @@
 use std::collections::HashSet;
 
 use super::Check;
-use super::plan::is_built_in_group;
+use super::plan::{Role, is_built_in_group};
 use crate::binaries::KubernetesVersion;
-use crate::manifest::Document;
+use crate::manifest::Object;
 use crate::source::Documents;
 
 /// APIs that the server itself does not use, with the first release that starts without each.
@@ -32,16 +32,16 @@ const NEWEST_TESTED: u32 = 34;
 
 /// None where anything could turn out to need the whole server.
 pub(super) fn of(check: &Check, version: KubernetesVersion, documents: &Documents) -> Vec<&'static str> {
-    let objects: Vec<_> = documents.parts().into_iter().flatten().filter_map(Document::object).collect();
-    let groups: HashSet<_> = objects.iter().map(|object| object.group_kind().group).collect();
-    let defined: HashSet<_> = objects.iter().filter_map(|object| object.defined_group()).collect();
+    let kinds: HashSet<_> = documents.objects().map(Object::group_kind).collect();
+    let groups: HashSet<_> = kinds.iter().map(|kind| kind.group.as_str()).collect();
+    let defined = documents.defined_groups();
     let is_plain = !check.complete
         && check.server.apiserver_flags.is_empty()
         && check.server.binaries.bin_dir.is_none()
         && version.minor() <= NEWEST_TESTED
         // A policy or a quota can name any kind, and explaining an unknown kind takes the whole list.
-        && !objects.iter().any(|object| object.kind.ends_with("AdmissionPolicy") || object.kind == "ResourceQuota")
-        && groups.iter().all(|group| is_built_in_group(group) || defined.contains(group.as_str()));
+        && !kinds.iter().any(|kind| matches!(Role::of(kind), Role::Policy(_) | Role::Quota))
+        && groups.iter().all(|group| is_built_in_group(group) || defined.contains(group));
     let is_unused = |api: &str| !groups.contains(api.split('/').next().unwrap_or(api));
     OPTIONAL
         .iter()

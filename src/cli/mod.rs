@@ -1,6 +1,7 @@
 //! The command line. This is the only code that prints.
 
 mod args;
+mod changes;
 mod check;
 mod config;
 mod console;
@@ -11,6 +12,7 @@ mod output;
 mod settings;
 mod signals;
 mod watch;
+mod words;
 
 use clap::{CommandFactory, Parser};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};

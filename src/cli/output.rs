@@ -10,7 +10,8 @@ use indexmap::IndexMap;
 
 use super::Status;
 use super::console::Verbosity;
-use super::settings::{Color, ReportFile, Settings};
+use super::settings::Settings;
+use super::words::{Color, ReportFile};
 
 pub struct Output {
     pub format: Format,

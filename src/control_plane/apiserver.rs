@@ -9,7 +9,7 @@ use super::credentials::Credentials;
 use super::process::Invocation;
 use super::workdir::Workdir;
 use super::{ApiserverFlag, etcd, machine};
-use crate::api::{SERVICE_RANGES, SETUP_USER};
+use crate::api::{SETUP_USER, V4_SERVICE_RANGE, V6_SERVICE_RANGE};
 
 /// These would call whatever a stored configuration names.
 const WEBHOOK_PLUGINS: &str = "MutatingAdmissionWebhook,ValidatingAdmissionWebhook";
@@ -53,6 +53,7 @@ pub(super) fn prepare(
         Lookups::All => String::new(),
         Lookups::Namespaces => format!(",{LOOKUP_PLUGINS}"),
     };
+    let ((v4, v4_length), (v6, v6_length)) = (V4_SERVICE_RANGE, V6_SERVICE_RANGE);
     let mut flags = vec![
         format!("--etcd-servers={}", etcd::URL),
         "--bind-address=127.0.0.1".into(),
@@ -63,7 +64,7 @@ pub(super) fn prepare(
         "--authorization-mode=AlwaysAllow".into(),
         "--allow-privileged=true".into(),
         "--service-account-issuer=https://kubernetes.default.svc".into(),
-        format!("--service-cluster-ip-range={SERVICE_RANGES}"),
+        format!("--service-cluster-ip-range={v4}/{v4_length},{v6}/{v6_length}"),
         format!("--disable-admission-plugins={WEBHOOK_PLUGINS}{disabled_lookups}"),
         file("tls-cert-file", "serving.crt", &credentials.serving_certificate)?,
         file("tls-private-key-file", "serving.key", &credentials.serving_key)?,

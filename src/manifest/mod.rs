@@ -1,6 +1,7 @@
 //! Text to Kubernetes objects as kubectl reads it, and fields back to places in the text.
 
 mod accidents;
+mod crd;
 mod document;
 mod emit;
 mod field_path;
@@ -16,7 +17,6 @@ mod remark;
 mod rendered;
 mod scalar;
 pub(crate) mod secret;
-mod served_kind;
 pub(crate) mod sops;
 mod source_file;
 mod split;
@@ -27,6 +27,7 @@ mod yaml;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use crd::{CrdOutline, ServedKind};
 pub(crate) use document::{Content, Document};
 pub(crate) use emit::to_yaml;
 pub(crate) use field_path::{FieldPath, Selector, Step};
@@ -40,7 +41,6 @@ pub(crate) use read::{Reading, read, read_unless};
 pub(crate) use redactor::Redactor;
 pub(crate) use remark::Remark;
 pub(crate) use rendered::{Applier, HelmMethod, Owner, OwnerId, Rendered, Written};
-pub(crate) use served_kind::ServedKind;
 pub(crate) use source_file::SourceFile;
 pub(crate) use template::Template;
 pub(crate) use values::{parse_mapping, parse_values};

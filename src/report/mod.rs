@@ -2,6 +2,7 @@
 
 mod combine;
 mod defaulted;
+mod diff;
 mod fingerprint;
 mod github;
 mod gitlab;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Report;
 use crate::finding::{Finding, Position};
+use crate::paths::work_tree;
 
 pub(super) struct Place {
     pub file: File,
@@ -34,7 +35,7 @@ pub(super) struct Repository {
 impl Repository {
     pub fn find() -> Self {
         let working = Path::new(".").canonicalize().unwrap_or_default();
-        let root = working.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&working);
+        let root = work_tree(&working).unwrap_or(&working);
         Self { root: root.to_owned() }
     }
 

@@ -10,6 +10,7 @@ mod remote;
 mod render;
 mod unused_crds;
 
+use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -19,7 +20,7 @@ pub(crate) use render::{Connection, Held, Key, RenderCache, RenderServer, Render
 
 use self::files::{Exclusions, FileReader};
 use self::unused_crds::{UsedGroups, takes_parameters};
-use crate::manifest::{Document, Reading};
+use crate::manifest::{Document, Object, Reading};
 
 /// A source of documents.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -126,6 +127,15 @@ impl Documents {
             self.base.as_ref().map_or(&[], |base| &base.documents),
         ]
     }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.parts().into_iter().flatten().filter_map(Document::object)
+    }
+
+    /// The API groups that their CRDs add to.
+    pub fn defined_groups(&self) -> HashSet<&str> {
+        self.objects().filter_map(Object::defined_group).collect()
+    }
 }
 
 impl Sources {
@@ -182,7 +192,7 @@ impl Sources {
                 Base::Input(input) => reader().read(std::slice::from_ref(input))?,
                 Base::GitRef(reference) => {
                     let export = git::Export::of(reference, &self.inputs)?;
-                    let files: std::collections::BTreeSet<_> =
+                    let files: BTreeSet<_> =
                         release.documents.iter().map(|document| Path::new(&document.file.name)).collect();
                     git::require_past(reference, files.into_iter())?;
                     reader().read_copies(&export.copies)?

@@ -9,6 +9,17 @@ use crate::check::plan::Role;
 use crate::finding::Rule;
 use crate::manifest::{FieldPath, Remark, Step};
 
+/// The fields of a Service that the server fills in.
+const ALLOCATED: [&str; 7] = [
+    "clusterIP",
+    "clusterIPs",
+    "nodePort",
+    "healthCheckNodePort",
+    "allocateLoadBalancerNodePorts",
+    "ipFamilies",
+    "ipFamilyPolicy",
+];
+
 impl Judge<'_> {
     pub(super) async fn ineffective_removals(
         &self,
@@ -45,9 +56,11 @@ impl Judge<'_> {
         let Some(old) = change.old.as_ref().filter(|old| !is_empty(old)) else { return false };
         // Without a number of its own a Service is content with the one that it has.
         let is_allocation = self.subject().role == Role::Service
-            && ["clusterIP", "odePort", "ipFamil"]
+            && change
+                .path
+                .steps()
                 .iter()
-                .any(|field| change.path.to_string().contains(field))
+                .any(|step| matches!(step, Step::Key(key) if ALLOCATED.contains(&key.as_str())))
             && *old != "None";
         let is_field = matches!(change.path.steps().last(), Some(Step::Key(_)))
             && !change.path.starts_with(&FieldPath::of("status"));

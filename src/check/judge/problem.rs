@@ -26,6 +26,8 @@ pub(in crate::check) enum Kind {
     WrongType,
     /// A repeated or missing key in a list, which only server-side apply minds.
     ListKey,
+    /// A complaint of the decoder whose field cannot be found, and so cannot be mended.
+    Unplaced,
     /// A value that Go cannot decode. The server does not say which.
     Undecodable,
     /// The server decoded the object and validated all of it.
@@ -127,11 +129,11 @@ fn typed(line: &str, object: &Value) -> Problem {
     ];
     let found = openings.iter().filter_map(|&(opening, kind)| Some((line.find(opening)?, opening, kind)));
     let Some((at, opening, kind)) = found.min_by_key(|(at, ..)| *at) else {
-        return Problem::whole(Kind::ListKey, line);
+        return Problem::whole(Kind::Unplaced, line);
     };
     let (path, rest) = FieldPath::follow(&line[..at], object);
     if !rest.is_empty() {
-        return Problem { field: Some(line[..at].to_owned()), path, ..Problem::whole(Kind::ListKey, line) };
+        return Problem { field: Some(line[..at].to_owned()), path, ..Problem::whole(Kind::Unplaced, line) };
     }
     let detail = &line[at + opening.len()..];
     let list = path.get(object).map(items).unwrap_or_default();
@@ -146,7 +148,7 @@ fn unknown_fields(message: &str, object: &Value) -> Option<Vec<Problem>> {
     let (_, list) = message.split_once(STRICT)?;
     let fields = list.split("unknown field ").filter_map(quoted_prefix).map(|(field, _)| {
         let (path, rest) = FieldPath::follow(&field, object);
-        let kind = if rest.is_empty() { Kind::UnknownField } else { Kind::ListKey };
+        let kind = if rest.is_empty() { Kind::UnknownField } else { Kind::Unplaced };
         Problem { kind, message: format!("{STRICT}unknown field {field:?}"), path, field: Some(field) }
     });
     Some(fields.collect::<Vec<_>>()).filter(|fields| !fields.is_empty())

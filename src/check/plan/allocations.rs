@@ -5,11 +5,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use serde_json::Value;
 
+use crate::api::{V4_SERVICE_RANGE, V6_SERVICE_RANGE};
 use crate::manifest::items;
-
-/// The server's own ranges, as in `api::SERVICE_RANGES`.
-const V4_RANGE: (Ipv4Addr, u32) = (Ipv4Addr::new(10, 96, 0, 0), 12);
-const V6_RANGE: (Ipv6Addr, u32) = (Ipv6Addr::new(0xfd00, 0x10, 0x96, 0, 0, 0, 0, 0), 108);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Allocation {
@@ -19,7 +16,8 @@ pub(crate) enum Allocation {
 
 impl Allocation {
     /// The address of the `kubernetes` Service.
-    pub const API_SERVER: Self = Self::ClusterIp(IpAddr::V4(Ipv4Addr::new(10, 96, 0, 1)));
+    pub const API_SERVER: Self =
+        Self::ClusterIp(IpAddr::V4(Ipv4Addr::from_bits(V4_SERVICE_RANGE.0.to_bits() + 1)));
 
     pub fn all_in(service: &Value) -> BTreeSet<Self> {
         let spec = &service["spec"];
@@ -104,8 +102,12 @@ fn addresses(service: &mut Value) -> impl Iterator<Item = &mut Value> {
 /// Whether it is outside the server's range and could be inside some cluster's.
 fn is_foreign(address: IpAddr) -> bool {
     let is_ours = match address {
-        IpAddr::V4(address) => (address.to_bits() ^ V4_RANGE.0.to_bits()).leading_zeros() >= V4_RANGE.1,
-        IpAddr::V6(address) => (address.to_bits() ^ V6_RANGE.0.to_bits()).leading_zeros() >= V6_RANGE.1,
+        IpAddr::V4(address) => {
+            (address.to_bits() ^ V4_SERVICE_RANGE.0.to_bits()).leading_zeros() >= V4_SERVICE_RANGE.1
+        }
+        IpAddr::V6(address) => {
+            (address.to_bits() ^ V6_SERVICE_RANGE.0.to_bits()).leading_zeros() >= V6_SERVICE_RANGE.1
+        }
     };
     !is_ours
         && address.to_canonical() == address
@@ -117,7 +119,7 @@ fn is_foreign(address: IpAddr) -> bool {
 fn stand_in(like: IpAddr, high: u8, low: u8) -> IpAddr {
     let host = u32::from_be_bytes([0, 15, high, low]);
     match like {
-        IpAddr::V4(_) => Ipv4Addr::from_bits(V4_RANGE.0.to_bits() | host).into(),
-        IpAddr::V6(_) => Ipv6Addr::from_bits(V6_RANGE.0.to_bits() | u128::from(host)).into(),
+        IpAddr::V4(_) => Ipv4Addr::from_bits(V4_SERVICE_RANGE.0.to_bits() | host).into(),
+        IpAddr::V6(_) => Ipv6Addr::from_bits(V6_SERVICE_RANGE.0.to_bits() | u128::from(host)).into(),
     }
 }

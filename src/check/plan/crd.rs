@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::{Address, Patching, Resource};
-use crate::manifest::{GroupKind, Object, items, parse_json, sops};
+use crate::manifest::{CrdOutline, GroupKind, Object, items, sops};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Crd {
@@ -23,42 +22,18 @@ pub(crate) struct Crd {
     pub declares_sops: bool,
 }
 
-/// Leaves the schemas unparsed. The fields are loose, because the server judges their types.
-#[derive(Deserialize)]
-struct Outline {
-    spec: Spec,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Spec {
-    group: Value,
-    scope: Value,
-    names: Value,
-    conversion: Value,
-    versions: Option<Vec<Version>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Version {
-    name: Value,
-    served: Value,
-}
-
 impl Crd {
     pub fn of(object: &Object) -> Option<Self> {
-        let Outline { spec } = parse_json(object.json.as_bytes()).ok()?;
+        let spec = CrdOutline::of(object)?;
         let name = |field: &str| spec.names[field].as_str().map(str::to_owned);
         let (kind, plural) = (name("kind")?, name("plural").unwrap_or_default());
         let short_names =
             items(&spec.names["shortNames"]).iter().filter_map(Value::as_str).map(str::to_owned);
-        let served = spec.versions.iter().flatten().filter(|version| version.served == true);
         Some(Self {
             name: object.name.clone().filter(|name| Address::fits_url(name))?,
-            group_kind: GroupKind::new(spec.group.as_str()?, &kind),
-            namespaced: spec.scope != "Cluster",
-            served: served.filter_map(|version| Some(version.name.as_str()?.to_owned())).collect(),
+            group_kind: spec.group_kind()?,
+            namespaced: spec.is_namespaced(),
+            served: spec.served_versions().collect(),
             resource_names: short_names
                 .chain([plural.clone(), name("singular").unwrap_or_else(|| kind.to_lowercase())])
                 .collect(),

@@ -6,6 +6,7 @@ mod crd;
 mod duplicates;
 mod handling;
 mod parameter;
+mod planner;
 mod prior;
 mod release;
 mod removed_apis;
@@ -14,7 +15,6 @@ mod scene;
 mod schedule;
 mod subject;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 pub(super) use allocations::{Allocation, Allocations};
@@ -23,13 +23,13 @@ pub(super) use crd::Crd;
 pub(super) use handling::OnUpdate;
 pub(super) use removed_apis::is_built_in_group;
 pub(super) use role::{PolicyKind, Role};
+pub(super) use scene::{Cached, Scene};
 pub(super) use subject::{Body, Subject};
 
 use self::catalogue::Catalogue;
-use self::handling::Handling;
+use self::planner::Planner;
 use super::Check;
-use crate::api::Readiness;
-use crate::manifest::{Applier, Document, Object, Remark};
+use crate::manifest::{Document, Object, Remark};
 use crate::source::Documents;
 
 pub(super) struct Plan {
@@ -43,44 +43,6 @@ pub(super) struct Plan {
     pub scene: Scene,
     /// A better plan can be made with the list of all built-in kinds.
     pub has_unknown_kinds: bool,
-}
-
-/// What the server needs besides the objects themselves.
-#[derive(Debug, Default, Hash)]
-pub(super) struct Scene {
-    pub allocations: Allocations,
-    /// Namespaces that nothing defines.
-    pub stand_ins: BTreeSet<String>,
-    /// Namespaces that need the `default` ServiceAccount.
-    pub accounts: BTreeSet<String>,
-    /// The API version of each kind of policy that is bound.
-    pub policies: BTreeSet<(PolicyKind, String)>,
-    /// The roles of which something is stored that admission reads from a cache.
-    pub cached: BTreeSet<Cached>,
-    /// CRDs that must be stored one by one, so that the same one always loses.
-    pub clashing: BTreeSet<String>,
-    /// The versions in use, for each CRD whose other versions need not be stored.
-    versions: BTreeMap<String, BTreeSet<String>>,
-    /// The mutating policies that shaped the prior objects, likewise.
-    pub prior_policies: BTreeSet<(PolicyKind, String)>,
-    /// The supplied claims by namespace and name, where a quota may count them.
-    pub claims: BTreeSet<(String, String)>,
-    pub readiness: Readiness,
-    pub extent: Extent,
-}
-
-impl Scene {
-    pub fn keeps_version(&self, crd: &str, version: &str) -> bool {
-        self.versions.get(crd).is_none_or(|used| used.contains(version))
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Cached {
-    Namespaces,
-    LimitRanges,
-    StorageClasses,
-    PriorityClasses,
 }
 
 pub(super) struct Item {
@@ -186,88 +148,12 @@ pub(super) enum Extent {
     Whole,
 }
 
-/// What the planning steps share.
-struct Planner<'a> {
-    check: &'a Check,
-    extent: Extent,
-    /// By the address of the JSON that each was read from.
-    crds: HashMap<*const str, Arc<Crd>>,
-}
-
-impl Planner<'_> {
-    fn crd(&self, object: &Object) -> Option<&Arc<Crd>> {
-        self.crds.get(&Arc::as_ptr(&object.json))
-    }
-
-    fn catalogue<'a>(&'a self, built_ins: &'a BuiltIns, objects: &[&'a Object]) -> Catalogue<'a> {
-        let services = objects
-            .iter()
-            .filter(|object| Role::of(&object.group_kind()) == Role::ApiService)
-            .map(|object| object.value());
-        let aggregated = services.filter(|service| service["spec"]["service"].is_object());
-        let groups = aggregated.filter_map(|service| Some(service["spec"]["group"].as_str()?.to_owned()));
-        Catalogue::new(
-            built_ins,
-            objects.iter().filter_map(|object| self.crd(object)).map(Arc::as_ref),
-            groups.collect(),
-        )
-    }
-
-    /// Whether an object of the base stays in the cluster when it leaves the release.
-    fn is_kept(&self, document: &Document) -> bool {
-        let handling =
-            document.object().map(|object| Handling::of(object, document.applier(), self.check.apply));
-        handling.is_some_and(|handling| !handling.pruned && handling.on_update != OnUpdate::RunAgain)
-    }
-
-    /// The objects that decide which kinds exist after the release; of two with one name, the later.
-    fn in_force<'d>(&self, documents: &'d Documents) -> Vec<&'d Object> {
-        let [release, setting, base] = documents.parts();
-        let applied = |part: &'d [Document]| part.iter().filter(|document| document.withheld().is_none());
-        let is_left = |document: &&Document| {
-            let is_left = |object| {
-                Handling::of(object, document.applier(), self.check.apply).on_update == OnUpdate::Leave
-            };
-            document.object().is_some_and(|object| object.is_crd() && is_left(object))
-        };
-        let (left, updated): (Vec<_>, Vec<_>) = applied(release).partition(is_left);
-        let name = |document: &'d Document| document.object().map(|object| &object.name);
-        let outlasts = |old: &&'d Document| {
-            old.object().is_some_and(Object::is_crd)
-                && (matches!(old.applier(), Applier::HelmCrds { .. })
-                    || left.iter().any(|new| name(new) == name(old)))
-        };
-        let outlasting: Vec<_> = applied(base).filter(outlasts).collect();
-        left.iter()
-            .copied()
-            .chain(outlasting)
-            .chain(setting)
-            .chain(updated)
-            .filter_map(Document::object)
-            .collect()
-    }
-
-    fn subject(&self, object: &Object, applier: Applier, resource: &Arc<crate::api::Resource>) -> Subject {
-        Subject::new(
-            object,
-            resource,
-            &self.check.namespace,
-            Handling::of(object, applier, self.check.apply),
-            self.crd(object).cloned(),
-        )
-    }
-}
-
 impl Plan {
     pub fn new(check: &Check, documents: &Documents, built_ins: &BuiltIns, extent: Extent) -> Self {
         let [release, setting, base] =
             documents.parts().map(|part| part.iter().filter_map(Document::object).collect::<Vec<_>>());
-        let definitions = [&release, &setting, &base]
-            .into_iter()
-            .flatten()
-            .filter(|object| Role::of(&object.group_kind()) == Role::Crd);
-        let crds =
-            definitions.filter_map(|object| Some((Arc::as_ptr(&object.json), Arc::new(Crd::of(object)?))));
+        let objects = [&release, &setting, &base].into_iter().flatten();
+        let crds = objects.filter_map(|object| Some((Arc::as_ptr(&object.json), Arc::new(Crd::of(object)?))));
         let planner = Planner { check, extent, crds: crds.collect() };
 
         let after = planner.catalogue(built_ins, &planner.in_force(documents));

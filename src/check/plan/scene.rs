@@ -1,14 +1,56 @@
 //! Works out what the server needs besides the objects themselves.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::schedule::Demand;
-use super::{Allocations, Cached, Extent, Plan, Role, Scene, Standing, Wave};
+use super::{Allocations, Extent, Plan, PolicyKind, Role, Standing, Subject, Wave};
 use crate::api::Readiness;
 use crate::check::Check;
 use crate::control_plane::ApiserverFlag;
 use crate::manifest::{FLUX_NAMESPACE, SYSTEM_NAMESPACES};
 use crate::source::Input;
+
+#[derive(Debug, Default, Hash)]
+pub(in crate::check) struct Scene {
+    pub allocations: Allocations,
+    /// Namespaces that nothing defines.
+    pub stand_ins: BTreeSet<String>,
+    /// Namespaces that need the `default` ServiceAccount.
+    pub accounts: BTreeSet<String>,
+    /// The API version of each kind of policy that is bound.
+    pub policies: BTreeSet<(PolicyKind, String)>,
+    /// The roles of which something is stored that admission reads from a cache.
+    pub cached: BTreeSet<Cached>,
+    /// CRDs that must be stored one by one, so that the same one always loses.
+    pub clashing: BTreeSet<String>,
+    /// The versions in use, for each CRD whose other versions need not be stored.
+    pub(super) versions: BTreeMap<String, BTreeSet<String>>,
+    /// The mutating policies that shaped the prior objects, likewise.
+    pub prior_policies: BTreeSet<(PolicyKind, String)>,
+    /// The supplied claims by namespace and name, where a quota may count them.
+    pub claims: BTreeSet<(String, String)>,
+    pub readiness: Readiness,
+    pub extent: Extent,
+}
+
+impl Scene {
+    /// Whether it is a CRD that must be stored on its own.
+    pub fn may_clash(&self, subject: &Subject) -> bool {
+        subject.crd.as_ref().is_some_and(|crd| self.clashing.contains(&crd.name))
+    }
+
+    pub fn keeps_version(&self, crd: &str, version: &str) -> bool {
+        self.versions.get(crd).is_none_or(|used| used.contains(version))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(in crate::check) enum Cached {
+    Namespaces,
+    LimitRanges,
+    StorageClasses,
+    PriorityClasses,
+}
 
 pub(super) fn of(plan: &Plan, check: &Check, demand: &Demand) -> Scene {
     let stored = plan.priors.iter().filter(|prior| prior.wave.is_some()).map(|prior| &prior.subject);

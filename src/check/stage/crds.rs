@@ -1,7 +1,6 @@
 //! Installs CRDs, and knows when the server judges by them.
 
-use serde_json::{Value, json};
-
+use super::stored_crd::{NEW_COLUMN, add_column, slim, without_webhook};
 use crate::api::{Effect, Fault, Method};
 use crate::check::cluster::{Installation, condition};
 use crate::check::judge::{Judge, Ruling, Scope};
@@ -10,10 +9,6 @@ use crate::finding::Rule;
 use crate::manifest::{FieldPath, Remark, items};
 
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
-
-/// A column that only the release's version of a CRD has. The server builds its tables and its
-/// validators together, so once the column shows, the old schema is gone.
-const NEW_COLUMN: &str = "dryrun-release";
 
 pub(super) async fn judge_and_install(judge: &Judge<'_>, crd: &Crd) -> Result<Ruling, Fault> {
     let (scope, subject) = (judge.scope, judge.subject());
@@ -57,7 +52,7 @@ pub(super) async fn await_served(
 ) -> Result<Option<String>, Fault> {
     let client = &scope.cluster.client;
     let waiting_for = format!("the CRD {} to be established", crd.name);
-    if scope.plan.scene.clashing.contains(&crd.name) || scope.plan.scene.extent == Extent::Whole {
+    if scope.plan.scene.may_clash(subject) || scope.plan.scene.extent == Extent::Whole {
         let names = || async {
             let stored = client.read(&subject.address).await?.json();
             let Some(accepted) = condition(&stored["status"]["conditions"], "NamesAccepted") else {
@@ -118,54 +113,4 @@ pub(super) async fn await_discovery(scope: Scope<'_>) -> Result<(), Fault> {
         Ok(kinds.iter().all(|kind| listed.contains(kind)).then_some(()))
     };
     client.poll("the CRDs to appear in discovery", listed).await
-}
-
-/// The server would call a conversion webhook even for a dry run.
-pub(super) fn without_webhook(crd: &mut Value) {
-    FieldPath::of("spec.conversion").remove(crd);
-}
-
-/// Takes out what no verdict depends on. The server decodes a stored CRD many times over, so
-/// judging it whole and storing it slim costs half as much as storing it whole.
-pub(super) fn slim(scope: Scope<'_>, crd: &mut Value) {
-    let scene = &scope.plan.scene;
-    if scene.extent == Extent::Whole {
-        return;
-    }
-    let name = crd["metadata"]["name"].as_str().unwrap_or_default().to_owned();
-    if let Some(Value::Array(versions)) = crd.pointer_mut("/spec/versions") {
-        versions.retain(|version| {
-            version["storage"] == true
-                || scene.keeps_version(&name, version["name"].as_str().unwrap_or_default())
-        });
-    }
-    versions(crd)
-        .filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema"))
-        .for_each(remove_descriptions);
-}
-
-fn versions(crd: &mut Value) -> impl Iterator<Item = &mut Value> {
-    let versions = crd.pointer_mut("/spec/versions").and_then(Value::as_array_mut);
-    versions.into_iter().flatten().filter(|version| version.is_object())
-}
-
-fn remove_descriptions(schema: &mut Value) {
-    let Some(keywords) = schema.as_object_mut() else { return };
-    keywords.shift_remove("description");
-    for (keyword, value) in keywords {
-        match (keyword.as_str(), value) {
-            ("properties", Value::Object(properties)) => {
-                properties.values_mut().for_each(remove_descriptions)
-            }
-            ("items" | "additionalProperties", inner) => remove_descriptions(inner),
-            _ => {}
-        }
-    }
-}
-
-fn add_column(crd: &mut Value) {
-    for version in versions(crd) {
-        version["additionalPrinterColumns"] =
-            json!([{"name": NEW_COLUMN, "type": "string", "jsonPath": ".kind"}]);
-    }
 }

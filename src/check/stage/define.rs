@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{crds, write};
+use super::{crds, stored_crd, write};
 use crate::api::{Effect, Fault, Method};
 use crate::check::cluster::{self, SCRATCH_LABEL};
 use crate::check::judge::{Judge, Ruling, Scope};
@@ -41,8 +41,8 @@ pub(super) fn is_altered(subject: &Subject) -> bool {
 pub(super) fn alter(scope: Scope<'_>, subject: &Subject, body: &mut Value) {
     match subject.role {
         Role::Crd => {
-            crds::without_webhook(body);
-            crds::slim(scope, body);
+            stored_crd::without_webhook(body);
+            stored_crd::slim(scope, body);
         }
         Role::Binding(_) => drop(spare_scratch_namespaces(body)),
         _ => {}

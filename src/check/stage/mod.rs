@@ -10,6 +10,7 @@ mod pods;
 mod pods_against_controllers;
 mod priors;
 mod quota;
+mod stored_crd;
 mod tally;
 mod write;
 
@@ -142,8 +143,7 @@ impl<'a> Stages<'a> {
         priors::store(self.scope, wave).await?;
         let may_clash = |index: &usize| {
             let subject = &self.task(*index).subject;
-            subject.is_default_priority()
-                || subject.crd.as_ref().is_some_and(|crd| plan.scene.clashing.contains(&crd.name))
+            subject.is_default_priority() || plan.scene.may_clash(subject)
         };
         let (one_by_one, together): (Vec<_>, _) =
             self.select(|treatment| treatment == Treatment::Define(wave)).into_iter().partition(may_clash);

@@ -21,8 +21,7 @@ pub(super) async fn store(scope: Scope<'_>, wave: Wave) -> Result<(), Fault> {
     // Of two that want the same port or name, the same one must lose on every run.
     let may_clash = |index: &usize| {
         let subject = &priors[*index].subject;
-        !subject.allocations.is_empty()
-            || subject.crd.as_ref().is_some_and(|crd| scope.plan.scene.clashing.contains(&crd.name))
+        !subject.allocations.is_empty() || scope.plan.scene.may_clash(subject)
     };
     let (one_by_one, together): (Vec<_>, _) = indices.into_iter().partition(may_clash);
     for index in one_by_one {

@@ -16,7 +16,7 @@ use crate::check::judge::Scope;
 use crate::check::plan::{Extent, Role, Standing, Subject};
 use crate::check::quantity::Quantity;
 use crate::finding::Rule;
-use crate::manifest::{FieldPath, Remark, items};
+use crate::manifest::{FieldPath, GroupKind, Remark, items, text};
 use crate::rules::workload::{self, Workload};
 
 pub(super) type Amounts = BTreeMap<String, Quantity>;
@@ -262,10 +262,11 @@ fn requested(message: &str, times: u64) -> Option<Amounts> {
 /// Takes off what ties an object to its own namespace or to its stored self.
 fn make_portable(object: &mut Value) {
     let mut ties = ["metadata.uid", "metadata.resourceVersion"].map(FieldPath::of).to_vec();
-    if object["kind"] == "Pod" {
+    let role = Role::of(&GroupKind::of(text(&object["apiVersion"]), text(&object["kind"])));
+    if role == Role::Pod {
         ties.extend(["spec.serviceAccountName", "spec.serviceAccount"].map(FieldPath::of));
     }
-    if object["kind"] == "Service" && object["apiVersion"] == "v1" {
+    if role == Role::Service {
         ties.extend(["spec.clusterIP", "spec.clusterIPs", "spec.healthCheckNodePort"].map(FieldPath::of));
         // Without automatic node ports, only the numbered ones count.
         if object["spec"]["allocateLoadBalancerNodePorts"] != false {

@@ -24,9 +24,10 @@ use self::sources::{Sources, Supply};
 use self::unit::{State, Unit};
 use self::variables::Variables;
 use super::helm::{self, Installed};
-use super::render::{Failure, Outcome, Prior, Renderer, Tree, normalize};
+use super::render::{Failure, Outcome, Prior, Renderer, Tree};
 use super::{FluxCluster, SourceError};
 use crate::manifest::{Applier, Document, Reading, Redactor, Rendered};
+use crate::paths::normalize;
 
 /// With a name prefix, a Kustomization can make new ones of itself for ever.
 const MAX_DEPTH: usize = 24;

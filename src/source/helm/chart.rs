@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::files::{Files, complete, part_of, read};
 use crate::manifest::{self, ServedKind, SourceFile, parse_mapping};
-use crate::source::render::{Failure, Key, Outcome, Renderer, Tree, normalize};
+use crate::paths::normalize;
+use crate::source::render::{Failure, Key, Outcome, Renderer, Tree};
 
 pub(in crate::source) struct Chart {
     pub(super) files: Files,

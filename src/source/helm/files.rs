@@ -5,8 +5,9 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use crate::manifest::{items, parse_mapping};
+use crate::paths::normalize;
 use crate::source::remote::{CHART_ARCHIVE, Remote};
-use crate::source::render::{Failure, Outcome, Renderer, Tree, matcher, normalize};
+use crate::source::render::{Failure, Outcome, Renderer, Tree, matcher};
 
 const MAX_BYTES: u64 = 200 << 20;
 const MAX_DEPTH: usize = 8;

@@ -9,8 +9,9 @@ use serde_json::Value;
 use super::fields::{self, Target};
 use super::remote_base;
 use crate::manifest::{self, Redactor, SourceFile, items, parse_values, to_yaml};
+use crate::paths::{normalize, relative};
 use crate::source::remote::Remote;
-use crate::source::render::{Failure, Key, Tree, normalize, relative};
+use crate::source::render::{Failure, Key, Tree};
 
 pub(in crate::source) const FILE_NAMES: [&str; 3] =
     ["kustomization.yaml", "kustomization.yml", "Kustomization"];

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Bundle, FILE_NAMES};
 use crate::manifest::{self, Document, Object, Rendered, SourceFile, Written, parse_mapping};
-use crate::source::render::normalize;
+use crate::paths::normalize;
 
 const ORIGIN: &str = "    config.kubernetes.io/origin: |";
 

@@ -5,7 +5,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::{Address, semver};
-use crate::source::render::{Failure, Outcome, program, work_tree};
+use crate::paths::work_tree;
+use crate::source::render::{Failure, Outcome, program};
 
 pub(super) const SCHEMES: [&str; 4] = ["https", "http", "ssh", "git"];
 

@@ -23,9 +23,10 @@ pub(super) use self::past::is_copy;
 pub(super) use self::release::{Prior, render};
 pub(crate) use self::server::{Connection, Held, RenderServer};
 pub(super) use self::source_ignore::matcher;
-pub(super) use self::tree::{Naming, Tree, normalize, relative, work_tree};
+pub(super) use self::tree::{Naming, Tree};
 use super::{SourceError, helm, kustomize};
 use crate::control_plane::{ServerOptions, Workdir, machine};
+use crate::paths::normalize;
 
 /// What was rendered, by content. It stays in memory, because renderings hold Secrets.
 #[derive(Default)]

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Failure, Naming, Tree, work_tree};
+use super::{Failure, Naming, Tree};
+use crate::paths::{normalize, relative, work_tree};
 use crate::source::git::{Checkout, Past};
 use crate::source::{HelmChart, Input, SourceError, helm, kustomize};
 
@@ -77,7 +78,7 @@ impl Placed {
             Past::Untracked(_) => Some(file.to_owned()),
         });
         let naming = Naming::Past { reference: checkout.reference.clone(), working: working.to_owned() };
-        Self::new(input, &root, naming, super::relative(&root, &then)).map(Some)
+        Self::new(input, &root, naming, relative(&root, &then)).map(Some)
     }
 
     /// `copy` is another copy of the input itself, or of a folder around it. `None` if it is neither.
@@ -89,8 +90,7 @@ impl Placed {
             _ if !copy.join(&self.path).is_dir() => return Ok(None),
             _ => return Self::new(self.input.clone(), &copy, Naming::Local, self.path.clone()).map(Some),
         };
-        let twin =
-            |folder: &Path, path: &Path| Some(super::normalize(&copy.join(path.strip_prefix(folder).ok()?)));
+        let twin = |folder: &Path, path: &Path| Some(normalize(&copy.join(path.strip_prefix(folder).ok()?)));
         let Some((folder, theirs)) = ours
             .ancestors()
             .filter_map(|folder| Some((folder, twin(folder, &ours)?)))
@@ -103,7 +103,7 @@ impl Placed {
             Some(copied.filter(|copied| copied.is_file()).unwrap_or_else(|| file.to_owned()))
         });
         let root = work_tree(&theirs).unwrap_or(Path::new("/"));
-        Self::new(input, root, Naming::Local, super::relative(root, &theirs)).map(Some)
+        Self::new(input, root, Naming::Local, relative(root, &theirs)).map(Some)
     }
 
     fn with_values(&self, find: impl Fn(&Path) -> Option<PathBuf>) -> Input {

@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::source_ignore::SourceIgnore;
 use super::{Failure, Outcome};
 use crate::manifest::MAX_FILE_BYTES;
+use crate::paths::{normalize, relative, work_tree};
 
 /// Its methods take and give paths from its root.
 pub(in crate::source) struct Tree {
@@ -149,29 +150,4 @@ fn shown(path: &Path) -> String {
         path.starts_with(&working) || work_tree(&working).is_some_and(|tree| path.starts_with(tree));
     let path = if is_near { relative(&working, path) } else { normalize(path) };
     if path.as_os_str().is_empty() { ".".to_owned() } else { path.display().to_string() }
-}
-
-/// The git work tree around a canonical path.
-pub(in crate::source) fn work_tree(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
-}
-
-/// Without `.`, and with `..` only at the start.
-pub(in crate::source) fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
-            Component::ParentDir if normal.has_root() => {}
-            other => normal.push(other),
-        }
-    }
-    normal
-}
-
-/// The way from one folder to a path. Both are normal, and start at the same place.
-pub(in crate::source) fn relative(from: &Path, to: &Path) -> PathBuf {
-    let shared = from.components().zip(to.components()).take_while(|(ours, theirs)| ours == theirs).count();
-    from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
 }

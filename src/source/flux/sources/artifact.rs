@@ -6,8 +6,9 @@ use globset::GlobBuilder;
 use serde_json::{Value, json};
 
 use crate::manifest::{items, text};
+use crate::paths::normalize;
 use crate::source::flux::inventory::{Inventory, Reference};
-use crate::source::render::{Failure, Outcome, Tree, matcher, normalize};
+use crate::source::render::{Failure, Outcome, Tree, matcher};
 
 /// The source of each rule that makes `artifact`, and the rule with its paths less their `@alias/`.
 pub(super) fn copies_for(artifact: &Reference, inventory: &Inventory) -> Option<Vec<(Reference, Value)>> {

@@ -1,0 +1,104 @@
+//! The values of options, spelt alike on the command line and in dryrun.toml.
+
+use std::fmt::{self, Display};
+use std::marker::PhantomData;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use dryrun::Format;
+use serde::de::{self, Deserialize, Deserializer, Visitor};
+
+#[derive(Clone, Copy, Default, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Color {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+/// Seconds, or a number with `ms`, `s` or `m`.
+#[derive(Clone, Copy)]
+pub struct Timeout(pub Duration);
+
+impl FromStr for Timeout {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const DAY: f64 = 86_400.0;
+        let mut units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("", 1.0)].into_iter();
+        let seconds =
+            units.find_map(|(unit, factor)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * factor));
+        let seconds = seconds.filter(|&seconds| seconds > 0.0 && seconds <= DAY);
+        seconds
+            .map(|seconds| Self(Duration::from_secs_f64(seconds)))
+            .ok_or("expected a duration such as 90s or 2m")
+    }
+}
+
+#[derive(Clone)]
+pub struct ReportFile {
+    pub format: Format,
+    pub path: PathBuf,
+}
+
+impl FromStr for ReportFile {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (format, path) =
+            text.split_once('=').filter(|(_, path)| !path.is_empty()).ok_or("expected FORMAT=FILE")?;
+        Ok(Self { format: format.parse()?, path: path.into() })
+    }
+}
+
+/// A value of the file that is spelt as on the command line.
+struct Word<T>(T);
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Word<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut words = many(deserializer)?;
+        words
+            .pop()
+            .filter(|_| words.is_empty())
+            .map(Self)
+            .ok_or_else(|| de::Error::custom("expected one value"))
+    }
+}
+
+pub fn one<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    Word::deserialize(deserializer).map(|Word(word)| Some(word))
+}
+
+pub fn many<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    deserializer.deserialize_any(Words(PhantomData))
+}
+
+struct Words<T>(PhantomData<T>);
+
+impl<'de, T: FromStr<Err: Display>> Visitor<'de> for Words<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string in quotes, or a list of them")
+    }
+
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<Vec<T>, E> {
+        Ok(vec![word.parse().map_err(E::custom)?])
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Vec<T>, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut words: A) -> Result<Vec<T>, A::Error> {
+        std::iter::from_fn(|| words.next_element().transpose())
+            .map(|word| word.map(|Word(word)| word))
+            .collect()
+    }
+}
