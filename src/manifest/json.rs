@@ -69,6 +69,7 @@ impl Walker<'_> {
                 self.losses.push(Loss::DuplicateKey { name, first: replaced.key, again: key });
             }
         }
+        entries.shrink_to_fit();
         Ok(entries)
     }
 

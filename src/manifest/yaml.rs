@@ -1,7 +1,7 @@
 //! Builds a tree from the events of one YAML document.
 
 use std::collections::HashMap;
-use std::io::{BufRead, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
@@ -21,7 +21,8 @@ pub(super) fn parse(file: &str, mut range: Span, budget: &mut Budget) -> Parsed<
     // kubectl ends every line, and the parser panics on a block scalar that is not ended.
     let ending: &[u8] = if text.ends_with('\n') { b"" } else { b"\n" };
     let mut parser = Parser::new();
-    parser.set_input(text.as_bytes().chain(ending));
+    // The parser decodes all that it is offered at once, to four bytes a character.
+    parser.set_input(BufReader::new(text.as_bytes().chain(ending)));
     let mut builder = Builder {
         parser,
         file,
