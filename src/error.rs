@@ -2,7 +2,7 @@
 
 use crate::binaries::BinariesError;
 use crate::control_plane::ControlPlaneError;
-use crate::finding::Finding;
+use crate::manifest::Reading;
 use crate::source::SourceError;
 
 /// The check could not be made. Its message says why, and what to do.
@@ -29,7 +29,7 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         match *self.0 {
             Cause::Options(_) => ErrorKind::Options,
-            Cause::Source(_) | Cause::NoDocuments(_) => ErrorKind::Input,
+            Cause::Source(_) | Cause::NoDocuments(_) | Cause::NothingRendered(_) => ErrorKind::Input,
             Cause::ControlPlane(ControlPlaneError::Binaries(_)) => ErrorKind::Binaries,
             Cause::ControlPlane(_) => ErrorKind::Server,
         }
@@ -42,6 +42,8 @@ pub(crate) enum Cause {
     Options(&'static str),
     #[error("the input holds no Kubernetes documents{0}")]
     NoDocuments(String),
+    #[error("none of the input could be rendered{0}")]
+    NothingRendered(String),
     #[error(transparent)]
     Source(#[from] SourceError),
     #[error(transparent)]
@@ -49,12 +51,13 @@ pub(crate) enum Cause {
 }
 
 impl Cause {
-    /// `notes` say which files were skipped.
-    pub fn no_documents(notes: &[Finding]) -> Self {
-        let lines = notes.iter().filter_map(|note| {
+    /// Its notes say what was skipped.
+    pub fn no_documents(release: &Reading) -> Self {
+        let lines = release.findings.iter().filter_map(|note| {
             Some(format!("\n  {}: {}", note.location.as_ref()?.file.escape_debug(), note.message))
         });
-        Self::NoDocuments(lines.take(20).collect())
+        let notes = lines.take(20).collect();
+        if release.gaps.is_empty() { Self::NoDocuments(notes) } else { Self::NothingRendered(notes) }
     }
 }
 

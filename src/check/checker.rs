@@ -158,7 +158,7 @@ impl Run<'_> {
         if release.documents.is_empty()
             && release.findings.iter().all(|finding| finding.severity < Severity::Error)
         {
-            return Err(Cause::no_documents(&release.findings));
+            return Err(Cause::no_documents(release));
         }
         Ok(documents)
     }

@@ -1,13 +1,17 @@
 //! Finds known Secret values in text that the server or a renderer wrote.
 
 use base64::prelude::*;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::Document;
 use super::secret::{LAST_APPLIED, MASK, PUBLIC_FIELDS};
+use super::{Document, FieldPath};
 
 /// Values from this length on are masked wherever they turn up; shorter ones only as whole words.
 const DISTINCTIVE_LENGTH: usize = 8;
+
+/// What a template's `urlquery` escapes.
+const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// Removes known values from text, in each spelling that the server may echo.
 #[derive(Debug, Default, Clone)]
@@ -79,7 +83,10 @@ impl Redactor {
             return json;
         }
         let mut value: Value = super::parse_json(json.as_bytes()).unwrap_or_default();
+        // A Secret of Helm values may well hold the word `v1`.
+        let kind = ["apiVersion", "kind"].map(|key| (FieldPath::of(key), value[key].clone()));
         self.redact_value(&mut value);
+        kind.into_iter().for_each(|(path, word)| path.set(&mut value, word));
         value.to_string().into()
     }
 
@@ -127,7 +134,17 @@ impl Redactor {
             let quoted = Value::from(text).to_string();
             let escaped = &quoted[1..quoted.len() - 1];
             let by_go = escaped.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
-            let spellings = [text.trim(), escaped, &by_go, &BASE64_STANDARD.encode(text)];
+            let in_url = utf8_percent_encode(text, IN_QUERY).to_string();
+            let spellings = [
+                text.trim(),
+                escaped,
+                &by_go,
+                &BASE64_STANDARD.encode(text),
+                &text.replace('\'', "''"),
+                &in_url,
+                &in_url.replace("%20", "+"),
+            ];
+            self.spellings.extend(amid_base64(text));
             self.spellings.extend(spellings.into_iter().filter(|s| !s.is_empty()).map(str::to_owned));
             // A template indents or folds a value of several lines.
             let lines = text.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE_LENGTH);
@@ -147,6 +164,9 @@ impl Redactor {
                     .map(|(shown, _)| shown)
                     .filter(|shown| spelling.starts_with(shown));
                 hidden[start..start + shown.map_or(0, str::len)].fill(true);
+            }
+            if spelling.len() >= DISTINCTIVE_LENGTH {
+                folded(spelling, text).for_each(|found| hidden[found].fill(true));
             }
             for (start, _) in text.match_indices(spelling.as_str()) {
                 let end = start + spelling.len();
@@ -175,4 +195,25 @@ fn as_go_float(text: &str) -> Option<String> {
     let spelt = format!("{number:e}");
     let (digits, exponent) = spelt.split_once('e')?;
     Some(format!("{digits}e+{exponent:0>2}"))
+}
+
+/// The part of a longer base64 text that `text` alone decides, for each way that it can be aligned.
+fn amid_base64(text: &str) -> impl Iterator<Item = String> {
+    (0..3_usize).filter(|_| text.len() >= DISTINCTIVE_LENGTH).map(move |offset| {
+        let encoded = BASE64_STANDARD.encode(" ".repeat(offset) + text);
+        encoded[(offset * 4).div_ceil(3)..(offset + text.len()) * 4 / 3].to_owned()
+    })
+}
+
+/// Where `text` has the words of `spelling` with any space between them, as YAML folds a long line.
+fn folded<'a>(spelling: &'a str, text: &'a str) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
+    let parts = spelling.split_once(' ').filter(|(first, _)| !first.is_empty());
+    parts.into_iter().flat_map(move |(first, others)| {
+        text.match_indices(first).filter_map(move |(start, _)| {
+            let mut words = others.split_whitespace();
+            let rest = words
+                .try_fold(&text[start + first.len()..], |rest, word| rest.trim_start().strip_prefix(word))?;
+            Some(start..text.len() - rest.len())
+        })
+    })
 }

@@ -17,6 +17,8 @@ pub(crate) struct Rendered {
     pub withheld: Option<String>,
     /// The Secret values that may have gone into it.
     pub secrets: Redactor,
+    /// Its chart was given placeholders for encrypted values.
+    pub has_placeholders: bool,
 }
 
 impl Rendered {
@@ -27,6 +29,7 @@ impl Rendered {
             written: Written::InFile,
             withheld: None,
             secrets: secrets.clone(),
+            has_placeholders: false,
         }
     }
 }

@@ -4,7 +4,7 @@ use base64::prelude::*;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{FieldPath, Object};
+use super::{Document, FieldPath, Object};
 
 const CIPHERTEXT: &str = "ENC[";
 
@@ -16,18 +16,18 @@ const PLACEHOLDER: &str = "dryrun-sops-";
 pub(crate) enum Sealing {
     /// It is encrypted itself. Each placeholder has the type of its real value.
     Encrypted,
-    /// A chart made it of encrypted values, and YAML may read the real ones as any type.
+    /// Its chart has encrypted values, which templates and YAML may turn into any type.
     InValues,
 }
 
 impl Sealing {
-    pub fn of(object: &Object) -> Option<Self> {
-        if is_encrypted(object) {
-            return Some(Self::Encrypted);
+    pub fn of(document: &Document) -> Option<Self> {
+        let is_in_values = document.rendered.as_ref().is_some_and(|rendered| rendered.has_placeholders);
+        if is_encrypted(document.object()?) {
+            Some(Self::Encrypted)
+        } else {
+            is_in_values.then_some(Self::InValues)
         }
-        let may_hold = object.holds_secrets || holds_placeholder(&object.json);
-        (may_hold && !fields_where(&object.value(), holds_placeholder_in_any_form).is_empty())
-            .then_some(Self::InValues)
     }
 
     /// Returns the fields that now hold a placeholder.

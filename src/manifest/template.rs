@@ -32,14 +32,20 @@ impl Template {
         let (mut parts, mut documents) = (vec![Part::default()], vec![0]);
         // The parts that can still get children, each with how deep it is indented.
         let mut open: Vec<(usize, usize)> = Vec::new();
-        let (mut start, mut is_repeated) = (0, false);
+        let (mut start, mut is_repeated, mut in_comment, mut has_metadata) = (0, false, false, false);
         for line in file.text.split_inclusive('\n') {
-            if line.starts_with("---") {
+            // Two branches of an `if` need no separator between them.
+            if line.starts_with("---")
+                || (has_metadata && ["apiVersion:", "kind:"].iter().any(|key| line.starts_with(key)))
+            {
+                has_metadata = false;
                 documents.push(parts.len());
                 parts.push(Part::default());
                 open.clear();
             }
-            for part in parts_of(line.trim_end(), start) {
+            in_comment |= action_of(line).is_some_and(|action| action.starts_with("/*"));
+            has_metadata |= !in_comment && line.starts_with("metadata:");
+            for part in parts_of(if in_comment { "" } else { line.trim_end() }, start) {
                 // A dash may stand right below its key.
                 let depth = 2 * (part.span.start - start) + usize::from(part.is_item);
                 open.truncate(open.partition_point(|(outer, _)| *outer < depth));
@@ -49,10 +55,8 @@ impl Template {
                 parts.push(Part { is_repeated: std::mem::take(&mut is_repeated), ..part });
                 open.push((depth, index));
             }
-            is_repeated |= line
-                .trim_start()
-                .strip_prefix("{{")
-                .is_some_and(|action| action.trim_start_matches(['-', ' ']).starts_with("range "));
+            is_repeated |= action_of(line).is_some_and(|action| action.starts_with("range "));
+            in_comment &= !line.contains("*/");
             start += line.len();
         }
         Self { file, parts, documents }
@@ -79,16 +83,21 @@ impl Template {
         Some(span)
     }
 
-    /// The one document that can have made `object`, and its `kind`.
+    /// The document that spells out more of `object` than any other that can have made it, and its `kind`.
     fn document(&self, object: &Object) -> Option<(&Part, Span)> {
         let (kind, name) = (Value::from(object.kind.as_str()), Value::from(object.name.as_deref()));
         let fitting = self.documents.iter().map(|&index| &self.parts[index]).filter_map(|document| {
-            let names = self.named(document, "metadata").flat_map(|metadata| self.named(metadata, "name"));
-            let fits: Vec<_> = names.map(|written| self.may_give(written, &name)).collect();
             let kind = self.entry(document, "kind", &kind)?;
-            (fits.is_empty() || fits.contains(&true)).then(|| (document, kind.span.clone()))
+            let names = self.named(document, "metadata").flat_map(|metadata| self.named(metadata, "name"));
+            let fits: Vec<_> =
+                names.map(|written| self.may_give(written, &name).then(|| self.spelt(written))).collect();
+            let of_name = if fits.is_empty() { 0 } else { fits.into_iter().max()?? };
+            Some(((self.spelt(kind), of_name), document, kind.span.clone()))
         });
-        only(fitting)
+        let fitting: Vec<_> = fitting.collect();
+        let best = fitting.iter().map(|(spelt, ..)| *spelt).max()?;
+        only(fitting.into_iter().filter(|(spelt, ..)| *spelt == best))
+            .map(|(_, document, kind)| (document, kind))
     }
 
     fn entry<'a>(&'a self, parent: &'a Part, key: &'a str, value: &Value) -> Option<&'a Part> {
@@ -120,15 +129,32 @@ impl Template {
             (Some(literal), Value::Number(number)) => {
                 literal.starts_with('0') || literal == number.to_string()
             }
+            (None, Value::String(text)) => {
+                let (start, end) = self.ends(part);
+                text.starts_with(start) && text.ends_with(end)
+            }
             _ => true,
         }
+    }
+
+    /// How many characters of its value the template spells out.
+    fn spelt(&self, part: &Part) -> usize {
+        let (start, end) = self.ends(part);
+        self.literal(part).map_or(start.len() + end.len(), str::len)
+    }
+
+    /// The plain words before and after the actions of its value, such as `-headless`.
+    fn ends(&self, part: &Part) -> (&str, &str) {
+        let value = self.text(&part.value).trim_matches(['"', '\'']);
+        let start = value.split_once("{{").map(|(start, _)| start).filter(|start| is_plain(start));
+        let end = value.rsplit_once("}}").map(|(_, end)| end).filter(|end| is_plain(end));
+        (start.unwrap_or_default(), end.unwrap_or_default())
     }
 
     /// Its value, if that is one plain word.
     fn literal(&self, part: &Part) -> Option<&str> {
         let word = self.text(&part.value).trim_matches(['"', '\'']);
-        let is_plain = |c: char| c.is_alphanumeric() || "-_./:@".contains(c);
-        Some(word).filter(|word| !word.is_empty() && word.chars().all(is_plain) && part.children.is_empty())
+        Some(word).filter(|word| !word.is_empty() && is_plain(word) && part.children.is_empty())
     }
 
     fn named<'a>(&'a self, parent: &'a Part, key: &'a str) -> impl Iterator<Item = &'a Part> {
@@ -143,6 +169,11 @@ impl Template {
     fn text(&self, span: &Span) -> &str {
         &self.file.text[span.clone()]
     }
+}
+
+/// What follows the `{{` that opens a line.
+fn action_of(line: &str) -> Option<&str> {
+    Some(line.trim_start().strip_prefix("{{")?.trim_start_matches(['-', ' ']))
 }
 
 /// The dashes and the key that open a line, which starts at the offset `start`.
@@ -164,6 +195,10 @@ fn parts_of(line: &str, start: usize) -> Vec<Part> {
         });
     }
     parts
+}
+
+fn is_plain(word: &str) -> bool {
+    word.chars().all(|c| c.is_alphanumeric() || "-_./:@".contains(c))
 }
 
 fn only<T>(mut candidates: impl Iterator<Item = T>) -> Option<T> {
@@ -239,6 +274,18 @@ spec:
             assert_eq!(line_of(TEMPLATE, field), Some(line), "{field}");
         }
         assert_eq!(line_of("{{ include \"common.all\" . }}", "spec.type"), None);
+    }
+
+    #[test]
+    fn documents_are_told_apart_by_what_they_spell_out() {
+        let document = |kind: &str, name: &str| format!("kind: {kind}\nmetadata:\n  name: {name}\n");
+        let [any, headless, near] =
+            ["{{ .Name }}", "{{ .Name }}-headless", "sh{{ .Name }}"].map(|name| document("Service", name));
+        assert_eq!(line_of(&format!("{headless}---\n{any}"), ""), Some(5));
+        assert_eq!(line_of(&format!("{any}---\n{near}"), ""), Some(5));
+        assert_eq!(line_of(&format!("{any}---\n{any}"), ""), None);
+        assert_eq!(line_of(&format!("{}{{{{ else }}}}\n{any}", document("Pod", "a")), ""), Some(5));
+        assert_eq!(line_of(&format!("{{{{/*\nkind: Service\n*/}}}}\n{any}"), ""), Some(4));
     }
 
     proptest! {

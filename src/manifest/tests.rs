@@ -219,3 +219,26 @@ proptest! {
         prop_assert!(path.get(&value).is_some() && spelling.ends_with(rest));
     }
 }
+
+#[test]
+fn a_secret_value_is_found_as_templates_spell_it() {
+    let mut secrets = Redactor::default();
+    secrets.learn("it's a p@ss/word");
+    for spelt in ["'it''s a p@ss/word'", "it's a\n    p@ss/word", "it%27s+a+p%40ss%2Fword"] {
+        assert_eq!(secrets.redact(spelt).trim_matches('\''), "***", "{spelt}");
+    }
+    for user in ["u:", "us:", "use:"] {
+        let encoded =
+            base64::Engine::encode(&base64::prelude::BASE64_STANDARD, format!("{user}it's a p@ss/word@host"));
+        assert!(secrets.redact(&encoded).len() <= encoded.len() - 17, "{user}");
+    }
+}
+
+#[test]
+fn wide_characters_survive_the_parsers_buffer() {
+    let text = "é→𝄞".repeat(9000);
+    assert_eq!(
+        documents(format!("{HEAD}data: {{a: {text}}}"))[0].object().unwrap().value()["data"]["a"],
+        text
+    );
+}

@@ -40,9 +40,16 @@ impl Mending {
             problem.message.starts_with(&format!("{}.targetPort: Invalid value: 0:", problem.path))
                 && *mended == problem.path.key("port")
         };
+        // Server-side apply turns a map into null once its last field is gone.
+        let is_emptied = |mended: &FieldPath| {
+            problem.message.contains("Invalid value: \"null\"")
+                && mended.starts_with(&problem.path)
+                && problem.path.get(&self.object) == Some(&json!({}))
+        };
         self.mended.iter().any(|mended| {
             problem.path.starts_with(mended)
                 || is_defaulted(mended)
+                || is_emptied(mended)
                 || (misses_field && mended.starts_with(&problem.path))
         })
     }
@@ -91,6 +98,7 @@ impl Judge<'_> {
                 // A field that we took out is found only in the object as written.
                 found = problem::parse(&refusal, &self.body.value);
             }
+            self.drop_consequences_of_placeholders(&mut found);
             let mut progressed = false;
             for mut problem in found {
                 if problem.kind == Kind::Undecodable {

@@ -25,7 +25,7 @@ impl Judge<'_> {
             (Method::ServerSide, previous) => (
                 // The stored object has no last-applied annotation, and Helm's patch needs none.
                 if previous.is_some() { Method::Helm3 } else { Method::Kubectl },
-                "this fails only because of server-side apply; if your tool applies client-side, pass --apply client",
+                "this fails only because of server-side apply; if your tool applies client-side, pass --apply client, or for Helm 3 --apply helm3",
             ),
             _ => (
                 Method::ServerSide,

@@ -7,6 +7,29 @@ use crate::manifest::sops::{self, Sealing};
 use crate::manifest::{FieldPath, Step};
 
 impl Judge<'_> {
+    /// A placeholder that is no supported value also makes other fields forbidden or required.
+    pub(super) fn drop_consequences_of_placeholders(&self, problems: &mut Vec<Problem>) {
+        let says = |problem: &Problem, words: &str| problem.reason().starts_with(words);
+        if problems
+            .iter()
+            .any(|problem| says(problem, "Unsupported value") && self.is_about_placeholder(problem))
+        {
+            problems.retain(|problem| !says(problem, "Forbidden") && !says(problem, "Required value"));
+        }
+    }
+
+    /// Whether the change that is refused may be only that a value was encrypted or decrypted.
+    pub(super) fn is_about_sealing(&self, problem: &Problem) -> bool {
+        let Some(prior) = self.task.prior.map(|prior| &self.scope.plan.priors[prior].subject) else {
+            return false;
+        };
+        let before = prior.body(&self.scope.plan.scene.allocations);
+        let mut placeholders = before.placeholders.iter().chain(&self.body.placeholders);
+        placeholders.any(|path| {
+            path.starts_with(&problem.path) && path.get(&before.value) != path.get(&self.body.value)
+        })
+    }
+
     pub(super) fn is_about_placeholder(&self, problem: &Problem) -> bool {
         let is_about_shape = matches!(problem.kind, Kind::UnknownField | Kind::WrongType);
         match self.subject().sealing {
@@ -15,6 +38,8 @@ impl Judge<'_> {
             Some(Sealing::InValues) if problem.kind == Kind::UnknownField => {
                 return sops::holds_placeholder(&problem.path.to_string());
             }
+            // What a template's `int` makes of text.
+            Some(Sealing::InValues) if problem.message.contains("Invalid value: 0:") => return true,
             Some(_) => {}
         }
         let is_custom = self.subject().address.resource.patching == Patching::Merge;

@@ -22,11 +22,18 @@ pub(super) fn mark(items: &mut [Item], release: &[Document]) {
         if let Fate::Judged(task) = &mut items[superseded].fate {
             task.superseded = true;
         }
-        if !dual_ownership::defers(document) && !dual_ownership::defers(other) {
+        if !dual_ownership::defers(document) && !dual_ownership::defers(other) && !take_turns(document, other)
+        {
             let remark = dual_ownership::check(&id, other, document).unwrap_or_else(|| duplicate(&id, other));
             items[index].remarks.push(remark);
         }
     }
+}
+
+/// A hook exists only for its own event, so it may share its name.
+fn take_turns(first: &Document, second: &Document) -> bool {
+    let events = |document: &Document| document.object()?.mark("helm.sh/hook");
+    events(first) != events(second)
 }
 
 fn identify(item: &Item, document: &Document) -> Option<ObjectId> {

@@ -8,6 +8,7 @@ use super::handling::Handling;
 use super::{BuiltIns, Crd, Extent, OnUpdate, Role, Subject};
 use crate::api::Resource;
 use crate::check::Check;
+use crate::manifest::sops::Sealing;
 use crate::manifest::{Applier, Document, Object};
 use crate::source::Documents;
 
@@ -71,13 +72,11 @@ impl Planner<'_> {
             .collect()
     }
 
-    pub fn subject(&self, object: &Object, applier: Applier, resource: &Arc<Resource>) -> Subject {
-        Subject::new(
-            object,
-            resource,
-            &self.check.namespace,
-            Handling::of(object, applier, self.check.apply),
-            self.crd(object).cloned(),
-        )
+    /// `object` is that of `document`.
+    pub fn subject(&self, document: &Document, object: &Object, resource: &Arc<Resource>) -> Subject {
+        let handling = Handling::of(object, document.applier(), self.check.apply);
+        let subject =
+            Subject::new(object, resource, &self.check.namespace, handling, self.crd(object).cloned());
+        Subject { sealing: Sealing::of(document), ..subject }
     }
 }

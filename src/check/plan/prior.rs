@@ -63,7 +63,7 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
         }
         match catalogue.find(object).or_else(|| catalogue.built_ins.successor(object)) {
             Some(resource) => {
-                let subject = planner.subject(object, document.applier(), &resource);
+                let subject = planner.subject(document, object, &resource);
                 priors
                     .insert(id, Prior { document: document.clone(), subject, source, standing, wave: None });
             }

@@ -47,7 +47,7 @@ pub(super) fn plan(planner: &Planner, documents: &Documents, catalogue: &Catalog
                     .filter(|_| !remarks.iter().any(Remark::is_error))
                     .map(|why| Shared::Withheld(why.to_owned())),
             ),
-            Some(object) => match decide(planner, catalogue, object, document.applier(), &mut remarks) {
+            Some(object) => match decide(planner, catalogue, document, object, &mut remarks) {
                 (_, Some(Shared::MissingCrd(kind))) if may_hide_crds => {
                     (Fate::Skipped, Some(Shared::UnseenCrd(kind)))
                 }
@@ -73,8 +73,8 @@ pub(super) fn plan(planner: &Planner, documents: &Documents, catalogue: &Catalog
 fn decide(
     planner: &Planner,
     catalogue: &Catalogue,
+    document: &Document,
     object: &Object,
-    applier: Applier,
     remarks: &mut Vec<Remark>,
 ) -> (Fate, Option<Shared>) {
     let group_kind = object.group_kind();
@@ -101,7 +101,8 @@ fn decide(
             }
         };
     };
-    if resource.namespaced && object.namespace.is_none() && matches!(applier, Applier::Flux { .. }) {
+    if resource.namespaced && object.namespace.is_none() && matches!(document.applier(), Applier::Flux { .. })
+    {
         let remark = Remark::new(
             Rule::Server,
             "metadata.namespace: the namespace is not specified, and Flux has no default",
@@ -113,7 +114,7 @@ fn decide(
         );
         return (Fate::Rejected, None);
     }
-    let mut subject = planner.subject(object, applier, &resource);
+    let mut subject = planner.subject(document, object, &resource);
     if catalogue.crd(&group_kind).is_some_and(|crd| crd.declares_sops) {
         subject.sealing.take_if(|sealing| *sealing == Sealing::Encrypted);
     }

@@ -35,6 +35,7 @@ pub(super) fn assign(plan: &mut Plan, check: &Check, catalogue: &Catalogue, exte
         task.treatment = demand.treatment_of(task, frees_allocations);
     }
     settle_existing(plan);
+    note_ignored_crd_changes(plan);
     if demand.has_policies {
         note_unseen_updates(plan);
     }
@@ -81,6 +82,25 @@ fn note_unseen_updates(plan: &mut Plan) {
         let message =
             "policies judged this change only as a create, since it is stored before they are in force";
         plan.items[index].remarks.push(Remark::new(Rule::NotChecked, message));
+    }
+}
+
+fn note_ignored_crd_changes(plan: &mut Plan) {
+    let is_ignored = |Task { subject, prior, .. }: &Task| {
+        let differs = |prior: &Subject| {
+            prior.object.json != subject.object.json
+                && prior.object.value()["spec"] != subject.object.value()["spec"]
+        };
+        subject.role == Role::Crd
+            && subject.handling.on_update == OnUpdate::Leave
+            && prior.is_some_and(|prior| differs(&plan.priors[prior].subject))
+    };
+    let ignored: Vec<_> = plan.tasks().filter(|(_, task)| is_ignored(task)).map(|(index, _)| index).collect();
+    for index in ignored {
+        let message =
+            "the upgrade leaves this CRD as it is on the cluster, so its resources are judged by the old one";
+        let help = "Helm never updates crds/; apply the CRD yourself and pass it with --with, or in Flux set upgrade.crds: CreateReplace";
+        plan.items[index].remarks.push(Remark::new(Rule::NoEffect, message).with_help([help]));
     }
 }
 

@@ -46,7 +46,7 @@ impl Subject {
             address: resource
                 .address(object.namespace.as_deref().unwrap_or(namespace), object.name.as_deref()),
             handling,
-            sealing: Sealing::of(object),
+            sealing: None,
             allocations: if role == Role::Service {
                 Allocation::all_in(&object.value())
             } else {

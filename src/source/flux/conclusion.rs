@@ -1,21 +1,16 @@
 //! Says what was not rendered and why, and what is wrong with the order of the rest.
 
-use std::collections::HashSet;
-
 use indexmap::IndexMap;
 
-use super::inventory::{Inventory, Reference, is_flux_group};
+use super::inventory::Inventory;
 use super::unit::{State, Unit};
-use super::{release, secrets_of};
+use super::{order, secrets_of};
 use crate::finding::{Finding, Rule};
-use crate::manifest::{
-    Applier, Document, FLUX_NAMESPACE, FieldPath, Reading, Remark, SYSTEM_NAMESPACES, items,
-};
+use crate::manifest::{Document, FieldPath, Reading, Remark};
 use crate::rules::missing_dependency::{self, Certainty};
-use crate::rules::order::{Definition, Order, Step};
 use crate::rules::{dependency_cycle, unordered};
-use crate::source::SourceError;
 use crate::source::render::Failure;
+use crate::source::{SourceError, helm};
 
 /// `entry` is what findings call the entry folder.
 pub(super) fn conclude(
@@ -37,7 +32,7 @@ pub(super) fn conclude(
             Some(document) => remarks.push((document, remark)),
             None => reading.findings.push(remark.about_file(&entry)),
         };
-        for (index, dependency) in dependencies(unit).enumerate() {
+        for (index, dependency) in unit.dependencies().enumerate() {
             if inventory.get(&dependency).is_none() && !dependency.is_bootstrap() {
                 say(missing_dependency::remark(
                     &dependency,
@@ -68,8 +63,8 @@ pub(super) fn conclude(
         }
         reading.gaps.extend((!unit.is_elsewhere()).then(|| unit.owner.id.clone()));
     }
-    withhold_spare_crds(&mut documents);
-    let order = Order::new(steps(&units), &documents, &bootstrapped(&units, setting));
+    helm::withhold_spare_crds(&mut documents);
+    let order = order::of(&units, &documents, setting);
     remarks.extend(dependency_cycle::check(&order));
     remarks.extend(unordered::check(&order));
 
@@ -116,63 +111,4 @@ fn count(units: &[&Unit]) -> String {
         .map(|(count, kind)| format!("{count} {kind}{}", if count == 1 { "" } else { "s" }))
         .collect::<Vec<_>>()
         .join(" and ")
-}
-
-fn dependencies(unit: &Unit) -> impl Iterator<Item = Reference> {
-    let Reference { kind, namespace, .. } = &unit.reference;
-    items(&unit.spec["dependsOn"])
-        .iter()
-        .map(|entry| Reference { kind: kind.clone(), ..Reference::new(entry, namespace) })
-}
-
-/// Helm passes over a CRD of `crds/` that is there already.
-fn withhold_spare_crds(documents: &mut [Document]) {
-    let is_spare = |document: &Document| document.applier() == Applier::HelmCrds { replaces: false };
-    let name = |document: &Document| {
-        document.object().filter(|object| object.is_crd() && document.withheld().is_none())?.name.clone()
-    };
-    let mut installed: HashSet<_> =
-        documents.iter().filter(|document| !is_spare(document)).filter_map(name).collect();
-    for document in documents.iter_mut().filter(|document| is_spare(document)) {
-        if name(document).is_some_and(|name| !installed.insert(name)) {
-            document.withhold("another part of the cluster installs the same CRD");
-        }
-    }
-}
-
-/// What exists before Flux applies anything.
-fn bootstrapped(units: &[Unit], setting: &[Document]) -> impl Fn(&Definition) -> bool + use<> {
-    let first =
-        units.iter().filter(|unit| unit.parent.is_none_or(|parent| parent == 0) && !unit.is_release());
-    let namespaces =
-        first.map(|unit| unit.reference.namespace.as_str()).chain(SYSTEM_NAMESPACES).chain([FLUX_NAMESPACE]);
-    let mut existing: HashSet<_> = namespaces.map(|name| Definition::Namespace(name.to_owned())).collect();
-    existing.extend(setting.iter().filter_map(|document| Definition::of(document.object()?)));
-    move |definition| {
-        existing.contains(definition)
-            || matches!(definition, Definition::Crd(kind) if is_flux_group(&kind.group))
-    }
-}
-
-fn steps(units: &[Unit]) -> Vec<Step> {
-    let index_of = |reference: &Reference| units.iter().position(|unit| unit.reference == *reference);
-    let steps = units.iter().enumerate().map(|(index, unit)| {
-        let children = (0..units.len()).filter(|child| units[*child].parent == Some(index));
-        let checked = items(&unit.spec["healthChecks"])
-            .iter()
-            .filter_map(|check| index_of(&Reference::new(check, &unit.reference.namespace)));
-        let creates = unit.is_release() && unit.spec["install"]["createNamespace"] == true;
-        Step {
-            id: unit.owner.id.clone(),
-            document: unit.document,
-            parent: unit.parent,
-            depends_on: dependencies(unit)
-                .enumerate()
-                .filter_map(|(place, dependency)| Some((place, index_of(&dependency)?)))
-                .collect(),
-            awaits: if unit.spec["wait"] == true { children.collect() } else { checked.collect() },
-            creates_namespace: creates.then(|| release::target_namespace(unit).to_owned()),
-        }
-    });
-    steps.collect()
 }

@@ -1,11 +1,14 @@
 //! Follows a Flux cluster from its entry folder through every Kustomization and HelmRelease.
 
+mod assignment;
 mod conclusion;
 mod crds;
 mod envsubst;
 mod inventory;
 mod kustomization;
+mod order;
 mod release;
+mod releases;
 mod sources;
 mod unit;
 mod values;
@@ -23,7 +26,7 @@ use self::inventory::{Inventory, Reference};
 use self::sources::{Sources, Supply};
 use self::unit::{State, Unit};
 use self::variables::Variables;
-use super::helm::{self, Installed};
+use super::helm::Installed;
 use super::render::{Failure, Outcome, Prior, Renderer, Tree};
 use super::{FluxCluster, SourceError};
 use crate::manifest::{Applier, Document, Reading, Redactor, Rendered};
@@ -174,54 +177,6 @@ impl Walk<'_> {
             documents
         });
         self.adopt(index, documents);
-    }
-
-    async fn render_releases(&mut self, installed: &mut Installed) -> bool {
-        let mut ready = Vec::new();
-        for (index, unit) in
-            self.units.iter_mut().enumerate().filter(|(_, unit)| unit.is_pending() && unit.is_release())
-        {
-            let namespace = &unit.reference.namespace;
-            match self.sources.find_chart(&unit.spec, namespace, &self.inventory) {
-                Ok(chart) => ready.push((
-                    index,
-                    chart,
-                    values::gather(&unit.spec, namespace, &self.inventory, &mut unit.secrets),
-                )),
-                Err(source) => unit.state = State::Lacks(source),
-            }
-        }
-        let charts: Vec<_> = ready.iter().map(|(_, chart, _)| self.sources.open_chart(chart)).collect();
-        let (mut indices, mut releases) = (Vec::new(), Vec::new());
-        for ((index, _, values), chart) in ready.iter().zip(join_all(charts).await) {
-            match chart.and_then(|chart| {
-                Ok(release::describe(&self.units[*index], chart, values.as_ref().map_err(Failure::clone)?))
-            }) {
-                Ok(release) => {
-                    indices.push(*index);
-                    releases.push(release);
-                }
-                Err(failure) => self.units[*index].state = State::Failed(failure),
-            }
-        }
-        if releases.is_empty() {
-            return !ready.is_empty();
-        }
-        let releases: Vec<_> = releases.iter().collect();
-        let manifests = helm::render(self.renderer, &releases, self.prior, &self.documents, installed).await;
-        let mut deliveries = Vec::new();
-        for ((&index, release), manifest) in indices.iter().zip(&releases).zip(manifests) {
-            let manifest = manifest.map_err(|failure| release::excuse(release, failure));
-            let (unit, renderer) = (&self.units[index], self.renderer);
-            let request = &mut self.documents[unit.document.unwrap_or_default()];
-            let as_it_was = request.clone();
-            request.remarks.extend(manifest.iter().flat_map(|manifest| manifest.remarks(renderer)));
-            deliveries.push(async move { release::deliver(renderer, unit, &as_it_was, manifest?).await });
-        }
-        for (index, documents) in indices.into_iter().zip(join_all(deliveries).await) {
-            self.adopt(index, documents);
-        }
-        true
     }
 
     /// Takes in what the unit at `parent` applies, and finds the units among it.

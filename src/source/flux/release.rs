@@ -6,10 +6,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::inventory::Reference;
 use super::kustomization;
 use super::unit::Unit;
-use crate::manifest::{Applier, Document, HelmMethod, Rendered, Written, items, sops, text, to_yaml};
-use crate::source::helm::{Chart, CrdPolicy, Delivery, Manifest, Release};
+use crate::finding::Rule;
+use crate::manifest::{
+    Applier, Document, FieldPath, HelmMethod, Remark, Rendered, Written, items, text, to_yaml,
+};
+use crate::source::helm::{Chart, CrdPolicy, Delivery, Installed, Manifest, Release};
 use crate::source::kustomize::{self, Bundle, Reach};
 use crate::source::render::{Failure, Outcome, Renderer};
 
@@ -45,16 +49,36 @@ pub(super) fn describe(unit: &Unit, chart: Arc<Chart>, values: &Value) -> Releas
     }
 }
 
-/// A chart may refuse a placeholder where it would take the real value.
-pub(super) fn excuse(release: &Release, failure: Failure) -> Failure {
-    let has_placeholders =
-        release.values.iter().any(|values| sops::holds_placeholder(&String::from_utf8_lossy(values)));
+/// A chart may refuse what it would take with the cluster's own values. `lacking` are optional.
+pub(super) fn excuse(release: &Release, lacking: &[Reference], failure: Failure) -> Failure {
+    let circumstance = match lacking.iter().find(|source| source.kind == "Secret") {
+        Some(secret) => format!("without {secret}, which is not in Git"),
+        None if release.has_placeholders() => "with placeholders for its encrypted values".to_owned(),
+        None => return failure,
+    };
     match failure {
-        Failure::Broken(why) if has_placeholders => {
-            Failure::NotAtHand(format!("with placeholders for its encrypted values, the chart fails: {why}"))
+        Failure::Broken(why) if !why.starts_with("parse error") => {
+            Failure::NotAtHand(format!("{circumstance}, the chart fails: {why}"))
         }
         other => other,
     }
+}
+
+/// Flux packages a chart of a Git repository or a bucket again only for a new version.
+pub(super) fn unnoticed_change(unit: &Unit, release: &Release, installed: &Installed) -> Option<Remark> {
+    let (spec, chart) = (&unit.spec["chart"]["spec"], &release.chart);
+    let goes_by_version = ["GitRepository", "Bucket"].contains(&text(&spec["sourceRef"]["kind"]))
+        && spec["reconcileStrategy"] != "Revision"
+        && spec["valuesFiles"].is_null();
+    let earlier = installed.chart_of(release).filter(|_| goes_by_version)?;
+    chart.changes_within_version(earlier).then(|| {
+        Remark::new(
+            Rule::NoEffect,
+            "the chart has changed and its version has not, so Flux keeps the old chart",
+        )
+        .on(FieldPath::of("spec.chart.spec.chart"))
+        .with_help(["raise the version in Chart.yaml, or set reconcileStrategy: Revision"])
+    })
 }
 
 /// `request` is the HelmRelease's own document.

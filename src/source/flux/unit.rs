@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::envsubst::UNKNOWN;
 use super::inventory::Reference;
-use crate::manifest::{Document, FluxMark, Owner, OwnerId, Redactor};
+use crate::manifest::{Document, FluxMark, Owner, OwnerId, Redactor, items};
 use crate::source::kustomize::Built;
 use crate::source::render::Failure;
 
@@ -105,6 +105,13 @@ impl Unit {
 
     pub fn is_pending(&self) -> bool {
         matches!(self.state, State::New | State::Lacks(_))
+    }
+
+    pub fn dependencies(&self) -> impl Iterator<Item = Reference> {
+        let Reference { kind, namespace, .. } = &self.reference;
+        items(&self.spec["dependsOn"])
+            .iter()
+            .map(|entry| Reference { kind: kind.clone(), ..Reference::new(entry, namespace) })
     }
 
     pub fn source(&self) -> Reference {

@@ -2,13 +2,17 @@
 
 use serde_json::{Value, json};
 
+use super::assignment::Assignment;
 use super::inventory::{Datum, Inventory, Reference};
-use crate::manifest::{Redactor, items, parse_mapping, sops, text};
+use crate::manifest::{Redactor, Step, items, parse_mapping, sops, text};
 use crate::source::helm::merge;
 use crate::source::render::{Failure, Outcome};
 
-const MAX_INDEX: usize = 65_536;
-const MAX_DEPTH: usize = 30;
+/// The entries of `valuesFrom` that nothing defines, so far.
+pub(super) fn lacking(spec: &Value, namespace: &str, inventory: &Inventory) -> Vec<Reference> {
+    let sources = items(&spec["valuesFrom"]).iter().map(|from| Reference::new(from, namespace));
+    sources.filter(|source| inventory.get(source).is_none()).collect()
+}
 
 /// Adds to `secrets` what comes from Secrets.
 pub(super) fn gather(
@@ -17,94 +21,92 @@ pub(super) fn gather(
     inventory: &Inventory,
     secrets: &mut Redactor,
 ) -> Outcome<Value> {
+    let mut inline = Some(spec["values"].clone()).filter(Value::is_object).unwrap_or(json!({}));
     let mut values = json!({});
     for from in items(&spec["valuesFrom"]) {
         let source = Reference::new(from, namespace);
-        let key = from["valuesKey"].as_str().unwrap_or("values.yaml");
-        let entry = inventory.get(&source);
-        let datum = match entry.map(|entry| entry.data().swap_remove(key)) {
-            Some(Some(datum)) => datum,
-            None | Some(None) if from["optional"] == true => continue,
-            None => {
-                let why = format!("{source} holds values and is not in Git; supply it with --with");
-                return Err(Failure::NotAtHand(why));
+        let Some(datum) = datum(from, &source, inventory)? else { continue };
+        inventory.get(&source).into_iter().for_each(|entry| secrets.absorb(&entry.secrets));
+        let mut learn = |value: &Value| {
+            if source.kind == "Secret" {
+                secrets.learn_leaves(value);
             }
-            Some(None) => return Err(Failure::Broken(format!("{source} has no key {key}"))),
         };
-        let target = text(&from["targetPath"]);
-        let unknown =
-            || Failure::NotAtHand(format!("the values in {source} are encrypted whole, or unknown"));
-        let more = match (datum, target) {
-            (Datum::Unknown, _) => return Err(unknown()),
-            (Datum::Encrypted(file), "") => sops::outline_of_file(file).ok_or_else(unknown)?,
-            (Datum::Encrypted(_), _) => sops::placeholder(target).into(),
-            (Datum::Known(file), "") => parse_mapping(file.into()).map_err(|why| {
-                let why = if source.kind == "Secret" { String::new() } else { format!(": {why}") };
-                Failure::Broken(format!("{key} of {source} cannot be read{why}"))
-            })?,
-            (Datum::Known(text), _) if from["literal"] == true => text.into(),
-            (Datum::Known(text), _) => typed(&text),
-        };
-        entry.into_iter().for_each(|entry| secrets.absorb(&entry.secrets));
-        if source.kind == "Secret" {
-            secrets.learn_leaves(&more);
+        if text(&from["targetPath"]).is_empty() {
+            let more = file(datum, &source)?;
+            learn(&more);
+            merge(&mut values, more);
+            continue;
         }
-        match slot(&mut values, target, 0) {
-            Some(whole) if target.is_empty() => merge(whole, more),
-            Some(slot) => *slot = more,
-            None => return Err(Failure::Broken(format!("the targetPath {target:?} cannot be read"))),
+        let (assignments, before) = (assignments(datum, from, &source)?, values.clone());
+        merge(&mut values, inline.clone());
+        for assignment in assignments {
+            learn(&assignment.value);
+            assignment.apply(&mut values);
+            if reaches_inline(&assignment.path, &before, &inline) {
+                assignment.apply(&mut inline);
+            }
         }
     }
-    if spec["values"].is_object() {
-        merge(&mut values, spec["values"].clone());
-    }
+    merge(&mut values, inline);
     let undecided = |switch| Failure::NotAtHand(format!("the switch {switch} of the values is encrypted"));
     sops::use_placeholders_in_values(&mut values).map_err(undecided)?;
     Ok(values)
 }
 
-/// As `--set` reads a value; in quotes it stays a string.
-fn typed(text: &str) -> Value {
-    if ['"', '\''].iter().any(|&quote| text.len() > 1 && text.starts_with(quote) && text.ends_with(quote)) {
-        return text.trim_matches(['"', '\'']).into();
-    }
-    if let Some(list) =
-        text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).filter(|list| !list.contains('{'))
-    {
-        return list.split(',').map(typed).collect();
-    }
-    match (text.to_lowercase().as_str(), text.parse::<i64>()) {
-        ("true", _) => true.into(),
-        ("false", _) => false.into(),
-        ("null", _) => Value::Null,
-        (_, Ok(number)) if text == "0" || !text.starts_with('0') => number.into(),
-        _ => text.replace("\\,", ",").into(),
+/// `None` if it is optional, and absent.
+fn datum(from: &Value, source: &Reference, inventory: &Inventory) -> Outcome<Option<Datum>> {
+    let key = from["valuesKey"].as_str().unwrap_or("values.yaml");
+    match inventory.get(source).map(|entry| entry.data().swap_remove(key)) {
+        Some(Some(datum)) => Ok(Some(datum)),
+        _ if from["optional"] == true => Ok(None),
+        Some(None) => Err(Failure::Broken(format!("{source} has no key {key}"))),
+        None => {
+            Err(Failure::NotAtHand(format!("{source} holds values and is not in Git; supply it with --with")))
+        }
     }
 }
 
-/// Makes the place that a path such as `a.b\.c[0].d` names.
-fn slot<'a>(node: &'a mut Value, path: &str, depth: usize) -> Option<&'a mut Value> {
-    if path.is_empty() || depth > MAX_DEPTH {
-        return path.is_empty().then_some(node);
+fn unknown(source: &Reference) -> Failure {
+    Failure::NotAtHand(format!("the values in {source} are encrypted whole, or unknown"))
+}
+
+fn file(datum: Datum, source: &Reference) -> Outcome<Value> {
+    match datum {
+        Datum::Unknown => Err(unknown(source)),
+        Datum::Encrypted(file) => sops::outline_of_file(file).ok_or_else(|| unknown(source)),
+        Datum::Known(file) => parse_mapping(file.into()).map_err(|why| {
+            let why = if source.kind == "Secret" { String::new() } else { format!(": {why}") };
+            Failure::Broken(format!("the values in {source} cannot be read{why}"))
+        }),
     }
-    if let Some(rest) = path.strip_prefix('[') {
-        let (index, rest) = rest.split_once(']')?;
-        let index = index.parse::<usize>().ok().filter(|index| *index <= MAX_INDEX)?;
-        if !node.is_array() {
-            *node = json!([]);
+}
+
+fn assignments(datum: Datum, from: &Value, source: &Reference) -> Outcome<Vec<Assignment>> {
+    let path = text(&from["targetPath"]);
+    let whole = |text: String| Assignment::new(path, text.into()).map(|assignment| vec![assignment]);
+    let assignments = match datum {
+        Datum::Unknown => return Err(unknown(source)),
+        Datum::Encrypted(_) => whole(sops::placeholder(path)),
+        Datum::Known(text) if from["literal"] == true => whole(text),
+        Datum::Known(text) => Assignment::parse(path, &text),
+    };
+    assignments.ok_or_else(|| {
+        Failure::Broken(format!(
+            "the value of {source} cannot be set at {path}: Flux reads both as --set does, so a comma or a brace needs a backslash"
+        ))
+    })
+}
+
+/// Flux merges the inline values last, but sets a `targetPath` in maps and lists that it shares with them.
+/// It shares those that the values `before` did not have too.
+fn reaches_inline(path: &[Step], before: &Value, inline: &Value) -> bool {
+    let [Step::Key(key), next, ..] = path else { return false };
+    match (&inline[key], next) {
+        (inline @ Value::Object(_), Step::Key(_)) => {
+            !before[key].is_object() || reaches_inline(&path[1..], &before[key], inline)
         }
-        let list = node.as_array_mut()?;
-        list.resize(list.len().max(index + 1), Value::Null);
-        return slot(&mut list[index], rest, depth + 1);
+        (Value::Array(items), Step::Index(index)) => *index < items.len(),
+        _ => false,
     }
-    let path = path.strip_prefix('.').unwrap_or(path);
-    let end = path
-        .match_indices(['.', '['])
-        .map(|(at, _)| at)
-        .find(|at| !path[..*at].ends_with('\\'))
-        .unwrap_or(path.len());
-    if !node.is_object() {
-        *node = json!({});
-    }
-    slot(&mut node[path[..end].replace('\\', "")], &path[end..], depth + 1)
 }

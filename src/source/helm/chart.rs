@@ -58,6 +58,14 @@ impl Chart {
         }
     }
 
+    pub fn changes_within_version(&self, earlier: &Self) -> bool {
+        let version = |chart: &Self| {
+            let description = parse_mapping(chart.files.get(Path::new("Chart.yaml"))?.clone()).ok()?;
+            Some([description["name"].clone(), description["version"].clone()])
+        };
+        self.key != earlier.key && version(self) == version(earlier)
+    }
+
     /// What findings call a file of the chart, where it is one that the user has.
     pub(super) fn name_of(&self, path: &Path) -> Option<String> {
         let folder = self.folder.as_ref().filter(|_| self.own.contains(path))?;

@@ -1,10 +1,10 @@
 //! From what Helm printed to what it would apply.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::template::MAX_STORED_BYTES;
+use super::record::MAX_STORED_BYTES;
 use super::{Output, Release, files};
 use crate::finding::Rule;
 use crate::manifest::{
@@ -110,6 +110,7 @@ impl<'a> Manifest<'a> {
         }
         let mut shared = delivery.rendered.clone();
         shared.secrets.absorb(&self.secrets);
+        shared.has_placeholders = self.release.has_placeholders();
         let mut templates = HashMap::new();
         let mut place = |mut document: Document, applier| {
             document.default_namespace(namespace);
@@ -162,6 +163,21 @@ impl<'a> Manifest<'a> {
                     .remarks
                     .push(Remark::new(Rule::Render, message).on(FieldPath::of("kind")).with_help([help]));
             }
+        }
+    }
+}
+
+/// Helm passes over a CRD of `crds/` that is there already.
+pub(in crate::source) fn withhold_spare_crds(documents: &mut [Document]) {
+    let is_spare = |document: &Document| document.applier() == Applier::HelmCrds { replaces: false };
+    let name = |document: &Document| {
+        document.object().filter(|object| object.is_crd() && document.withheld().is_none())?.name.clone()
+    };
+    let mut installed: HashSet<_> =
+        documents.iter().filter(|document| !is_spare(document)).filter_map(name).collect();
+    for document in documents.iter_mut().filter(|document| is_spare(document)) {
+        if name(document).is_some_and(|name| !installed.insert(name)) {
+            document.withhold("another part of the cluster installs the same CRD");
         }
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::manifest::{items, parse_mapping};
 use crate::paths::normalize;
-use crate::source::remote::{CHART_ARCHIVE, Remote};
+use crate::source::remote::{self, CHART_ARCHIVE, Remote};
 use crate::source::render::{Failure, Outcome, Renderer, Tree, matcher};
 
 const MAX_BYTES: u64 = 200 << 20;
@@ -111,6 +111,7 @@ pub(super) async fn complete(
         let locked = items(&lock["dependencies"]).iter().find(|locked| locked["name"] == dependency["name"]);
         let [name, version, repository] = ["name", "version", "repository"]
             .map(|key| locked.unwrap_or(dependency)[key].as_str().unwrap_or_default());
+        let repository = &remote::url_of_repository(repository, renderer.options.timeout).await?;
         let subchart = if let Some(local) = repository.strip_prefix("file://") {
             let path = tree.resolve(&path.join(local))?;
             renderer.cache.note_read(tree.working_path(&path));

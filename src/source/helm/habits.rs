@@ -1,11 +1,9 @@
-//! What a chart asks of a cluster, told from the text of its templates.
+//! What a chart asks of a cluster and of the network, told from the text of its templates and schemas.
 
 use std::collections::BTreeSet;
 
 use super::Chart;
-use super::files::{Files, part_of};
-
-const REVISION: &str = ".Release.Revision";
+use super::revision::REVISION;
 
 impl Chart {
     /// Whether it may render differently once another release has brought `group`.
@@ -20,26 +18,8 @@ impl Chart {
         [".IsUpgrade", ".IsInstall", REVISION].iter().any(|word| self.templates.contains(word))
     }
 
-    /// `helm template` always renders revision 1, and Jobs are often named for the revision.
-    pub(super) fn files_of_next_revision(&self) -> Files {
-        let advance = |text: &str| {
-            let mut advanced = String::new();
-            for part in text.split_inclusive(REVISION) {
-                let before = part.trim_end_matches(|c: char| c.is_alphanumeric() || "_.$".contains(c));
-                match part.ends_with(REVISION) && !before.ends_with(')') {
-                    true => advanced.push_str(&format!("{before}(add1 {})", &part[before.len()..])),
-                    false => advanced.push_str(part),
-                }
-            }
-            advanced
-        };
-        let mut files = self.files.clone();
-        for (_, bytes) in files.iter_mut().filter(|(path, _)| part_of(path) == Some("templates")) {
-            if let Ok(text) = std::str::from_utf8(bytes) {
-                *bytes = advance(text).into();
-            }
-        }
-        files
+    pub fn looks_up(&self) -> bool {
+        !self.looked_up_kinds().is_empty()
     }
 
     /// The kinds that it names in calls of `lookup`. One that is computed is taken for a Secret or a ConfigMap.

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Chart, CrdPolicy, Delivery, Installed, Release, ValuesFiles, render, template};
+use super::{Chart, CrdPolicy, Delivery, Installed, Release, ValuesFiles, command, render};
 use crate::finding::{Location, Position};
 use crate::manifest::{Applier, Document, HelmMethod, Owner, OwnerId, Reading, Redactor, Rendered};
 use crate::source::render::{Failure, Prior, Renderer, Tree};
@@ -66,6 +66,6 @@ fn blamed_template(chart: &Chart, failure: &Failure) -> Option<Location> {
 /// Helm knows only the copies.
 fn with_names_of_values(complaint: String, input: &HelmChart) -> String {
     input.values.iter().enumerate().fold(complaint, |complaint, (index, path)| {
-        complaint.replace(&template::values_file(index), &path.to_string_lossy())
+        complaint.replace(&command::values_file(index), &path.to_string_lossy())
     })
 }

@@ -1,11 +1,13 @@
 //! Renders charts with the user's helm, against a real server.
 
 mod chart;
+mod command;
 mod documents;
 mod files;
 mod habits;
 mod input;
-mod template;
+mod record;
+mod revision;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -14,10 +16,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub(super) use self::chart::{Chart, ValuesFiles};
-pub(super) use self::documents::{CrdPolicy, Delivery, Manifest};
+pub(super) use self::documents::{CrdPolicy, Delivery, Manifest, withhold_spare_crds};
 pub(super) use self::input::read;
 use super::render::{Held, Key, Outcome, Prior, Renderer};
-use crate::manifest::{Document, Redactor, ServedKind};
+use crate::manifest::{Document, Redactor, ServedKind, sops};
 
 /// One release's CRDs can change what another renders, and that one's a third.
 const MAX_ROUNDS: usize = 4;
@@ -43,17 +45,32 @@ pub(super) struct Output {
     stored_bytes: Option<usize>,
 }
 
-/// Releases by namespace and name, each with its rendering and the key of its content.
+/// Releases by namespace and name.
 #[derive(Default)]
-pub(super) struct Installed(HashMap<(String, String), (Key, Arc<Output>)>);
+pub(super) struct Installed(HashMap<(String, String), Installation>);
+
+struct Installation {
+    chart: Arc<Chart>,
+    /// Of all that it was rendered from.
+    content: Key,
+    output: Arc<Output>,
+}
 
 impl Installed {
-    fn get(&self, release: &Release) -> Option<&(Key, Arc<Output>)> {
+    fn get(&self, release: &Release) -> Option<&Installation> {
         self.0.get(&(release.namespace.clone(), release.name.clone()))
+    }
+
+    pub fn chart_of(&self, release: &Release) -> Option<&Chart> {
+        Some(&self.get(release)?.chart)
     }
 }
 
 impl Release {
+    pub fn has_placeholders(&self) -> bool {
+        self.values.iter().any(|values| sops::holds_placeholder(&String::from_utf8_lossy(values)))
+    }
+
     fn checks_schema(&self, renderer: &Renderer<'_>) -> bool {
         !(self.ignores_schema || renderer.options.binaries.offline && self.chart.has_remote_schema())
     }
@@ -138,8 +155,9 @@ pub(super) async fn render<'a>(
         if values_look_up || release.chart.looked_up_kinds().contains("Secret") {
             secrets.learn_secrets_in(&held.documents);
         }
-        let (key, output) = result.map_err(|failure| failure.map(|why| secrets.redact(&why)))?;
-        installed.0.insert((release.namespace.clone(), release.name.clone()), (key, output.clone()));
+        let (content, output) = result.map_err(|failure| failure.map(|why| secrets.redact(&why)))?;
+        let installation = Installation { chart: release.chart.clone(), content, output: output.clone() };
+        installed.0.insert((release.namespace.clone(), release.name.clone()), installation);
         Ok(Manifest::new(release, &output, prior.installed.get(release).is_some(), &existing, secrets))
     });
     manifests.collect()
@@ -154,13 +172,14 @@ async fn render_one(
 ) -> Outcome<(Key, Arc<Output>)> {
     let content = release.key(kinds);
     let earlier = prior.installed.get(release);
-    if let Some(unchanged) = earlier.filter(|(key, _)| *key == content && release.waits_for_change) {
-        return Ok(unchanged.clone());
+    if let Some(unchanged) = earlier.filter(|earlier| earlier.content == content && release.waits_for_change)
+    {
+        return Ok((content, unchanged.output.clone()));
     }
     let is_upgrade = earlier.is_some() && release.chart.tells_upgrades_apart();
-    let objects = (!release.chart.looked_up_kinds().is_empty()).then_some(held.key);
+    let objects = release.chart.looks_up().then_some(held.key);
     let key = Key::of(&(content, renderer.server.identity(), is_upgrade, objects));
     let rendering =
-        async { template::run(renderer, release, earlier.is_some(), held, kinds).await.map(Arc::new) };
+        async { command::run(renderer, release, earlier.is_some(), held, kinds).await.map(Arc::new) };
     Ok((content, renderer.cache.releases.get(key, rendering).await?))
 }

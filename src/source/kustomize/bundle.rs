@@ -37,6 +37,7 @@ pub(in crate::source) struct Bundle {
 
 pub(super) enum Stop {
     Needs(Remote),
+    HelmCharts { file: String },
     Failed(Failure),
 }
 
@@ -100,6 +101,10 @@ impl Bundle {
         for (place, name) in names {
             text = text.replace(&*place.to_string_lossy(), name);
         }
+        // An unquoted password may start with `*`, and its file cannot be read to tell.
+        for anchor in text.split("unknown anchor '").skip(1).filter_map(|rest| rest.split('\'').next()) {
+            secrets.learn(anchor);
+        }
         secrets.redact(&text.replace("'source/", "'"))
     }
 }
@@ -144,9 +149,7 @@ impl Gatherer<'_> {
         if folder.depth > MAX_DEPTH {
             return refuse("its bases are nested too deeply");
         } else if has("helmcharts") || has("helmchartinflationgenerator") {
-            return refuse(
-                "helmCharts is not supported; pipe `kustomize build --enable-helm` into `dryrun -`",
-            );
+            return Err(Stop::HelmCharts { file: name });
         } else if holds == Target::Plugin && fields::REWRITING.into_iter().any(has) {
             return refuse("patching the configuration of a generator or transformer is not supported");
         }

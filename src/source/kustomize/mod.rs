@@ -91,6 +91,16 @@ pub(super) async fn build(
         match bundle {
             Ok(bundle) => return run(renderer, bundle, reach).await,
             Err(Stop::Failed(failure)) => return Err(failure),
+            Err(Stop::HelmCharts { file }) => {
+                return Err(match reach {
+                    Reach::WholeSource => {
+                        Failure::Broken(format!("{file} has helmCharts, which Flux does not run"))
+                    }
+                    Reach::OwnFolder => Failure::NotAtHand(format!(
+                        "{file} has helmCharts; pipe `kustomize build --enable-helm` into `dryrun -`"
+                    )),
+                });
+            }
             Err(Stop::Needs(remote)) => {
                 let tree = Arc::new(remote.open(renderer).await?);
                 remotes.insert(remote, tree);

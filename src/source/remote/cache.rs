@@ -69,7 +69,7 @@ impl Remote {
                     .map_err(unwritable)?;
                 Ok(folder)
             }
-            Err(Failure::Broken(why)) if says_absent(&why) => {
+            Err(Failure::Broken(why)) if self.is_absent(&why) => {
                 Err(Failure::Broken(format!("{self} does not exist: {why}")))
             }
             Err(Failure::Broken(_)) if age.is_some() => {
@@ -104,18 +104,6 @@ impl Remote {
             semver::is_exact(word) || (word.len() >= 40 && word.chars().all(|c| c.is_ascii_hexdigit()))
         })
     }
-}
-
-/// Whether the repository answered, and lacks what was asked for.
-fn says_absent(complaint: &str) -> bool {
-    let signs = [
-        "couldn't find remote ref",
-        "no tag matches",
-        "not found in http",
-        "no chart version found",
-        "could not locate a version",
-    ];
-    signs.iter().any(|words| complaint.contains(words))
 }
 
 #[cfg(test)]

@@ -10,6 +10,10 @@ use crate::source::render::{Failure, Outcome, program};
 
 pub(super) const SCHEMES: [&str; 4] = ["https", "http", "ssh", "git"];
 
+/// How git says that a repository answered, and lacks what was asked for.
+pub(super) const ABSENCE: &[&str] =
+    &["no tag matches", "couldn't find remote ref", "unable to read tree", "reference is not a tree"];
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(in crate::source) enum GitRevision {
     /// A branch, a tag, a full ref or a commit.

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub(super) use self::address::Address;
 pub(super) use self::git::{GitRevision, is_same_repository, remotes_of};
-pub(super) use self::registry::{CHART_ARCHIVE, OciRevision, Registry};
+pub(super) use self::registry::{CHART_ARCHIVE, OciRevision, Registry, url_of_repository};
 use super::render::{Failure, Outcome};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -68,6 +68,16 @@ impl Remote {
             Self::OciArtifact(registry, revision) => registry.pull_artifact(revision, into, limit).await,
             Self::File(address) => file::fetch(address, into, limit).await,
         }
+    }
+
+    /// Otherwise the fault may be the network's, or one of credentials.
+    fn is_absent(&self, complaint: &str) -> bool {
+        let signs = match self {
+            Self::Git(..) => git::ABSENCE,
+            Self::Chart { .. } | Self::OciChart(..) | Self::OciArtifact(..) => registry::ABSENCE,
+            Self::File(_) => &[],
+        };
+        signs.iter().any(|words| complaint.contains(words))
     }
 
     fn address(&self) -> &Address {

@@ -13,6 +13,16 @@ use crate::source::render::{Failure, Outcome, program};
 /// What a fetched chart is called in its folder.
 pub(in crate::source) const CHART_ARCHIVE: &str = "chart.tgz";
 
+/// How helm and flux say that a repository answered, and lacks what was asked for.
+pub(super) const ABSENCE: &[&str] = &[
+    "no tag matches",
+    "not found in http",
+    "no chart name found",
+    "no chart version found",
+    "could not locate a version",
+    "MANIFEST_UNKNOWN",
+];
+
 /// One repository of an OCI registry.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(in crate::source) struct Registry {
@@ -106,9 +116,7 @@ pub(super) async fn pull_chart(
     limit: Duration,
 ) -> Outcome<()> {
     // Helm uses the user's credentials only for a repository that it is given by its alias.
-    let known =
-        program::run(helm(scratch, &["repo", "list", "--output=json"])?, limit).await.unwrap_or_default();
-    let known: Value = serde_json::from_str(&known).unwrap_or_default();
+    let known = known_repositories(limit).await?;
     let url = repository.as_str().trim_end_matches('/');
     let is_ours =
         |entry: &&Value| entry["url"].as_str().is_some_and(|known| known.trim_end_matches('/') == url);
@@ -121,6 +129,26 @@ pub(super) async fn pull_chart(
         None => helm(scratch, &["pull", &version, &format!("--repo={url}"), "--", name])?,
     };
     pull(command, into, limit).await
+}
+
+/// A chart may name the repository of a dependency by the user's alias for it.
+pub(in crate::source) async fn url_of_repository(written: &str, limit: Duration) -> Outcome<String> {
+    let Some(alias) = written.strip_prefix('@').or_else(|| written.strip_prefix("alias:")) else {
+        return Ok(written.to_owned());
+    };
+    let known = known_repositories(limit).await?;
+    let url =
+        items(&known).iter().find(|entry| entry["name"] == alias).and_then(|entry| entry["url"].as_str());
+    url.map(str::to_owned).ok_or_else(|| {
+        Failure::NotAtHand(format!("helm knows no repository {written}; add it with `helm repo add`"))
+    })
+}
+
+async fn known_repositories(limit: Duration) -> Outcome<Value> {
+    let mut helm = Command::new(program::require("helm", "fetching a chart")?);
+    helm.args(["repo", "list", "--output=json"]);
+    // It fails where there are none.
+    Ok(serde_json::from_str(&program::run(helm, limit).await.unwrap_or_default()).unwrap_or_default())
 }
 
 /// With caches of its own, so that the user's stay as they are.

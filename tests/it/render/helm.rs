@@ -44,6 +44,8 @@ fn an_upgrade_from_a_ref_leaves_crds_alone() {
         .check("--helm c --base HEAD")
         .exits(1)
         .says("depth")
+        .says("leaves this CRD as it is")
+        .never_says("Invalid value: \\\"null")
         .says("does not install what is new")
         .says("no CRD defines Bin");
     assert_eq!(outcome.messages("removed"), ["the release removes ConfigMap default/gone"]);

@@ -6,6 +6,7 @@ mod helm;
 mod kustomize;
 mod remote;
 mod secrets;
+mod values;
 
 use serde_json::Value;
 

@@ -166,6 +166,17 @@ fn sources_are_fetched_once_and_counted_when_absent() {
     let requests = host.requests().len();
     assert_eq!(fetched(run("--offline=false")).0, names);
     assert_eq!(host.requests().len(), requests);
+
+    // Through an alias, which is how Helm is given credentials.
+    Outcome::of(project.command("helm").args(["repo", "add", "mine", url])).exits(0);
+    let dependent = |name: &str| {
+        chart("top") + &format!("dependencies: [{{name: {name}, version: 1.0.0, repository: '@mine'}}]")
+    };
+    let words = "--helm top --cache-dir cache --origin conda-forge --offline=false";
+    project.write("top/Chart.yaml", dependent("c"));
+    assert_eq!(project.check(words).exits(0).documents("name"), ["from-release-name"]);
+    project.write("top/Chart.yaml", dependent("typo"));
+    project.check(words).exits(1).says("does not exist");
 }
 
 #[test]

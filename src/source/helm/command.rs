@@ -1,18 +1,12 @@
 //! Runs `helm template` against the server.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
-use base64::prelude::*;
-
-use super::{Output, Release};
+use super::{Output, Release, record};
 use crate::manifest::{self, Document, GroupKind, ServedKind, SourceFile};
 use crate::source::render::{Failure, Held, Key, Outcome, Renderer, program};
-
-/// What a Secret can hold.
-pub(super) const MAX_STORED_BYTES: usize = 1 << 20;
 
 pub(super) async fn run(
     renderer: &Renderer<'_>,
@@ -99,22 +93,14 @@ pub(super) async fn run(
     }
     let printed = printed?;
 
-    // Helm's own record of the release is asked for only where it may be too large.
-    let files =
-        release.chart.files.iter().filter(|(path, _)| !path.starts_with("charts")).map(|(_, bytes)| bytes);
-    let mut rough: String = files.chain(&release.values).map(|bytes| BASE64_STANDARD.encode(bytes)).collect();
-    rough.push_str(&printed);
     let mut stored_bytes = None;
-    if rough.len() > MAX_STORED_BYTES / 2
-        && stored_size(rough, flate2::Compression::fast()).await > MAX_STORED_BYTES * 3 / 4
-    {
-        let record = call(words("install --dry-run=server --take-ownership --output=json"), &[]).await;
-        stored_bytes = match record {
-            Ok(record) => Some(stored_size(record, flate2::Compression::best()).await),
+    if record::may_be_too_large(release, &printed).await {
+        match call(words("install --dry-run=server --take-ownership --output=json"), &[]).await {
+            Ok(json) => stored_bytes = Some(record::stored_size(json).await),
             Err(failure @ Failure::Fatal(_)) => return Err(failure),
             // What Helm refuses here gets a finding from the server.
-            Err(_) => None,
-        };
+            Err(_) => {}
+        }
     }
     let _ = std::fs::remove_dir_all(&folder);
     Ok(Output { documents: crate::blocking::run(move || read(printed)).await, assumed, stored_bytes })
@@ -137,16 +123,6 @@ fn read(printed: String) -> Vec<Document> {
         document.template = above.last().map(|(_, template)| template.clone());
     }
     documents
-}
-
-/// After gzip and base64.
-async fn stored_size(text: String, level: flate2::Compression) -> usize {
-    crate::blocking::run(move || {
-        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), level);
-        let packed = encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish());
-        packed.unwrap_or_default().len().div_ceil(3) * 4
-    })
-    .await
 }
 
 /// The custom kinds in `no matches for kind "K" in version "G/V"`.
