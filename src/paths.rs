@@ -26,3 +26,10 @@ pub(crate) fn relative(from: &Path, to: &Path) -> PathBuf {
     let shared = from.components().zip(to.components()).take_while(|(ours, theirs)| ours == theirs).count();
     from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
 }
+
+/// Absolute, and without links in the part of its folder that exists.
+pub(crate) fn in_real_folder(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let real = |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));
+    normalize(&path.ancestors().skip(1).find_map(real).unwrap_or_else(|| path.clone()))
+}

@@ -1,20 +1,22 @@
 //! Runs a check on each of its Kubernetes versions, once or again and again.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::OnceCell;
 
 use super::render_server::LazyServer;
+use super::server_logs::without_secrets;
 use super::session::Session;
 use super::{Check, only_new};
 use crate::binaries::KubernetesVersion;
-use crate::control_plane::{ControlPlaneError, machine};
+use crate::control_plane::{Workdir, machine};
 use crate::error::{Cause, Error};
 use crate::finding::{Severity, Waiver};
-use crate::manifest::Redactor;
+use crate::paths::in_real_folder;
+use crate::progress::Event;
 use crate::report::Report;
 use crate::source::{Documents, FileCache, RenderCache, Renderer};
 
@@ -27,7 +29,7 @@ pub struct Checker {
     lifetime: Lifetime,
     files: FileCache,
     renderings: RenderCache,
-    versions: Vec<Servers>,
+    versions: Vec<Sessions>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +39,7 @@ enum Lifetime {
 }
 
 /// The servers of one Kubernetes version.
-struct Servers {
+struct Sessions {
     version: KubernetesVersion,
     release: Option<Session>,
     /// Judges the base as a release of its own, for `only_new`.
@@ -53,7 +55,7 @@ impl Checker {
             versions.push(KubernetesVersion::default());
         }
         let versions =
-            versions.into_iter().map(|version| Servers { version, release: None, base: None }).collect();
+            versions.into_iter().map(|version| Sessions { version, release: None, base: None }).collect();
         Self {
             check,
             lifetime: Lifetime::Kept,
@@ -69,7 +71,26 @@ impl Checker {
 
     /// The files and folders whose change calls for another run.
     pub fn watched_paths(&self) -> Vec<PathBuf> {
-        self.check.sources().paths().map(PathBuf::from).chain(self.renderings.paths()).collect()
+        self.check
+            .sources()
+            .paths()
+            .map(PathBuf::from)
+            .chain(self.renderings.paths())
+            .chain(self.files.link_targets())
+            .collect()
+    }
+
+    /// Whether a change at `path` can change the report.
+    pub fn is_affected_by(&self, path: &Path) -> bool {
+        let (sources, path) = (self.check.sources(), in_real_folder(path));
+        self.watched_paths().iter().any(|root| {
+            let real = root.canonicalize().unwrap_or_else(|_| in_real_folder(root));
+            let is_read =
+                |below| sources.may_read(&path, below) && (Workdir::holds(&real) || !Workdir::holds(&path));
+            real.starts_with(&path)
+                || in_real_folder(root).starts_with(&path)
+                || path.strip_prefix(&real).is_ok_and(is_read)
+        })
     }
 
     /// Reads the inputs afresh and checks them.
@@ -81,7 +102,7 @@ impl Checker {
         let started = Instant::now();
         self.check.validate()?;
         self.renderings.sweep();
-        let run = Run {
+        let run = Round {
             check: &self.check,
             files: &self.files,
             renderings: &self.renderings,
@@ -116,7 +137,7 @@ impl Check {
 }
 
 /// One run over all versions, which share one reading. Each renders charts for itself.
-struct Run<'a> {
+struct Round<'a> {
     check: &'a Check,
     files: &'a FileCache,
     renderings: &'a RenderCache,
@@ -124,9 +145,9 @@ struct Run<'a> {
     documents: OnceCell<Documents>,
 }
 
-impl Run<'_> {
-    async fn on(&self, servers: &mut Servers) -> Result<Report, Cause> {
-        let Servers { version, release, base } = servers;
+impl Round<'_> {
+    async fn on(&self, servers: &mut Sessions) -> Result<Report, Cause> {
+        let Sessions { version, release, base } = servers;
         // The server boots while the inputs are read.
         let (documents, ()) = futures::try_join!(self.documents(*version), self.ensure(release, *version))?;
         let mut report = self.judge(release, *version, &documents).await?;
@@ -195,8 +216,11 @@ impl Run<'_> {
             match session.check(self.check, documents).await {
                 Ok(Some(report)) => break (session, report),
                 Err(error) if !is_reused => return Err(without_secrets(error, documents).into()),
-                // It holds another scene, or it died while it waited.
-                Ok(None) | Err(_) => {}
+                Err(_) => {
+                    self.check.server.progress.send(Event::Notice("the server is lost; starting another"))
+                }
+                // It holds another scene.
+                Ok(None) => {}
             }
         };
         if self.lifetime == Lifetime::Kept {
@@ -204,17 +228,4 @@ impl Run<'_> {
         }
         Ok(report)
     }
-}
-
-/// The server's log quotes what it could not decode.
-pub(super) fn without_secrets(error: ControlPlaneError, documents: &Documents) -> ControlPlaneError {
-    let ControlPlaneError::Server { problem, logs } = error else { return error };
-    let mut redactor = Redactor::default();
-    for part in documents.parts() {
-        redactor.learn_secrets_in(part);
-        redactor.absorb(&Redactor::of_rendered(part));
-    }
-    let logs: Vec<_> =
-        logs.lines().map(|line| redactor.redact(line.split(", got &").next().unwrap_or(line))).collect();
-    ControlPlaneError::Server { problem: redactor.redact(&problem), logs: logs.join("\n") }
 }

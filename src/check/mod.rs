@@ -11,6 +11,7 @@ mod plan;
 mod quantity;
 mod render_server;
 mod sandbox;
+mod server_logs;
 mod session;
 mod stage;
 mod stand_in_crds;

@@ -6,7 +6,7 @@ use std::path::Path;
 use futures::future::BoxFuture;
 use tokio::sync::Mutex;
 
-use super::{Check, ControlPlane, checker, cluster, stand_in_crds};
+use super::{Check, ControlPlane, cluster, server_logs, stand_in_crds};
 use crate::api::Fault;
 use crate::binaries::KubernetesVersion;
 use crate::error::Cause;
@@ -32,7 +32,7 @@ struct Running {
 impl Running {
     async fn supervise<T>(&self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Cause> {
         let result = self.control_plane.servers().supervise(work).await;
-        result.map_err(|error| checker::without_secrets(error, &self.documents).into())
+        result.map_err(|error| server_logs::without_secrets(error, &self.documents).into())
     }
 }
 

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::plan::Extent;
 use super::session::Session;
-use super::{Check, checker};
+use super::{Check, server_logs};
 use crate::api::Readiness;
 use crate::binaries::KubernetesVersion;
 use crate::control_plane::{ServerOptions, Servers};
@@ -75,7 +75,7 @@ impl ControlPlane {
             let plan = session.plan(check, &documents, Extent::Whole).await?;
             session.run(check, &documents, &plan).await
         };
-        let notes = storing.await.map_err(|error| checker::without_secrets(error, &documents))?.findings;
+        let notes = storing.await.map_err(|error| server_logs::without_secrets(error, &documents))?.findings;
         let servers = &session.servers;
         servers.supervise(servers.client.wait_until(Readiness::Judging)).await?;
         Ok(Self {

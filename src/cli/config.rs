@@ -10,7 +10,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::settings::Settings;
 
-const FILE_NAME: &str = "dryrun.toml";
+pub const FILE_NAME: &str = "dryrun.toml";
 
 /// These would let the file choose the programs that run.
 const FORBIDDEN: [&str; 5] = ["bin-dir", "cache-dir", "mirror", "origin", "pins"];

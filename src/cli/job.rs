@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use dryrun::{Base, Check, FluxCluster, HelmChart, Input, Overlay, ServerOptions};
 
 use super::args::{Args, BinaryArgs};
-use super::config::Config;
+use super::config::{self, Config};
 use super::console::Console;
 use super::output::Output;
 use super::settings::Settings;
@@ -17,7 +17,7 @@ pub struct Job {
     /// One for each target. Never empty.
     pub checks: Vec<Check>,
     pub output: Output,
-    pub config: Option<PathBuf>,
+    config: Option<PathBuf>,
 }
 
 impl Job {
@@ -59,6 +59,14 @@ impl Job {
         );
         let checks = all.into_iter().map(|(name, settings)| check(name, settings, server.clone())).collect();
         Ok(Self { checks, output, config: config.path })
+    }
+
+    /// The files and folders whose coming, going or change makes it another job.
+    pub fn deciding_paths(&self) -> Vec<PathBuf> {
+        let beside = self.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let has_defaults = self.checks.iter().any(|check| check.inputs.is_empty());
+        let names = DEFAULT_FOLDERS.into_iter().filter(|_| has_defaults).chain([config::FILE_NAME]);
+        names.flat_map(|name| [name.into(), beside.join(name)]).collect()
     }
 
     /// The checks, with the default folders for those that name no input.

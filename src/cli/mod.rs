@@ -1,12 +1,12 @@
 //! The command line. This is the only code that prints.
 
 mod args;
-mod changes;
 mod check;
 mod config;
 mod console;
 mod exec;
 mod fetch;
+mod file_events;
 mod job;
 mod output;
 mod settings;

@@ -54,7 +54,7 @@ impl Default for ServerOptions {
 pub(crate) enum ControlPlaneError {
     #[error(transparent)]
     Binaries(#[from] BinariesError),
-    #[error("cannot set up a private folder in {}: {cause}; point TMPDIR at another", std::env::temp_dir().display())]
+    #[error("cannot set up a private folder in {}: {cause}; point TMPDIR at another", workdir::parent().display())]
     Workdir { cause: io::Error },
     #[error("cannot make credentials for the server: {0}")]
     Credentials(String),
@@ -180,6 +180,8 @@ impl Servers {
                 Err(fault) => tokio::time::timeout(Duration::from_millis(100), death()).await.unwrap_or_else(|_| fault.to_string()),
             },
         };
+        let advice = "; the temporary folder is full or nearly so, so make room or point TMPDIR at another";
+        let problem = if self.workdir.is_short_of_room() { problem + advice } else { problem };
         let logs = format!("{}\n{}", self.apiserver.log_tail(), self.etcd.log_tail());
         Err(ControlPlaneError::Server { problem, logs })
     }

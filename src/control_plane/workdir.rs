@@ -3,16 +3,20 @@
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
+use nix::sys::statvfs::statvfs;
 use nix::unistd::{Pid, geteuid};
 use tempfile::TempDir;
 
 use crate::binaries::Program;
 
 const PREFIX: &str = "dryrun-";
+
+/// etcd reserves its log in pieces of this size.
+const ETCD_SEGMENT_BYTES: u128 = 64_000_000;
 
 /// Written once the folder is locked, so that a sweep takes only folders that are ours.
 const MARKER: &str = ".dryrun-workdir";
@@ -25,7 +29,7 @@ pub(crate) struct Workdir {
 
 impl Workdir {
     pub fn create() -> io::Result<Self> {
-        let parent = std::path::absolute(std::env::temp_dir())?;
+        let parent = std::path::absolute(parent())?;
         sweep(&parent);
         let folder = tempfile::Builder::new()
             .prefix(PREFIX)
@@ -43,6 +47,20 @@ impl Workdir {
 
     pub fn path(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// A server that dies of it may have no room to say so.
+    pub(super) fn is_short_of_room(&self) -> bool {
+        statvfs(self.path()).is_ok_and(|disk| {
+            u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()) < ETCD_SEGMENT_BYTES
+        })
+    }
+
+    /// Whether `path` is in the folder of any run.
+    pub fn holds(path: &Path) -> bool {
+        let parent = parent().canonicalize().unwrap_or_default();
+        let name = path.strip_prefix(parent).ok().and_then(|below| below.iter().next());
+        name.is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
     }
 
     pub fn write(&self, name: &str, contents: &str) -> io::Result<()> {
@@ -63,6 +81,13 @@ impl Workdir {
     pub(super) fn record_pid(&self, program: Program, pid: u32) -> io::Result<()> {
         self.write(&pid_name(program), &pid.to_string())
     }
+}
+
+/// An empty TMPDIR counts as none.
+pub(super) fn parent() -> PathBuf {
+    Some(std::env::temp_dir())
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or_else(|| "/tmp".into())
 }
 
 pub(super) fn log_name(program: Program) -> String {

@@ -101,13 +101,16 @@ impl Providers {
     /// What the Pods of `object` would wait for forever.
     pub fn missing_for(&self, object: &Object, namespace: &str) -> Vec<Remark> {
         let group_kind = object.group_kind();
-        let template = match Workload::of(&group_kind) {
-            Some(workload) => workload.template(),
-            None if group_kind.as_strs() == ("", "Pod") => FieldPath::default(),
-            None => return Vec::new(),
-        };
+        let workload = Workload::of(&group_kind);
+        if workload.is_none() && group_kind.as_strs() != ("", "Pod") {
+            return Vec::new();
+        }
         let value = object.value();
-        needs(&value, &template.key("spec")).iter().flat_map(|need| self.check(need, namespace)).collect()
+        let (template, replicas) =
+            workload.map_or((FieldPath::default(), 1), |kind| (kind.template(), kind.replicas(&value)));
+        let needs = needs(&value, &template.key("spec"));
+        let missing = needs.iter().flat_map(|need| self.check(need, namespace));
+        missing.map(|remark| workload::for_replicas(remark, replicas)).collect()
     }
 
     fn check(&self, need: &Need, namespace: &str) -> Vec<Remark> {

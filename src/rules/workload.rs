@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::manifest::{FieldPath, GroupKind, items, text};
+use crate::finding::Severity;
+use crate::manifest::{FieldPath, GroupKind, Remark, items, text};
 
 /// As long as the longest hash that a controller puts in a name or label.
 const HASH: &str = "5d4f7b9c86";
+const TEMPLATE_HASH: &str = "pod-template-hash";
 /// A CronJob's Jobs are named for their minute since 1970.
 const MINUTE: &str = "29000000";
 const UID: &str = "00000000-0000-4000-8000-000000000000";
@@ -93,7 +95,7 @@ impl Workload {
         pod["metadata"]["generateName"] = format!("{}-", &owner[..owner.floor_char_boundary(252)]).into();
         pod["metadata"]["ownerReferences"] = json!([{"apiVersion": api_version, "kind": kind, "name": owner, "uid": UID, "controller": true, "blockOwnerDeletion": true}]);
         match self {
-            Self::Deployment => label(&mut pod, "pod-template-hash", HASH),
+            Self::Deployment => label(&mut pod, TEMPLATE_HASH, HASH),
             Self::ReplicaSet | Self::ReplicationController => {}
             Self::StatefulSet => as_member(&mut pod, workload),
             Self::DaemonSet => as_daemon(&mut pod),
@@ -111,6 +113,10 @@ impl Workload {
                 let written = json!({"metadata": spec["template"]["metadata"], "spec": {"replicas": spec["replicas"], "selector": spec["selector"], "template": spec["template"]}});
                 let mut set = from_template("ReplicaSet", &written, workload);
                 set["metadata"]["annotations"] = workload["metadata"]["annotations"].clone();
+                set["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = "1".into();
+                set["spec"]["selector"]["matchLabels"][TEMPLATE_HASH] = HASH.into();
+                label(&mut set["spec"]["template"], TEMPLATE_HASH, HASH);
+                label(&mut set, TEMPLATE_HASH, HASH);
                 (set, FieldPath::default(), "system:serviceaccount:kube-system:deployment-controller")
             }
             Self::CronJob => (
@@ -149,6 +155,16 @@ impl Workload {
             }
         }
         claims
+    }
+}
+
+/// A fault of a Pod is only a warning while none is made.
+pub(crate) fn for_replicas(remark: Remark, replicas: u64) -> Remark {
+    match replicas {
+        0 => remark
+            .with_severity(Severity::Warning)
+            .with_help(["none is made until the workload is scaled up or resumed"]),
+        _ => remark,
     }
 }
 

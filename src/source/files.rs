@@ -1,6 +1,6 @@
 //! Reads files, folders and standard input.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -11,35 +11,13 @@ use ignore::WalkBuilder;
 
 use super::helm::is_chart_folder;
 use super::unused_crds::UsedGroups;
-use super::{Input, SourceError, kustomize};
+use super::{FileCache, Input, SourceError, kustomize};
 use crate::finding::{Finding, Location, Rule};
-use crate::manifest::{self, Content, MAX_FILE_BYTES, Reading, SourceFile};
+use crate::manifest::{Content, MAX_FILE_BYTES, Reading, SourceFile};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 pub(crate) const SKIPPED_KUSTOMIZATION: &str = "skipped a kustomization; check what it builds with -k";
 const STDIN_NAME: &str = "<stdin>";
-
-/// The last reading of each file, so that watching parses only what changed.
-#[derive(Clone, Default)]
-pub(crate) struct FileCache(Arc<Mutex<HashMap<String, Remembered>>>);
-
-type Remembered = (Option<UsedGroups>, Reading);
-
-impl FileCache {
-    fn read(&self, file: SourceFile, used: Option<&UsedGroups>) -> Reading {
-        let mut readings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((earlier, reading)) = readings.get(&file.name)
-            && earlier.as_ref() == used
-            && reading.documents.first().is_some_and(|first| *first.file == file)
-        {
-            return reading.clone();
-        }
-        let name = file.name.clone();
-        let reading = manifest::read_unless(file, |text| used.is_some_and(|used| used.leave_out(text)));
-        readings.insert(name, (used.cloned(), reading.clone()));
-        reading
-    }
-}
 
 /// `--exclude`: a pattern matches the end of a path, and a folder stands for all that is in it.
 #[derive(Clone)]
@@ -215,8 +193,14 @@ impl<'a> FileReader<'a> {
     }
 
     fn read_file(&mut self, root: &Root, path: &Path, reached: Reached) {
-        if path.canonicalize().is_ok_and(|real| !self.seen.insert(real)) {
-            return;
+        if let Ok(real) = path.canonicalize() {
+            let is_inside = || root.actual.canonicalize().is_ok_and(|root| real.starts_with(root));
+            if root.prefix.is_empty() && !is_inside() {
+                self.cache.note_link_target(real.clone());
+            }
+            if !self.seen.insert(real) {
+                return;
+            }
         }
         self.take(root.name_of(path), File::open(path), reached);
     }

@@ -1,5 +1,6 @@
 //! Where documents come from.
 
+mod file_cache;
 mod files;
 mod flux;
 mod git;
@@ -14,7 +15,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(crate) use files::{FileCache, SKIPPED_KUSTOMIZATION};
+pub(crate) use file_cache::FileCache;
+pub(crate) use files::SKIPPED_KUSTOMIZATION;
 pub use inputs::{FluxCluster, HelmChart, LocalSource, Overlay, Variable};
 pub(crate) use render::{Connection, Held, Key, RenderCache, RenderServer, Renderer};
 
@@ -164,6 +166,21 @@ impl Sources {
     /// The files and folders whose change can change the documents.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.all_inputs().flat_map(Input::paths).map(PathBuf::as_path)
+    }
+
+    /// Whether reading may lead to `path`, which is at `below` of a folder that is read.
+    pub fn may_read(&self, path: &Path, below: &Path) -> bool {
+        let mut names = below.iter().map(|name| name.to_string_lossy());
+        match self.need_rendering() {
+            // A renderer may read any file but an editor's or git's own.
+            true => !names.any(|name| {
+                name == ".git" || name.ends_with('~') || (name.starts_with('.') && name.contains(".sw"))
+            }),
+            // What is gone may have been a folder.
+            false => {
+                !names.any(|name| name.starts_with('.')) && (files::has_extension(path) || !path.is_file())
+            }
+        }
     }
 
     pub fn need_rendering(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Pods, policies, quotas and references, beyond the verdicts that the cases hold.
 
 use crate::support::Project;
-use crate::support::objects::{config_map, crd, custom, policy, stream, workload};
+use crate::support::objects::{config_map, crd, custom, policy, service, stream, workload};
 
 fn namespace(name: &str, labels: &str) -> String {
     format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}, labels: {{{labels}}}}}}}")
@@ -269,4 +269,67 @@ fn a_policy_sees_a_cron_jobs_job_and_cannot_print_its_secret() {
         ),
     ]);
     project.run("a.yaml --with with.yaml").exits(1).says("its Jobs would be refused").says("needs a ttl ***");
+}
+
+#[test]
+fn policies_see_pods_and_replica_sets_as_a_cluster_makes_them() {
+    let rule = "object.kind == 'Pod' ? object.spec.serviceAccountName != 'default' && object.spec.priority < 5 \
+        : object.kind != 'ReplicaSet' || 'pod-template-hash' in object.spec.selector.matchLabels";
+    let project = Project::with(&[
+        (
+            "with.yaml",
+            &stream(&[
+                &policy("*", rule, "", ""),
+                "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 9}",
+            ]),
+        ),
+        (
+            "a.yaml",
+            &stream(&[
+                &workload("Deployment", "a", "", "serviceAccountName: own,"),
+                &workload("Deployment", "b", "", ""),
+                &workload("Deployment", "c", "", "serviceAccountName: own, priorityClassName: high,"),
+                "{apiVersion: v1, kind: Pod, metadata: {name: d}, spec: {serviceAccountName: own, containers: [{name: a, image: a}]}}",
+            ]),
+        ),
+    ]);
+    let outcome = project.check("a.yaml --with with.yaml").never_says("no such key");
+    assert_eq!(outcome.documents("verdict"), ["accepted", "rejected", "rejected", "accepted"]);
+}
+
+#[test]
+fn a_quota_counts_numbered_node_ports_and_held_pods_and_spares_refused_ones() {
+    let ports = "type: LoadBalancer, allocateLoadBalancerNodePorts: false, \
+        ports: [{name: a, port: 1, nodePort: 30011}, {name: b, port: 2, nodePort: 30012}, {name: c, port: 3}]";
+    let project = Project::with(&[
+        (
+            "with.yaml",
+            &stream(&[
+                &namespace("default", "pod-security.kubernetes.io/enforce: baseline"),
+                &quota("q", "hard: {services.nodeports: 1, limits.cpu: 1500m}"),
+                "{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, default: {cpu: 1}}]}}",
+                &workload("Deployment", "held", "", "serviceAccountName: unsupplied,"),
+            ]),
+        ),
+        (
+            "a.yaml",
+            &stream(&[
+                &service("s", ports),
+                &workload("Deployment", "refused", "", "hostPID: true,"),
+                &workload("Deployment", "second", "", ""),
+                &workload(
+                    "Deployment",
+                    "idle",
+                    "replicas: 0,",
+                    "volumes: [{name: v, secret: {secretName: absent}}],",
+                ),
+            ]),
+        ),
+    ]);
+    let outcome = project.check("a.yaml --with with.yaml --complete").says("requested: services.nodeports=2");
+    assert_eq!(
+        outcome.places(),
+        ["quota a.yaml:2", "pod a.yaml:4", "quota a.yaml:6", "missing-reference a.yaml:8"]
+    );
+    assert_eq!(outcome.documents("verdict")[3], "accepted");
 }

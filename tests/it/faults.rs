@@ -52,6 +52,7 @@ fn a_full_or_missing_temporary_folder_is_exit_2() {
     in_shell(&project, "trap '' XFSZ; ulimit -f 0").exits(2).says("point TMPDIR at another");
     // There is room for the keys, but not for etcd's log.
     in_shell(&project, "trap '' XFSZ; ulimit -f 64").exits(2).says("etcd died");
+    assert_right_verdict(in_shell(&project, "export TMPDIR="));
     in_shell(&project, "export TMPDIR=absent").exits(2).says("point TMPDIR at another");
     assert_nothing_left(&project);
 }

@@ -138,3 +138,39 @@ fn the_server_is_kept_until_something_stored_changes_or_it_dies() {
     project.write("in/a.yaml", custom("Shelf", "a", "size: 70"));
     errors(1);
 }
+
+#[test]
+fn links_swapped_folders_and_a_new_configuration_are_followed() {
+    let project = Project::with(&[("shared/a.yaml", &config_map("a")), ("env/in/b.yaml", &config_map("b"))]);
+    std::os::unix::fs::symlink("../../shared/a.yaml", project.path("env/in/a.yaml")).unwrap();
+    let watching = Watching::start(&project, "--format json env/in");
+    let counts = |field: &str, count: u32| watching.reaches(|report| report["summary"][field] == count);
+    counts("accepted", 2);
+    project.write("shared/a.yaml", config_map("A"));
+    counts("rejected", 1);
+
+    project.write("next/in/b.yaml", config_map("b"));
+    for (from, to) in [("env", "old"), ("next", "env")] {
+        std::fs::rename(project.path(from), project.path(to)).unwrap();
+    }
+    counts("documents", 1);
+    project.write("env/in/b.yaml", config_map("B"));
+    counts("rejected", 1);
+
+    project.write("dryrun.toml", "skip = 'ConfigMap'");
+    counts("skipped", 1);
+}
+
+#[test]
+fn only_what_would_be_read_calls_for_another_run() {
+    let project = Project::with(&[
+        ("in/a.yaml", ""),
+        ("in/run.log", ""),
+        ("in/.hidden/a.yaml", ""),
+        ("other.yaml", ""),
+    ]);
+    let checker = dryrun::Checker::new(dryrun::Check::new([project.path("in")]));
+    let paths = ["in/a.yaml", "in/gone", "in", "", "in/run.log", "in/.hidden/a.yaml", "other.yaml"];
+    let affects = paths.map(|path| checker.is_affected_by(&project.path(path)));
+    assert_eq!(affects, [true, true, true, true, false, false, false]);
+}

@@ -14,7 +14,7 @@ use self::mend::{Hearing, Mending};
 use self::problem::Problem;
 use super::Check;
 use super::cluster::{Cluster, Held};
-use super::plan::{Body, OnUpdate, Plan, Subject, Task, Treatment};
+use super::plan::{Body, OnUpdate, Plan, Role, Subject, Task, Treatment};
 use crate::api::{Answer, Client, Effect, Fault, Method};
 use crate::finding::Rule;
 use crate::manifest::{FieldPath, Remark};
@@ -76,6 +76,12 @@ impl<'a> Judge<'a> {
             .filter(|_| held.stored)
             .map(|prior| scope.plan.priors[prior].subject.held_body(allocations));
         let mut body = task.subject.body(allocations);
+        if let Some(defaults) = &scope.plan.scene.pod_defaults
+            && task.subject.role == Role::Pod
+            && !held.stored
+        {
+            defaults.apply(&mut body.value);
+        }
         // An exported object keeps the uid that it has on the cluster, where ours has a new one.
         let uid = FieldPath::of("metadata.uid");
         if let Some(prior) = task.prior.filter(|_| held.stored && uid.get(&body.value).is_some())

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::schedule::Demand;
-use super::{Allocations, Extent, Plan, PolicyKind, Role, Standing, Subject, Wave};
+use super::{Allocations, Extent, Plan, PodDefaults, PolicyKind, Role, Standing, Subject, Wave};
 use crate::api::Readiness;
 use crate::check::Check;
 use crate::control_plane::ApiserverFlag;
@@ -29,6 +29,8 @@ pub(in crate::check) struct Scene {
     pub prior_policies: BTreeSet<(PolicyKind, String)>,
     /// The supplied claims by namespace and name, where a quota may count them.
     pub claims: BTreeSet<(String, String)>,
+    /// Where something reads them, and the server does not add them itself.
+    pub pod_defaults: Option<PodDefaults>,
     pub readiness: Readiness,
     pub extent: Extent,
 }
@@ -119,6 +121,9 @@ pub(super) fn of(plan: &Plan, check: &Check, demand: &Demand) -> Scene {
     let claims = plan.final_subjects().filter(|subject| has_quotas && subject.role == Role::Claim);
     scene.claims =
         claims.filter_map(|claim| claim.address.namespace.clone().zip(claim.address.name.clone())).collect();
+
+    scene.pod_defaults =
+        (!demand.complete && (demand.has_policies || has_quotas)).then(|| PodDefaults::of(plan));
 
     let names_system_class = demand.complete
         && sent.iter().any(|subject| subject.object.json.contains("\"priorityClassName\":\"system-"));

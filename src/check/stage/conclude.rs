@@ -63,8 +63,9 @@ pub(super) async fn outcome(
     if let Some(object) = result.as_ref().filter(|_| ruling.is_accepted()) {
         let mut trials = Vec::new();
         if let Role::Workload(workload) = subject.role {
-            trials = pods::try_all(&scope.cluster.client.acting_as(workload.controller()), workload, object)
-                .await?;
+            let controller = scope.cluster.client.acting_as(workload.controller());
+            trials =
+                pods::try_all(&controller, workload, object, scope.plan.scene.pod_defaults.as_ref()).await?;
             pods::report(&trials, workload.replicas(object), &mut ruling);
             if !scope.plan.scene.policies.is_empty() && ruling.is_accepted() {
                 let trial = pods::try_go_between(&scope.cluster.client, workload, object).await?;
@@ -98,8 +99,22 @@ pub(super) async fn outcome(
     for remark in ruling.remarks.iter_mut().filter(|_| subject.role == Role::Service) {
         remark.message = allocations.restore_text(&remark.message);
     }
+    for remark in ruling.remarks.iter_mut().filter(|remark| remark.message.contains("AdmissionPolicy")) {
+        remark.help.extend(missing_context(judge, &remark.message));
+    }
     outcome.remarks = ruling.remarks;
     Ok(outcome)
+}
+
+/// A policy may fail for want of something that the cluster has and the input lacks.
+fn missing_context(judge: &Judge<'_>, denial: &str) -> Option<String> {
+    if denial.contains("failed to configure") {
+        return Some("if the cluster has the policy's parameter and its CRD, pass them with --with".into());
+    }
+    let namespace = judge.subject().address.namespace.as_ref()?;
+    (denial.contains("namespaceObject") && judge.scope.plan.scene.stand_ins.contains(namespace)).then(|| {
+        format!("the policy read a stand-in for the Namespace {namespace}; pass the real one with --with")
+    })
 }
 
 fn forced_recreation(judge: &Judge<'_>) -> Option<Remark> {

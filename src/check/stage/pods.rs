@@ -5,8 +5,9 @@ use serde_json::Value;
 use crate::api::{Address, Answer, Client, Effect, Fault, Resource};
 use crate::check::cluster;
 use crate::check::judge::{Ruling, hints, problem};
-use crate::finding::{Rule, Severity};
-use crate::rules::workload::{Made, Workload};
+use crate::check::plan::PodDefaults;
+use crate::finding::Rule;
+use crate::rules::workload::{self, Made, Workload};
 
 /// One Pod or claim, and the server's answer to it.
 pub(super) struct Trial {
@@ -20,11 +21,14 @@ pub(super) async fn try_all(
     client: &Client,
     workload: Workload,
     object: &Value,
+    defaults: Option<&PodDefaults>,
 ) -> Result<Vec<Trial>, Fault> {
     let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
     let claims = workload.claims(object).into_iter().map(|claim| (cluster::claims(), claim));
+    let mut pod = workload.pod(object);
+    defaults.inspect(|defaults| defaults.apply(&mut pod.object));
     let mut trials = Vec::new();
-    for (resource, made) in [(cluster::pods(), workload.pod(object))].into_iter().chain(claims) {
+    for (resource, made) in [(cluster::pods(), pod)].into_iter().chain(claims) {
         let address = resource.address(namespace, None);
         let answer = client.post(&address, &made.object, Effect::DryRun).await?;
         trials.push(Trial { made, address, answer });
@@ -70,12 +74,7 @@ pub(super) fn report(trials: &[Trial], replicas: u64, ruling: &mut Ruling) {
                 address.resource.kind,
                 without_random_name(&remark.message)
             );
-            if replicas == 0 {
-                remark = remark
-                    .with_severity(Severity::Warning)
-                    .with_help(["none is made until the workload is scaled up or resumed"]);
-            }
-            ruling.add([remark]);
+            ruling.add([workload::for_replicas(remark, replicas)]);
         }
         for warning in &answer.warnings {
             // The workload's own warning has the same words after a longer path.

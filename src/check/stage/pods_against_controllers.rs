@@ -100,7 +100,7 @@ async fn derived_pods_equal_the_controllers_own() {
                 .await
                 .unwrap();
         }
-        for trial in pods::try_all(&client, workload, &stored.object()).await.unwrap() {
+        for trial in pods::try_all(&client, workload, &stored.object(), None).await.unwrap() {
             trial.answer.expect_success().unwrap();
             derived.push((
                 format!("{}?labelSelector=app%3D{name}", trial.address.resource.path()),

@@ -19,6 +19,8 @@ use crate::finding::Rule;
 use crate::manifest::{FieldPath, GroupKind, Remark, items, text};
 use crate::rules::workload::{self, Workload};
 
+const ACCOUNT_FIELDS: [&str; 2] = ["spec.serviceAccountName", "spec.serviceAccount"];
+
 pub(super) type Amounts = BTreeMap<String, Quantity>;
 
 #[derive(Default)]
@@ -52,6 +54,8 @@ pub(super) struct Counted<'a> {
     /// The field that says how many times.
     count: FieldPath,
     template: FieldPath,
+    /// It has a finding already, and lacks the defaults that admission would have given it.
+    is_refused: bool,
 }
 
 impl<'a> Counted<'a> {
@@ -95,6 +99,7 @@ impl<'a> Counted<'a> {
             times: replicas - supplied(&made.object),
             count: count.clone(),
             template: made.template.clone(),
+            is_refused: !answer.is_success(),
         });
         made.chain([Self {
             address: &subject.address,
@@ -102,6 +107,7 @@ impl<'a> Counted<'a> {
             times: 1,
             count: count.clone(),
             template: FieldPath::default(),
+            is_refused: false,
         }])
         .collect()
     }
@@ -207,7 +213,12 @@ impl Meters {
         if answer.is_success() && subject.role.runs_pods() {
             object = answer.object();
             if let Role::Workload(workload) = subject.role {
-                trials = pods::try_all(&client, workload, &object).await?;
+                // Its Pods run, whether or not their account was supplied.
+                for field in ACCOUNT_FIELDS {
+                    workload.template().join(&FieldPath::of(field)).remove(&mut object);
+                }
+                trials =
+                    pods::try_all(&client, workload, &object, scope.plan.scene.pod_defaults.as_ref()).await?;
             }
         }
         Ok(self.measure(scope, Counted::all(scope, subject, &object, &trials)).await?.0)
@@ -221,7 +232,7 @@ impl Meters {
     ) -> Result<(Vec<Usage>, Vec<Remark>), Fault> {
         let client = scope.cluster.client.for_setup();
         let (mut usages, mut remarks) = (Vec::new(), Vec::new());
-        for Counted { address, mut object, times, count, template } in objects {
+        for Counted { address, mut object, times, count, template, is_refused } in objects {
             make_portable(&mut object);
             scope.cluster.prepare_for_post(&address.resource.group_kind()).await?;
             for (index, meter) in self.meters.iter().enumerate() {
@@ -233,14 +244,18 @@ impl Meters {
                     .post(&address.resource.address(&meter.scratch, None), &object, Effect::DryRun)
                     .await?;
                 let message = answer.refusal().unwrap_or_default().message;
-                if let Some(at) = message.find("failed quota: ") {
-                    remarks.push(
-                        Remark::new(Rule::Quota, &message[at..])
-                            .on(template.join(&FieldPath::of("spec.containers"))),
-                    );
-                } else if let Some(amounts) = requested(&message, times) {
+                if let Some(amounts) = requested(&message, times) {
                     let path = if times > 1 { count.clone() } else { template.clone() };
                     usages.push(Usage { meter: index, amounts, path });
+                } else if !is_refused && !answer.is_success() {
+                    remarks.push(match message.find("failed quota: ") {
+                        Some(at) => Remark::new(Rule::Quota, &message[at..])
+                            .on(template.join(&FieldPath::of("spec.containers"))),
+                        None => Remark::new(
+                            Rule::NotChecked,
+                            format!("the server would not say what it takes of the quota {}", meter.name),
+                        ),
+                    });
                 }
             }
         }
@@ -264,17 +279,24 @@ fn make_portable(object: &mut Value) {
     let mut ties = ["metadata.uid", "metadata.resourceVersion"].map(FieldPath::of).to_vec();
     let role = Role::of(&GroupKind::of(text(&object["apiVersion"]), text(&object["kind"])));
     if role == Role::Pod {
-        ties.extend(["spec.serviceAccountName", "spec.serviceAccount"].map(FieldPath::of));
+        ties.extend(ACCOUNT_FIELDS.map(FieldPath::of));
     }
     if role == Role::Service {
         ties.extend(["spec.clusterIP", "spec.clusterIPs", "spec.healthCheckNodePort"].map(FieldPath::of));
-        // Without automatic node ports, only the numbered ones count.
-        if object["spec"]["allocateLoadBalancerNodePorts"] != false {
-            ties.extend(
-                (0..items(&object["spec"]["ports"]).len())
-                    .map(|index| FieldPath::of("spec.ports").index(index).key("nodePort")),
-            );
+        // Without automatic node ports only the numbered ones count, so the copy gets as many automatic ones.
+        let spec = &mut object["spec"];
+        let numbered: Vec<_> = items(&spec["ports"])
+            .iter()
+            .filter(|port| port["nodePort"].as_u64() > Some(0))
+            .cloned()
+            .collect();
+        if spec["allocateLoadBalancerNodePorts"] == false && !numbered.is_empty() {
+            (spec["allocateLoadBalancerNodePorts"], spec["ports"]) = (true.into(), numbered.into());
         }
+        ties.extend(
+            (0..items(&spec["ports"]).len())
+                .map(|index| FieldPath::of("spec.ports").index(index).key("nodePort")),
+        );
     }
     for path in ties {
         path.remove(object);

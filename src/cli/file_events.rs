@@ -1,5 +1,9 @@
-//! Notices when the files of a check change.
+//! Notices when files change.
 
+use std::collections::BTreeSet;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,33 +15,30 @@ use tokio::sync::mpsc;
 /// An editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(15);
 
-pub struct Changes {
+pub struct FileEvents {
     watcher: RecommendedWatcher,
     events: mpsc::UnboundedReceiver<notify::Result<notify::Event>>,
-    roots: Vec<PathBuf>,
-    /// Our own output.
-    pub ignored: Vec<PathBuf>,
+    roots: BTreeSet<PathBuf>,
 }
 
-impl Changes {
+impl FileEvents {
     pub fn new() -> anyhow::Result<Self> {
         let (sender, events) = mpsc::unbounded_channel();
         let watcher = notify::recommended_watcher(move |event| drop(sender.send(event)))
             .context("cannot watch files")?;
-        Ok(Self { watcher, events, roots: Vec::new(), ignored: Vec::new() })
+        Ok(Self { watcher, events, roots: BTreeSet::new() })
     }
 
     /// Called before each run, since a folder may have been deleted and made again.
     pub fn watch(&mut self, paths: impl Iterator<Item = PathBuf>) -> anyhow::Result<()> {
         self.roots =
             paths.flat_map(|path| [Some(locate(&path)), path.canonicalize().ok()]).flatten().collect();
-        self.roots.sort();
-        self.roots.dedup();
-        // Editors replace a file rather than write to it, which only its folder sees.
         let folders: Vec<_> = self.roots.iter().filter(|root| root.is_dir()).collect();
-        let parents =
-            self.roots.iter().filter_map(|root| root.ancestors().skip(1).find(|parent| parent.is_dir()));
-        for parent in parents.filter(|parent| !folders.iter().any(|folder| parent.starts_with(folder))) {
+        // A file or a folder that is replaced is seen only from the folder around it.
+        let parents: BTreeSet<_> = self.roots.iter().flat_map(|root| root.ancestors().skip(1)).collect();
+        for parent in
+            parents.into_iter().filter(|parent| !folders.iter().any(|folder| parent.starts_with(folder)))
+        {
             let _ = self.watcher.watch(parent, RecursiveMode::NonRecursive);
         }
         for folder in folders {
@@ -51,12 +52,8 @@ impl Changes {
         Ok(())
     }
 
-    pub fn all_exist(&self) -> bool {
-        self.roots.iter().all(|root| root.exists())
-    }
-
-    /// Waits for a change that matters, and for the rest of its burst.
-    pub async fn next(&mut self) -> Vec<PathBuf> {
+    /// Waits for a change that `matters`, and for the rest of its burst.
+    pub async fn next(&mut self, matters: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
         let mut changed = Vec::new();
         let mut settled = None;
         loop {
@@ -64,11 +61,14 @@ impl Changes {
                 None => self.events.recv().await,
                 Some(deadline) => tokio::time::timeout_at(deadline, self.events.recv()).await.ok().flatten(),
             };
-            let Some(event) = event else { return changed };
-            let paths = match event {
-                Ok(event) if !event.need_rescan() => self.relevant_paths(event),
+            let paths: Vec<_> = match event {
+                None => return changed,
+                Some(Ok(event)) if is_read(&event) => continue,
+                Some(Ok(event)) if !event.need_rescan() => {
+                    event.paths.into_iter().filter(|path| matters(path) && !is_own_stream(path)).collect()
+                }
                 // Events were lost.
-                _ => self.roots.clone(),
+                Some(_) => self.roots.iter().cloned().collect(),
             };
             if !paths.is_empty() {
                 settled = Some(tokio::time::Instant::now() + SETTLE);
@@ -76,22 +76,19 @@ impl Changes {
             }
         }
     }
+}
 
-    fn relevant_paths(&self, mut event: notify::Event) -> Vec<PathBuf> {
-        let is_read =
-            matches!(event.kind, EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write));
-        // Swap files, backups and .git change all the time, and are never read.
-        let is_noise = |name: &str| {
-            name == ".git" || name.ends_with('~') || (name.starts_with('.') && name.contains(".sw"))
-        };
-        let is_input = |path: &Path| {
-            let mut below = self.roots.iter().filter_map(|root| path.strip_prefix(root).ok());
-            below.any(|below| !below.iter().any(|name| is_noise(&name.to_string_lossy())))
-                || self.roots.iter().any(|root| root.starts_with(path))
-        };
-        event.paths.retain(|path| !is_read && is_input(path) && !self.ignored.contains(path));
-        event.paths
-    }
+fn is_read(event: &notify::Event) -> bool {
+    matches!(event.kind, EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write))
+}
+
+/// Whether standard output or standard error goes there.
+fn is_own_stream(path: &Path) -> bool {
+    let Ok(file) = path.metadata() else { return false };
+    [io::stdout().as_fd(), io::stderr().as_fd()].iter().any(|stream| {
+        let stream = stream.try_clone_to_owned().and_then(|stream| std::fs::File::from(stream).metadata());
+        stream.is_ok_and(|stream| (stream.dev(), stream.ino()) == (file.dev(), file.ino()))
+    })
 }
 
 /// The path as events spell it, whether or not the file exists.

@@ -1,0 +1,54 @@
+//! What the ServiceAccount and Priority plugins give every Pod. They are off, and policies and quotas read it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{Plan, Role};
+use crate::manifest::text;
+
+const SYSTEM_CLASSES: [(&str, i64); 2] =
+    [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
+
+#[derive(Debug, Hash)]
+pub(in crate::check) struct PodDefaults {
+    priorities: BTreeMap<String, i64>,
+    default_class: Option<String>,
+}
+
+impl PodDefaults {
+    pub(super) fn of(plan: &Plan) -> Self {
+        let mut defaults = Self {
+            priorities: SYSTEM_CLASSES.map(|(name, value)| (name.to_owned(), value)).into(),
+            default_class: None,
+        };
+        for class in plan.final_subjects().filter(|subject| subject.role == Role::PriorityClass) {
+            let name = class.address.name.clone().unwrap_or_default();
+            if class.is_default_priority() {
+                defaults.default_class = Some(name.clone());
+            }
+            defaults.priorities.insert(name, class.object.value()["value"].as_i64().unwrap_or_default());
+        }
+        defaults
+    }
+
+    /// A class that was not supplied has the priority 0.
+    pub fn apply(&self, pod: &mut Value) {
+        let Some(spec) = pod.get_mut("spec").filter(|spec| spec.is_object()) else { return };
+        let is_unset = |value: &Value| value.is_null() || *value == "";
+        if is_unset(&spec["serviceAccountName"]) && is_unset(&spec["serviceAccount"]) {
+            spec["serviceAccountName"] = "default".into();
+        }
+        if let Some(class) = self.default_class.as_deref().filter(|_| is_unset(&spec["priorityClassName"])) {
+            spec["priorityClassName"] = class.into();
+        }
+        let priority = self.priorities.get(text(&spec["priorityClassName"])).copied().unwrap_or_default();
+        for (field, value) in
+            [("priority", priority.into()), ("preemptionPolicy", "PreemptLowerPriority".into())]
+        {
+            if spec[field].is_null() {
+                spec[field] = value;
+            }
+        }
+    }
+}
