@@ -7,6 +7,7 @@ use std::time::Instant;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::OnceCell;
 
+use super::plan::Lifetime;
 use super::render_server::LazyServer;
 use super::server_logs::without_secrets;
 use super::session::Session;
@@ -30,12 +31,6 @@ pub struct Checker {
     files: FileCache,
     renderings: RenderCache,
     versions: Vec<Sessions>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Lifetime {
-    OneRun,
-    Kept,
 }
 
 /// The servers of one Kubernetes version.
@@ -213,7 +208,7 @@ impl Round<'_> {
                 None => Session::start(self.check, version).await?,
             };
             let is_reused = session.is_used();
-            match session.check(self.check, documents).await {
+            match session.check(self.check, documents, self.lifetime).await {
                 Ok(Some(report)) => break (session, report),
                 Err(error) if !is_reused => return Err(without_secrets(error, documents).into()),
                 Err(_) => {

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::plan::Extent;
+use super::plan::{Extent, Lifetime};
 use super::session::Session;
 use super::{Check, server_logs};
 use crate::api::Readiness;
@@ -72,7 +72,7 @@ impl ControlPlane {
         let (documents, mut session) =
             futures::try_join!(reading, async { Ok(Session::start(check, version).await?) })?;
         let storing = async {
-            let plan = session.plan(check, &documents, Extent::Whole).await?;
+            let plan = session.plan(check, &documents, Extent::Whole, Lifetime::Kept).await?;
             session.run(check, &documents, &plan).await
         };
         let notes = storing.await.map_err(|error| server_logs::without_secrets(error, &documents))?.findings;

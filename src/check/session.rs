@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::cluster::Cluster;
 use super::judge::Scope;
-use super::plan::{BuiltIns, Extent, Plan, is_built_in_group};
+use super::plan::{BuiltIns, Extent, Lifetime, Plan, is_built_in_group};
 use super::stage::{self, Memory};
 use super::{Check, assemble};
 use crate::api::{Fault, Readiness};
 use crate::binaries::KubernetesVersion;
-use crate::control_plane::{ControlPlaneError, Servers};
+use crate::control_plane::{ControlPlaneError, Omissions, Servers};
 use crate::manifest::GroupKind;
 use crate::report::{Report, Run};
 use crate::source::Documents;
@@ -30,18 +30,18 @@ pub(super) struct Session {
 
 impl Session {
     pub async fn start(check: &Check, version: KubernetesVersion) -> Result<Self, ControlPlaneError> {
-        Self::start_without(check, version, async { Vec::new() }).await
+        Self::start_without(check, version, async { Omissions::default() }).await
     }
 
     pub async fn start_without(
         check: &Check,
         version: KubernetesVersion,
-        unused_apis: impl Future<Output = Vec<&'static str>>,
+        unused_apis: impl Future<Output = Omissions>,
     ) -> Result<Self, ControlPlaneError> {
         let mut is_partial = false;
         let unused_apis = async {
             let unused = unused_apis.await;
-            is_partial = !unused.is_empty();
+            is_partial = !unused.apis.is_empty();
             unused
         };
         let servers = Servers::start(&check.server, version, check.lookups(), unused_apis).await?;
@@ -64,6 +64,7 @@ impl Session {
         check: &Check,
         documents: &Documents,
         extent: Extent,
+        lifetime: Lifetime,
     ) -> Result<Plan, ControlPlaneError> {
         let Self { servers, built_ins, custom_groups, .. } = self;
         let planning = async {
@@ -82,7 +83,7 @@ impl Session {
                     built_ins.by_version.insert(api_version.to_owned(), client.resources(api_version).await?);
                 }
             }
-            let plan = Plan::new(check, documents, built_ins, extent);
+            let plan = Plan::new(check, documents, built_ins, extent, lifetime);
             if built_ins.all.is_some() || !plan.has_unknown_kinds {
                 return Ok(plan);
             }
@@ -91,7 +92,7 @@ impl Session {
             let mut all = client.all_resources().await?;
             all.retain(|resource| !custom_groups.contains(&resource.group_kind().group));
             built_ins.all = Some(all);
-            Ok::<_, Fault>(Plan::new(check, documents, built_ins, extent))
+            Ok::<_, Fault>(Plan::new(check, documents, built_ins, extent, lifetime))
         };
         servers.supervise(planning).await
     }
@@ -105,8 +106,9 @@ impl Session {
         &mut self,
         check: &Check,
         documents: &Documents,
+        lifetime: Lifetime,
     ) -> Result<Option<Report>, ControlPlaneError> {
-        let plan = self.plan(check, documents, Extent::Needed).await?;
+        let plan = self.plan(check, documents, Extent::Needed, lifetime).await?;
         if self.scene.is_some_and(|scene| scene != plan.fingerprint())
             || (self.is_partial && plan.has_unknown_kinds)
         {

@@ -1,23 +1,26 @@
 //! The built-in APIs that a check can do without.
 //!
-//! A third of kube-apiserver's start goes on OpenAPI documents for each API that it serves.
+//! Half of kube-apiserver's start goes on storage and OpenAPI documents for each resource that it serves.
 
 use std::collections::HashSet;
 
 use super::Check;
 use super::plan::{Role, is_built_in_group};
 use crate::binaries::KubernetesVersion;
-use crate::manifest::Object;
+use crate::control_plane::Omissions;
+use crate::manifest::{GroupKind, Object};
+use crate::rules::workload;
 use crate::source::Documents;
 
-/// APIs that the server itself does not use, with the first release that starts without each.
-const OPTIONAL: &[(&str, u32)] = &[
-    ("apps/v1", 32),
+/// Earlier releases do not start without these APIs, and a later one may never become ready.
+const TESTED: std::ops::RangeInclusive<u32> = 32..=34;
+
+/// Whole APIs that the server itself does not use, with the first release that has each.
+const GROUPS: &[(&str, u32)] = &[
     ("authentication.k8s.io/v1", 32),
     ("authorization.k8s.io/v1", 32),
     ("autoscaling/v1", 32),
     ("autoscaling/v2", 32),
-    ("batch/v1", 32),
     ("certificates.k8s.io/v1", 32),
     ("events.k8s.io/v1", 32),
     ("flowcontrol.apiserver.k8s.io/v1", 32),
@@ -25,27 +28,87 @@ const OPTIONAL: &[(&str, u32)] = &[
     ("policy/v1", 32),
     ("rbac.authorization.k8s.io/v1", 32),
     ("resource.k8s.io/v1", 34),
+    ("scheduling.k8s.io/v1", 32),
 ];
 
-/// A later release may need one of them, and would then never become ready.
-const NEWEST_TESTED: u32 = 34;
+/// Single kinds likewise, by API version.
+const KINDS: &[(&str, &[&str])] = &[
+    ("/v1", &["ComponentStatus", "Event", "PersistentVolume", "PodTemplate", "ReplicationController"]),
+    ("admissionregistration.k8s.io/v1", &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]),
+    ("apps/v1", &["ControllerRevision", "DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"]),
+    ("batch/v1", &["CronJob", "Job"]),
+    ("networking.k8s.io/v1", &["NetworkPolicy"]),
+    (
+        "storage.k8s.io/v1",
+        &["CSIDriver", "CSINode", "CSIStorageCapacity", "VolumeAttachment", "VolumeAttributesClass"],
+    ),
+];
 
-/// None where anything could turn out to need the whole server.
-pub(super) fn of(check: &Check, version: KubernetesVersion, documents: &Documents) -> Vec<&'static str> {
-    let kinds: HashSet<_> = documents.objects().map(Object::group_kind).collect();
-    let groups: HashSet<_> = kinds.iter().map(|kind| kind.group.as_str()).collect();
+/// An API version, in which the core group is empty, and a kind.
+type Kind = (&'static str, &'static str);
+
+/// Kinds that go only together with the admission plugins that read them, and that act only where they exist.
+const WITH_PLUGINS: &[(&[Kind], &[&str])] = &[
+    (&[("/v1", "LimitRange")], &["LimitRanger"]),
+    (&[("/v1", "ResourceQuota")], &["ResourceQuota"]),
+    (
+        &[("/v1", "PersistentVolumeClaim"), ("storage.k8s.io/v1", "StorageClass")],
+        &["DefaultStorageClass", "PersistentVolumeClaimResize"],
+    ),
+    (
+        &[("networking.k8s.io/v1", "Ingress"), ("networking.k8s.io/v1", "IngressClass")],
+        &["DefaultIngressClass"],
+    ),
+    (
+        &[
+            ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy"),
+            ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding"),
+        ],
+        &["ValidatingAdmissionPolicy", "MutatingAdmissionPolicy"],
+    ),
+];
+
+/// Nothing where anything could turn out to need the whole server.
+pub(super) fn of(check: &Check, version: KubernetesVersion, documents: &Documents) -> Omissions {
+    let mut used: HashSet<_> = documents.objects().map(Object::group_kind).collect();
+    if documents.objects().any(workload::may_have_claim_templates) {
+        used.insert(GroupKind::new("", "PersistentVolumeClaim"));
+    }
+    let groups: HashSet<_> = used.iter().map(|kind| kind.group.as_str()).collect();
     let defined = documents.defined_groups();
     let is_plain = !check.complete
         && check.server.apiserver_flags.is_empty()
         && check.server.binaries.bin_dir.is_none()
-        && version.minor() <= NEWEST_TESTED
+        && TESTED.contains(&version.minor())
         // A policy or a quota can name any kind, and explaining an unknown kind takes the whole list.
-        && !kinds.iter().any(|kind| matches!(Role::of(kind), Role::Policy(_) | Role::Quota))
+        && !used.iter().any(|kind| matches!(Role::of(kind), Role::Policy(_) | Role::Binding(_) | Role::Quota))
+        && !defined.iter().any(|group| is_built_in_group(group))
         && groups.iter().all(|group| is_built_in_group(group) || defined.contains(group));
-    let is_unused = |api: &str| !groups.contains(api.split('/').next().unwrap_or(api));
-    OPTIONAL
-        .iter()
-        .filter(|(api, since)| is_plain && version.minor() >= *since && is_unused(api))
-        .map(|(api, _)| *api)
-        .collect()
+    let mut omissions = Omissions::default();
+    if !is_plain {
+        return omissions;
+    }
+
+    let is_unused = |&(api, kind): &Kind| !used.contains(&GroupKind::of(api, kind));
+    let resource = |&(api, kind): &Kind| format!("{api}/{}", plural(kind));
+    let whole = GROUPS.iter().filter(|(api, since)| {
+        version.minor() >= *since && !groups.contains(GroupKind::of(api, "").group.as_str())
+    });
+    omissions.apis.extend(whole.map(|(api, _)| (*api).to_owned()));
+    let single = KINDS.iter().flat_map(|&(api, kinds)| kinds.iter().map(move |&kind| (api, kind)));
+    omissions.apis.extend(single.filter(is_unused).map(|kind| resource(&kind)));
+    for (kinds, plugins) in WITH_PLUGINS.iter().filter(|(kinds, _)| kinds.iter().all(is_unused)) {
+        omissions.apis.extend(kinds.iter().map(resource));
+        omissions.plugins.extend(*plugins);
+    }
+    omissions
+}
+
+fn plural(kind: &str) -> String {
+    let kind = kind.to_lowercase();
+    match kind.strip_suffix('y') {
+        Some(stem) => format!("{stem}ies"),
+        None if kind.ends_with('s') => kind + "es",
+        None => kind + "s",
+    }
 }

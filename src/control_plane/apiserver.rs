@@ -29,8 +29,15 @@ pub(crate) enum Lookups {
 
 pub(super) struct Features {
     pub lookups: Lookups,
-    /// API versions that need not be served.
-    pub unused_apis: Vec<&'static str>,
+    pub omissions: Omissions,
+}
+
+/// What the server can start without.
+#[derive(Default)]
+pub(crate) struct Omissions {
+    /// As `--runtime-config` names them.
+    pub apis: Vec<String>,
+    pub plugins: Vec<&'static str>,
 }
 
 /// Another process may take the port before the server does; the caller then starts again.
@@ -85,8 +92,13 @@ pub(super) fn prepare(
         ["--watch-cache=false", "--enable-priority-and-fairness=false", "--profiling=false"]
             .map(String::from),
     );
-    if !features.unused_apis.is_empty() {
-        tuning.push(format!("--runtime-config={}=false", features.unused_apis.join("=false,")));
+    let Omissions { apis, plugins } = &features.omissions;
+    if !apis.is_empty() {
+        tuning.push(format!("--runtime-config={}=false", apis.join("=false,")));
+    }
+    if !plugins.is_empty() {
+        // This flag adds to its earlier self.
+        tuning.push(format!("--disable-admission-plugins={}", plugins.join(",")));
     }
     let heap = machine::memory().map_or(MAX_HEAP_TARGET, |memory| (memory / 2).min(MAX_HEAP_TARGET));
     Ok(Invocation {

@@ -12,7 +12,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub(crate) use apiserver::Lookups;
+pub(crate) use apiserver::{Lookups, Omissions};
 pub use flag::ApiserverFlag;
 pub(crate) use workdir::Workdir;
 
@@ -97,19 +97,19 @@ impl Drop for Servers {
 }
 
 impl Servers {
-    /// `unused_apis` is awaited once the binaries are verified.
+    /// `omissions` is awaited once the binaries are verified.
     /// Returns as soon as the server answers; see [`Readiness`] for what it can do by then.
     pub async fn start(
         options: &ServerOptions,
         version: KubernetesVersion,
         lookups: Lookups,
-        unused_apis: impl Future<Output = Vec<&'static str>>,
+        omissions: impl Future<Output = Omissions>,
     ) -> Result<Self, ControlPlaneError> {
         machine::check_open_files()?;
         let progress = &options.progress;
         let binaries = binaries::provide(&options.binaries, version, options.timeout, progress);
         let binaries = progress.timed("binaries", binaries).await?;
-        let features = Features { lookups, unused_apis: unused_apis.await };
+        let features = Features { lookups, omissions: omissions.await };
         progress.timed("server start", Self::start_from(&binaries, options, &features)).await
     }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::finding::Severity;
-use crate::manifest::{FieldPath, GroupKind, Remark, items, text};
+use crate::manifest::{FieldPath, GroupKind, Object, Remark, items, text};
 
 /// As long as the longest hash that a controller puts in a name or label.
 const HASH: &str = "5d4f7b9c86";
@@ -166,6 +166,11 @@ pub(crate) fn for_replicas(remark: Remark, replicas: u64) -> Remark {
             .with_help(["none is made until the workload is scaled up or resumed"]),
         _ => remark,
     }
+}
+
+/// Told from its text, which errs towards yes.
+pub(crate) fn may_have_claim_templates(object: &Object) -> bool {
+    object.json.contains("\"volumeClaimTemplate")
 }
 
 pub(super) fn claim_name(template: &Value, set: &Value, ordinal: u64) -> String {

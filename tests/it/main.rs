@@ -15,6 +15,7 @@ mod kinds;
 mod main_job;
 mod render;
 mod secrets;
+mod shortcuts;
 mod supervisor;
 mod upgrades;
 mod watch;

@@ -3,6 +3,7 @@
 mod allocations;
 mod catalogue;
 mod crd;
+mod crd_use;
 mod duplicates;
 mod handling;
 mod parameter;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 pub(super) use allocations::{Allocation, Allocations};
 pub(super) use catalogue::BuiltIns;
 pub(super) use crd::Crd;
+pub(super) use crd_use::Fields;
 pub(super) use handling::OnUpdate;
 pub(super) use pod_defaults::PodDefaults;
 pub(super) use removed_apis::is_built_in_group;
@@ -150,8 +152,21 @@ pub(super) enum Extent {
     Whole,
 }
 
+/// Whether the server will be asked about other documents later.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Lifetime {
+    OneRun,
+    Kept,
+}
+
 impl Plan {
-    pub fn new(check: &Check, documents: &Documents, built_ins: &BuiltIns, extent: Extent) -> Self {
+    pub fn new(
+        check: &Check,
+        documents: &Documents,
+        built_ins: &BuiltIns,
+        extent: Extent,
+        lifetime: Lifetime,
+    ) -> Self {
         let [release, setting, base] =
             documents.parts().map(|part| part.iter().filter_map(Document::object).collect::<Vec<_>>());
         let objects = [&release, &setting, &base].into_iter().flatten();
@@ -175,7 +190,7 @@ impl Plan {
             has_unknown_kinds,
         };
         prior::add(&mut plan, &planner, documents, &before);
-        schedule::assign(&mut plan, check, &after, extent);
+        schedule::assign(&mut plan, check, &after, extent, lifetime);
         plan
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::crd_use::CrdUse;
 use super::schedule::Demand;
 use super::{Allocations, Extent, Plan, PodDefaults, PolicyKind, Role, Standing, Subject, Wave};
 use crate::api::Readiness;
@@ -23,8 +24,8 @@ pub(in crate::check) struct Scene {
     pub cached: BTreeSet<Cached>,
     /// CRDs that must be stored one by one, so that the same one always loses.
     pub clashing: BTreeSet<String>,
-    /// The versions in use, for each CRD whose other versions need not be stored.
-    pub(super) versions: BTreeMap<String, BTreeSet<String>>,
+    /// By name, the CRDs that need not be stored whole.
+    pub crd_uses: BTreeMap<String, CrdUse>,
     /// The mutating policies that shaped the prior objects, likewise.
     pub prior_policies: BTreeSet<(PolicyKind, String)>,
     /// The supplied claims by namespace and name, where a quota may count them.
@@ -42,7 +43,7 @@ impl Scene {
     }
 
     pub fn keeps_version(&self, crd: &str, version: &str) -> bool {
-        self.versions.get(crd).is_none_or(|used| used.contains(version))
+        self.crd_uses.get(crd).is_none_or(|used| used.versions.contains(version))
     }
 }
 

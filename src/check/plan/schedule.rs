@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::PolicyKind;
 use super::catalogue::Catalogue;
 use super::parameter::Parameter;
 use super::{Crd, Extent, OnUpdate, Plan, Prior, Role, Scene, Standing, Subject, Task, Treatment, Wave};
+use super::{Lifetime, PolicyKind, crd_use};
 use crate::check::Check;
 use crate::finding::Rule;
 use crate::manifest::Remark;
+use crate::rules::workload;
 
 /// What the documents of a run ask of each other.
 pub(super) struct Demand {
@@ -22,7 +23,13 @@ pub(super) struct Demand {
     crds: HashSet<String>,
 }
 
-pub(super) fn assign(plan: &mut Plan, check: &Check, catalogue: &Catalogue, extent: Extent) {
+pub(super) fn assign(
+    plan: &mut Plan,
+    check: &Check,
+    catalogue: &Catalogue,
+    extent: Extent,
+    lifetime: Lifetime,
+) {
     let clashing = clashing(plan);
     let demand = Demand::of(plan, check, catalogue, extent, &clashing);
     for prior in &mut plan.priors {
@@ -39,31 +46,10 @@ pub(super) fn assign(plan: &mut Plan, check: &Check, catalogue: &Catalogue, exte
     if demand.has_policies {
         note_unseen_updates(plan);
     }
-    let versions = if demand.has_policies || extent == Extent::Whole {
-        BTreeMap::new()
-    } else {
-        versions_in_use(plan, catalogue)
-    };
-    plan.scene = Scene { clashing, versions, extent, ..super::scene::of(plan, check, &demand) };
-}
-
-/// Leaves out the CRDs that are updated, since an update is judged against all their versions.
-fn versions_in_use(plan: &Plan, catalogue: &Catalogue) -> BTreeMap<String, BTreeSet<String>> {
-    let mut versions: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    let priors = || plan.priors.iter();
-    for subject in priors().map(|prior| &prior.subject).chain(plan.tasks().map(|(_, task)| &task.subject)) {
-        let resource = &subject.address.resource;
-        if let Some(crd) = catalogue.crd(&resource.group_kind()) {
-            versions.entry(crd.name.clone()).or_default().insert(resource.version().to_owned());
-        }
-    }
-    for crd in priors()
-        .filter(|prior| prior.standing == Standing::Replaced)
-        .filter_map(|prior| prior.subject.crd.as_ref())
-    {
-        versions.remove(&crd.name);
-    }
-    versions
+    // A policy can ask for any version, and add any field.
+    let may_use_all = demand.has_policies || extent == Extent::Whole;
+    let crd_uses = if may_use_all { BTreeMap::new() } else { crd_use::of(plan, catalogue, lifetime) };
+    plan.scene = Scene { clashing, crd_uses, extent, ..super::scene::of(plan, check, &demand) };
 }
 
 /// What policies rely on is stored before they are in force, so they see it only as a create.
@@ -163,7 +149,7 @@ impl Demand {
             has_updates: plan.priors.iter().any(|prior| prior.standing == Standing::Replaced),
             has_policies: plan.final_subjects().any(|subject| matches!(subject.role, Role::Binding(_))),
             has_claims: plan.final_subjects().any(|subject| {
-                subject.role == Role::Claim || subject.object.json.contains("\"volumeClaimTemplate")
+                subject.role == Role::Claim || workload::may_have_claim_templates(&subject.object)
             }),
             crds: crds.chain(clashing.iter().cloned()).collect(),
             parameters,

@@ -1,6 +1,6 @@
 //! Installs CRDs, and knows when the server judges by them.
 
-use super::stored_crd::{NEW_COLUMN, add_column, slim, without_webhook};
+use super::stored_crd::{NEW_COLUMN, add_column, slim, store_pruned, without_webhook};
 use crate::api::{Effect, Fault, Method};
 use crate::check::cluster::{Installation, condition};
 use crate::check::judge::{Judge, Ruling, Scope};
@@ -25,8 +25,18 @@ pub(super) async fn judge_and_install(judge: &Judge<'_>, crd: &Crd) -> Result<Ru
     if replaces {
         add_column(&mut body);
     }
-    let answer =
-        scope.cluster.client.create(Method::ServerSide, &subject.address, &body, Effect::Store).await?;
+    // A CRD that has a finding must not pass for want of its faulty part.
+    let pruned = if ruling.is_accepted() && !subject.is_large() {
+        store_pruned(scope, subject, &body).await?
+    } else {
+        None
+    };
+    let answer = match pruned {
+        Some(answer) => answer,
+        None => {
+            scope.cluster.client.create(Method::ServerSide, &subject.address, &body, Effect::Store).await?
+        }
+    };
     let mut installed = answer.is_success();
     if ruling.is_accepted() {
         judge.add_answer(answer, &mut ruling).await?;

@@ -9,6 +9,7 @@ mod pods;
 #[cfg(test)]
 mod pods_against_controllers;
 mod priors;
+mod pruning;
 mod quota;
 mod stored_crd;
 mod tally;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{claims, crds, define, write};
+use super::{claims, crds, define, stored_crd, write};
 use crate::api::{Answer, Effect, Fault, Method};
 use crate::check::cluster::{self, Held, Installation};
 use crate::check::judge::Scope;
@@ -70,7 +70,10 @@ async fn store_one(scope: Scope<'_>, index: usize, successor: Option<&Subject>) 
         define::alter(scope, subject, &mut body);
     }
 
-    let answer = create(scope, subject, &body, successor).await?;
+    let answer = match stored_crd::store_pruned(scope, subject, &body).await? {
+        Some(answer) => answer,
+        None => create(scope, subject, &body, successor).await?,
+    };
     let mut failure = answer.refusal().map(|refusal| refusal.message);
     if let Some(crd) = &subject.crd {
         if failure.is_none() {

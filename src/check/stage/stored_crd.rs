@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::pruning;
+use crate::api::{Answer, Effect, Fault, Method};
 use crate::check::judge::Scope;
-use crate::check::plan::Extent;
+use crate::check::plan::{Extent, Subject};
 use crate::manifest::FieldPath;
 
 /// A column that only the release's version of a CRD has. The server builds its tables and its
@@ -34,7 +36,20 @@ pub(super) fn slim(scope: Scope<'_>, crd: &mut Value) {
         .for_each(remove_descriptions);
 }
 
-fn versions(crd: &mut Value) -> impl Iterator<Item = &mut Value> {
+/// Stores only the part of a slim CRD that is in use. `None` if that cannot be done, and all of it must be stored.
+pub(super) async fn store_pruned(
+    scope: Scope<'_>,
+    subject: &Subject,
+    crd: &Value,
+) -> Result<Option<Answer>, Fault> {
+    let used = subject.crd.as_ref().and_then(|crd| scope.plan.scene.crd_uses.get(&crd.name));
+    let Some(fields) = used.and_then(|used| used.fields.as_ref()) else { return Ok(None) };
+    let (client, pruned) = (scope.cluster.client.for_setup(), pruning::pruned(crd, fields));
+    let answer = client.create(Method::ServerSide, &subject.address, &pruned, Effect::Store).await?;
+    Ok(answer.is_success().then_some(answer))
+}
+
+pub(super) fn versions(crd: &mut Value) -> impl Iterator<Item = &mut Value> {
     let versions = crd.pointer_mut("/spec/versions").and_then(Value::as_array_mut);
     versions.into_iter().flatten().filter(|version| version.is_object())
 }

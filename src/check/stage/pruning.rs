@@ -1,0 +1,91 @@
+//! Cuts out of a CRD's schema what no object of the check can reach.
+//!
+//! The server compiles every rule of a stored CRD twice, and builds OpenAPI documents of every field.
+//! Yet a rule runs only where its field is set, and a field matters only there and to the rules above it.
+
+use serde_json::{Map, Value, json};
+
+use crate::check::plan::Fields;
+use crate::manifest::items;
+
+const RULES: &str = "x-kubernetes-validations";
+
+/// The keywords that can name a field further down.
+const READERS: [&str; 6] = [RULES, "allOf", "anyOf", "oneOf", "not", "x-kubernetes-list-map-keys"];
+
+/// The server insists on their types.
+const RESERVED: [&str; 3] = ["apiVersion", "kind", "metadata"];
+
+pub(super) fn pruned(crd: &Value, set: &Fields) -> Value {
+    let mut crd = crd.clone();
+    for version in super::stored_crd::versions(&mut crd) {
+        version.as_object_mut().map(|version| version.shift_remove("selectableFields"));
+        if let Some(schema) = version.pointer_mut("/schema/openAPIV3Schema") {
+            prune(schema, Some(set), "");
+        }
+    }
+    crd
+}
+
+/// `set` is what objects have here, if any gets this far. `readers` is the text of all above that can name a field.
+fn prune(schema: &mut Value, set: Option<&Fields>, readers: &str) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    let defaulted = schema.get("default").map(|default| {
+        let mut fields = set.cloned().unwrap_or_default();
+        fields.add(default);
+        fields
+    });
+    let set = defaulted.as_ref().or(set);
+    if set.is_none() {
+        schema.shift_remove(RULES);
+    }
+    let own = READERS.iter().filter_map(|keyword| schema.get(*keyword)).map(Value::to_string);
+    let readers = own.fold(readers.to_owned(), |all, text| all + &text);
+    prune_properties(schema, set, &readers);
+    if let Some(items) = schema.get_mut("items") {
+        prune(items, set, &readers);
+    }
+    if let Some(values) = schema.get_mut("additionalProperties") {
+        let mut any = set.map(|_| Fields::default());
+        any.iter_mut().zip(set).for_each(|(any, set)| set.0.values().for_each(|value| any.merge(value)));
+        prune(values, any.as_ref(), &readers);
+    }
+}
+
+fn prune_properties(schema: &mut Map<String, Value>, set: Option<&Fields>, readers: &str) {
+    let required = schema.get("required").cloned().unwrap_or_default();
+    let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
+    for (name, property) in properties.iter_mut().filter(|(name, _)| !RESERVED.contains(&name.as_str())) {
+        let set = set.and_then(|set| set.0.get(name));
+        // CEL spells a name with other characters in its own way.
+        let is_read = readers.contains(name.as_str()) || !name.chars().all(|c| c.is_ascii_alphanumeric());
+        // What is required counts in the estimate of a rule's cost.
+        if set.is_some()
+            || is_read
+            || property.get("default").is_some()
+            || items(&required).iter().any(|field| field == name)
+        {
+            prune(property, set, readers);
+        } else {
+            // Its name stays, to be suggested for a misspelt one.
+            *property = json!({"x-kubernetes-preserve-unknown-fields": true});
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_is_set_keeps_its_rules_and_only_what_is_read_its_type() {
+        let checked = json!({"type": "integer", RULES: [{"rule": "self > 0"}]});
+        let properties = json!({"given": checked, "named": checked, "unused": checked});
+        let mut schema = json!({"properties": properties, RULES: [{"rule": "!has(self.named)"}]});
+        let mut set = Fields::default();
+        set.add(&json!({"given": 1}));
+        prune(&mut schema, Some(&set), "");
+        let expected = json!({"given": checked, "named": {"type": "integer"}, "unused": {"x-kubernetes-preserve-unknown-fields": true}});
+        assert_eq!(schema["properties"], expected);
+    }
+}
