@@ -34,11 +34,13 @@ def processes_in(folder):
 
 
 class Dryrun:
-    def __init__(self, binary, cache):
+    def __init__(self, binary, cache, tools):
+        self.tools = tools
         self.words = [binary, "--format=json", "--offline", f"--cache-dir={cache}"]
 
     def start(self, words, temp, **streams):
-        return subprocess.Popen([*self.words, *words], env={"TMPDIR": str(temp)}, cwd="/", text=True, **streams)
+        environment = {"TMPDIR": str(temp), "PATH": str(self.tools)}
+        return subprocess.Popen([*self.words, *words], env=environment, cwd="/", text=True, **streams)
 
     def run(self, *words):
         """Returns the figures of one run, and its report."""

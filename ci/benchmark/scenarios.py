@@ -101,6 +101,28 @@ class Bench:
         print(f"  after the start {after_start:.2f} s, {after_start / floor:.2f} times the servers' remaining CPU per core;",
               "servers' peak memory {:.0f} MB".format(figures["servers' MB"]))
 
+    def flux(self, root, entry):
+        # `flux build` writes into the tree.
+        root = shutil.copytree(root, self.scratch / "repository", copy_function=shutil.copyfile)
+        for folder, _, _ in os.walk(root):
+            os.chmod(folder, 0o700)
+        words, objects = ["--flux", root / entry, "--root", root], self.scratch / "objects.json"
+        self.dryrun.run(*words, "--defaulted", objects)
+        units = [item for item in json.loads(objects.read_text())["items"] if item["kind"] == "Kustomization"]
+
+        def build_each():
+            started = time.monotonic()
+            for unit in units:
+                objects.write_text(json.dumps(unit))
+                subprocess.run([self.tools / "flux", "build", "kustomization", unit["metadata"]["name"], "--dry-run",
+                                "--namespace", unit["metadata"]["namespace"], "--path", unit["spec"]["path"],
+                                "--kustomization-file", objects], cwd=root, capture_output=True, check=True)
+            return [{"total": time.monotonic() - started}]
+
+        ours, theirs = self.alternate(self.job(*words), build_each)
+        show("dryrun --flux", ours)
+        print(f"  {ours['total'] / theirs['total']:.2f} of {theirs['total']:.2f} s for `flux build` on each of {len(units)} Kustomizations")
+
     def soak(self, count):
         """Returns whether anything went wrong."""
         _, expected = self.dryrun.run(self.crds, self.manifests)

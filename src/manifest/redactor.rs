@@ -149,7 +149,7 @@ impl Redactor {
             // A template indents or folds a value of several lines.
             let lines = text.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE_LENGTH);
             self.spellings.extend(lines.filter(|line| *line != text).map(str::to_owned));
-            self.spellings.extend(as_go_float(text));
+            self.spellings.extend(as_go_float(text).into_iter().flatten());
         }
     }
 
@@ -189,12 +189,12 @@ impl Redactor {
     }
 }
 
-/// Helm reads every number as a float, and prints a large one as `1.234567e+06`.
-fn as_go_float(text: &str) -> Option<String> {
+/// Helm reads every number as a float, and prints a large one rounded, or as `1.234567e+06`.
+fn as_go_float(text: &str) -> Option<[String; 2]> {
     let number = text.parse::<f64>().ok().filter(|number| number.is_finite() && number.abs() >= 1e6)?;
     let spelt = format!("{number:e}");
     let (digits, exponent) = spelt.split_once('e')?;
-    Some(format!("{digits}e+{exponent:0>2}"))
+    Some([format!("{digits}e+{exponent:0>2}"), number.to_string()])
 }
 
 /// The part of a longer base64 text that `text` alone decides, for each way that it can be aligned.

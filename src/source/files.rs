@@ -177,6 +177,9 @@ impl<'a> FileReader<'a> {
                     && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
                 let matters = !is_hidden && (path.is_dir() || has_extension(path));
                 if matters && !self.exclusions.0.is_match(root.original_of(path)) {
+                    if let (Ok(target), "") = (path.read_link(), root.prefix.as_str()) {
+                        self.cache.note_link_target(path.with_file_name("").join(target));
+                    }
                     let cause = std::fs::read_dir(path)
                         .err()
                         .map_or_else(|| err.to_string(), |cause| cause.to_string());

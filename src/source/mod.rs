@@ -172,9 +172,12 @@ impl Sources {
     pub fn may_read(&self, path: &Path, below: &Path) -> bool {
         let mut names = below.iter().map(|name| name.to_string_lossy());
         match self.need_rendering() {
-            // A renderer may read any file but an editor's or git's own.
+            // A renderer may read any file but an editor's or git's own, or a log, which may be ours.
             true => !names.any(|name| {
-                name == ".git" || name.ends_with('~') || (name.starts_with('.') && name.contains(".sw"))
+                name == ".git"
+                    || name.ends_with('~')
+                    || name.ends_with(".log")
+                    || (name.starts_with('.') && name.contains(".sw"))
             }),
             // What is gone may have been a folder.
             false => {

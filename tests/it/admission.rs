@@ -293,7 +293,7 @@ fn policies_see_pods_and_replica_sets_as_a_cluster_makes_them() {
             ]),
         ),
     ]);
-    let outcome = project.check("a.yaml --with with.yaml").never_says("no such key");
+    let outcome = project.check("a.yaml --with with.yaml --base a.yaml").never_says("no such key");
     assert_eq!(outcome.documents("verdict"), ["accepted", "rejected", "rejected", "accepted"]);
 }
 

@@ -40,6 +40,11 @@ fn a_pruned_crd_keeps_every_rule_that_can_run() {
     let project = Project::with(&[("crd.yaml", &crd), ("a.yaml", &shelves.join("\n---\n"))]);
     let verdicts = assert_same(&project, "a.yaml --with crd.yaml");
     assert_eq!(verdicts, ["accepted", "rejected", "rejected", "rejected", "rejected"]);
+
+    // Nor does it hide a fault of the CRD in a part that nothing uses.
+    project.write("crd.yaml", crd.replace("self > 0", "self >"));
+    project.write("a.yaml", &shelves[0]);
+    assert_eq!(assert_same(&project, "a.yaml --with crd.yaml"), ["rejected"]);
 }
 
 #[test]
@@ -54,4 +59,21 @@ fn the_plugins_that_an_input_needs_stay_on() {
         ]),
     )]);
     assert_eq!(assert_same(&project, "a.yaml --kubernetes 1.32"), ["accepted", "rejected", "accepted"]);
+}
+
+#[test]
+fn a_default_of_one_version_reaches_the_rules_of_another() {
+    let version = |name: &str, field: &str| {
+        format!(
+            "{{name: {name}, served: true, storage: {}, schema: {{openAPIV3Schema: {{type: object, properties: \
+             {{spec: {{type: object, properties: {{options: {{type: object, {field}}}}}}}}}}}}}}}",
+            name == "v1"
+        )
+    };
+    let crd = crate::support::objects::crd("Shelf", 5);
+    let versions =
+        [version("v1", "default: {}"), version("v2", "properties: {a: {type: integer, default: 1}}")];
+    let crd = format!("{}versions: [{}]}}}}", crd.split_once("versions:").unwrap().0, versions.join(","));
+    let shelves = stream(&[&custom("Shelf", "a", "").replace("/v1", "/v2"), &custom("Shelf", "B", "")]);
+    assert_same(&Project::with(&[("crd.yaml", &crd), ("a.yaml", &shelves)]), "a.yaml --with crd.yaml");
 }

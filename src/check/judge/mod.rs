@@ -14,7 +14,7 @@ use self::mend::{Hearing, Mending};
 use self::problem::Problem;
 use super::Check;
 use super::cluster::{Cluster, Held};
-use super::plan::{Body, OnUpdate, Plan, Role, Subject, Task, Treatment};
+use super::plan::{Body, OnUpdate, Plan, Subject, Task, Treatment};
 use crate::api::{Answer, Client, Effect, Fault, Method};
 use crate::finding::Rule;
 use crate::manifest::{FieldPath, Remark};
@@ -69,19 +69,11 @@ enum Question {
 
 impl<'a> Judge<'a> {
     pub fn new(scope: Scope<'a>, task: &'a Task) -> Self {
-        let allocations = &scope.plan.scene.allocations;
+        let scene = &scope.plan.scene;
         let held = task.prior.map(|prior| scope.cluster.held(prior)).unwrap_or_default();
-        let previous = task
-            .prior
-            .filter(|_| held.stored)
-            .map(|prior| scope.plan.priors[prior].subject.held_body(allocations));
-        let mut body = task.subject.body(allocations);
-        if let Some(defaults) = &scope.plan.scene.pod_defaults
-            && task.subject.role == Role::Pod
-            && !held.stored
-        {
-            defaults.apply(&mut body.value);
-        }
+        let previous =
+            task.prior.filter(|_| held.stored).map(|prior| scope.plan.priors[prior].subject.held_body(scene));
+        let mut body = task.subject.body(scene);
         // An exported object keeps the uid that it has on the cluster, where ours has a new one.
         let uid = FieldPath::of("metadata.uid");
         if let Some(prior) = task.prior.filter(|_| held.stored && uid.get(&body.value).is_some())

@@ -23,7 +23,7 @@ impl Judge<'_> {
         let Some(prior) = self.task.prior.map(|prior| &self.scope.plan.priors[prior].subject) else {
             return false;
         };
-        let before = prior.body(&self.scope.plan.scene.allocations);
+        let before = prior.body(&self.scope.plan.scene);
         let mut placeholders = before.placeholders.iter().chain(&self.body.placeholders);
         placeholders.any(|path| {
             path.starts_with(&problem.path) && path.get(&before.value) != path.get(&self.body.value)

@@ -13,6 +13,7 @@ const SYSTEM_CLASSES: [(&str, i64); 2] =
 #[derive(Debug, Hash)]
 pub(in crate::check) struct PodDefaults {
     priorities: BTreeMap<String, i64>,
+    preemption: BTreeMap<String, Value>,
     default_class: Option<String>,
 }
 
@@ -20,6 +21,7 @@ impl PodDefaults {
     pub(super) fn of(plan: &Plan) -> Self {
         let mut defaults = Self {
             priorities: SYSTEM_CLASSES.map(|(name, value)| (name.to_owned(), value)).into(),
+            preemption: BTreeMap::new(),
             default_class: None,
         };
         for class in plan.final_subjects().filter(|subject| subject.role == Role::PriorityClass) {
@@ -27,7 +29,11 @@ impl PodDefaults {
             if class.is_default_priority() {
                 defaults.default_class = Some(name.clone());
             }
-            defaults.priorities.insert(name, class.object.value()["value"].as_i64().unwrap_or_default());
+            let class = class.object.value();
+            defaults
+                .preemption
+                .extend(class.get("preemptionPolicy").map(|policy| (name.clone(), policy.clone())));
+            defaults.priorities.insert(name, class["value"].as_i64().unwrap_or_default());
         }
         defaults
     }
@@ -42,10 +48,10 @@ impl PodDefaults {
         if let Some(class) = self.default_class.as_deref().filter(|_| is_unset(&spec["priorityClassName"])) {
             spec["priorityClassName"] = class.into();
         }
-        let priority = self.priorities.get(text(&spec["priorityClassName"])).copied().unwrap_or_default();
-        for (field, value) in
-            [("priority", priority.into()), ("preemptionPolicy", "PreemptLowerPriority".into())]
-        {
+        let class = text(&spec["priorityClassName"]);
+        let priority = self.priorities.get(class).copied().unwrap_or_default();
+        let preemption = self.preemption.get(class).cloned().unwrap_or("PreemptLowerPriority".into());
+        for (field, value) in [("priority", priority.into()), ("preemptionPolicy", preemption)] {
             if spec[field].is_null() {
                 spec[field] = value;
             }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::allocations::{Allocation, Allocations};
+use super::allocations::Allocation;
 use super::crd::Crd;
 use super::handling::Handling;
 use super::role::Role;
+use super::scene::Scene;
 use crate::api::{Address, Resource};
 use crate::manifest::sops::Sealing;
 use crate::manifest::{FieldPath, Object};
@@ -58,7 +59,7 @@ impl Subject {
         }
     }
 
-    pub fn body(&self, allocations: &Allocations) -> Body {
+    pub fn body(&self, scene: &Scene) -> Body {
         let mut value = self.object.value();
         let placeholders =
             self.sealing.map(|sealing| sealing.use_placeholders(&mut value)).unwrap_or_default();
@@ -75,14 +76,17 @@ impl Subject {
             FieldPath::of("metadata.resourceVersion").remove(&mut value);
         }
         if !self.allocations.is_empty() {
-            allocations.translate(&mut value);
+            scene.allocations.translate(&mut value);
+        }
+        if let (Role::Pod, Some(defaults)) = (self.role, &scene.pod_defaults) {
+            defaults.apply(&mut value);
         }
         Body { value, placeholders }
     }
 
     /// The body of an object that a cluster holds, without what `kubectl get` adds to it.
-    pub fn held_body(&self, allocations: &Allocations) -> Value {
-        let mut value = self.body(allocations).value;
+    pub fn held_body(&self, scene: &Scene) -> Value {
+        let mut value = self.body(scene).value;
         for field in [
             "uid",
             "managedFields",

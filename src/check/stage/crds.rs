@@ -1,7 +1,9 @@
 //! Installs CRDs, and knows when the server judges by them.
 
-use super::stored_crd::{NEW_COLUMN, add_column, slim, store_pruned, without_webhook};
-use crate::api::{Effect, Fault, Method};
+use serde_json::Value;
+
+use super::stored_crd::{NEW_COLUMN, add_column, pruned, slim, store_pruned, without_webhook};
+use crate::api::{Answer, Effect, Fault, Method};
 use crate::check::cluster::{Installation, condition};
 use crate::check::judge::{Judge, Ruling, Scope};
 use crate::check::plan::{Crd, Extent, Subject};
@@ -16,7 +18,7 @@ pub(super) async fn judge_and_install(judge: &Judge<'_>, crd: &Crd) -> Result<Ru
     let mut ruling = judge.rule(Effect::DryRun).await?;
 
     // Also tried after a refusal that may be only the mode's, so that its resources are still checked.
-    let mut body = subject.held_body(&scope.plan.scene.allocations);
+    let mut body = subject.held_body(&scope.plan.scene);
     without_webhook(&mut body);
     // Only a write at full size shows whether etcd takes it.
     if !subject.is_large() {
@@ -26,10 +28,9 @@ pub(super) async fn judge_and_install(judge: &Judge<'_>, crd: &Crd) -> Result<Ru
         add_column(&mut body);
     }
     // A CRD that has a finding must not pass for want of its faulty part.
-    let pruned = if ruling.is_accepted() && !subject.is_large() {
-        store_pruned(scope, subject, &body).await?
-    } else {
-        None
+    let pruned = match pruned(scope, subject, &body).filter(|_| ruling.is_accepted() && !subject.is_large()) {
+        Some(pruned) => store_pruned(scope, subject, &pruned).await?,
+        None => None,
     };
     let answer = match pruned {
         Some(answer) => answer,
@@ -51,6 +52,26 @@ pub(super) async fn judge_and_install(judge: &Judge<'_>, crd: &Crd) -> Result<Ru
         scope.cluster.record_installation(crd.group_kind.clone(), Installation::Rejected);
     }
     Ok(ruling)
+}
+
+/// Installs the used part of a CRD that is not judged, while the server looks over all of it.
+/// `None` if all of it must be stored; otherwise why it cannot be installed, if so.
+pub(super) async fn install_pruned(
+    scope: Scope<'_>,
+    subject: &Subject,
+    body: &Value,
+) -> Result<Option<Result<Answer, String>>, Fault> {
+    let (Some(crd), Some(pruned)) = (&subject.crd, pruned(scope, subject, body)) else { return Ok(None) };
+    let installing = async {
+        let Some(answer) = store_pruned(scope, subject, &pruned).await? else { return Ok(None) };
+        Ok(Some(await_served(scope, subject, crd, None).await?.map_or(Ok(answer), Err)))
+    };
+    // A POST is validated before the server finds that the object exists.
+    let client = scope.cluster.client.for_setup();
+    let (installed, whole) =
+        futures::try_join!(installing, client.post(&subject.address, body, Effect::DryRun))?;
+    let refusal = whole.refusal().filter(|_| !whole.is_already_exists());
+    Ok(installed.map(|installed| refusal.map_or(installed, |refusal| Err(refusal.message))))
 }
 
 /// Waits until a stored CRD is served, with `column` if one is given. Otherwise says why it never will be.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{claims, crds, define, stored_crd, write};
+use super::{claims, crds, define, write};
 use crate::api::{Answer, Effect, Fault, Method};
 use crate::check::cluster::{self, Held, Installation};
 use crate::check::judge::Scope;
@@ -48,7 +48,7 @@ fn successors(scope: Scope<'_>) -> HashMap<usize, &Subject> {
 }
 
 async fn as_written(scope: Scope<'_>, subject: &Subject) -> Result<Option<std::sync::Arc<str>>, Fault> {
-    let body = subject.held_body(&scope.plan.scene.allocations);
+    let body = subject.held_body(&scope.plan.scene);
     let answer = scope
         .cluster
         .client
@@ -62,7 +62,7 @@ async fn store_one(scope: Scope<'_>, index: usize, successor: Option<&Subject>) 
     let Prior { subject, source, .. } = &scope.plan.priors[index];
     let wants_diff = scope.check.diff && successor.is_some();
     let mut held = Held::default();
-    let mut body = subject.held_body(&scope.plan.scene.allocations);
+    let mut body = subject.held_body(&scope.plan.scene);
     if define::is_altered(subject) {
         if wants_diff {
             held.before = as_written(scope, subject).await?;
@@ -70,25 +70,19 @@ async fn store_one(scope: Scope<'_>, index: usize, successor: Option<&Subject>) 
         define::alter(scope, subject, &mut body);
     }
 
-    let answer = match stored_crd::store_pruned(scope, subject, &body).await? {
-        Some(answer) => answer,
-        None => create(scope, subject, &body, successor).await?,
+    let stored = match crds::install_pruned(scope, subject, &body).await? {
+        Some(stored) => stored,
+        None => store_whole(scope, subject, &body, successor).await?,
     };
-    let mut failure = answer.refusal().map(|refusal| refusal.message);
-    if let Some(crd) = &subject.crd {
-        if failure.is_none() {
-            failure = crds::await_served(scope, subject, crd, None).await?;
-        }
-        if let Some(why) = &failure {
-            scope.cluster.record_installation(crd.group_kind.clone(), Installation::Failed(why.clone()));
-        }
+    if let (Some(crd), Err(why)) = (&subject.crd, &stored) {
+        scope.cluster.record_installation(crd.group_kind.clone(), Installation::Failed(why.clone()));
     }
-    match (failure, subject.address.id()) {
-        (Some(why), Some(id)) => {
+    match (&stored, subject.address.id()) {
+        (Err(why), Some(id)) => {
             held.failure =
                 Some(source.not_stored(
                     &id,
-                    if subject.object.holds_secrets { "the server refused it" } else { &why },
+                    if subject.object.holds_secrets { "the server refused it" } else { why },
                 ));
             if subject.role == Role::Namespace {
                 scope.cluster.try_set_up(&cluster::namespaces(), "", &id.name, serde_json::json!({})).await?;
@@ -96,7 +90,7 @@ async fn store_one(scope: Scope<'_>, index: usize, successor: Option<&Subject>) 
         }
         _ => held.stored = true,
     }
-    if let Some(successor) = successor.filter(|_| held.stored) {
+    if let (Some(successor), Ok(answer)) = (successor, stored) {
         if subject.role == Role::Claim {
             held.assumed_class = claims::bind(scope, &subject.address, &answer.json(), successor).await?;
         }
@@ -111,6 +105,22 @@ async fn store_one(scope: Scope<'_>, index: usize, successor: Option<&Subject>) 
     }
     scope.cluster.record_held(index, held);
     Ok(())
+}
+
+/// The inner error says why the server will not hold it.
+async fn store_whole(
+    scope: Scope<'_>,
+    subject: &Subject,
+    body: &Value,
+    successor: Option<&Subject>,
+) -> Result<Result<Answer, String>, Fault> {
+    let answer = create(scope, subject, body, successor).await?;
+    let failure = match (answer.refusal(), &subject.crd) {
+        (Some(refusal), _) => Some(refusal.message),
+        (None, Some(crd)) => crds::await_served(scope, subject, crd, None).await?,
+        (None, None) => None,
+    };
+    Ok(failure.map_or(Ok(answer), Err))
 }
 
 /// An update is only true over an object that the same tool stored.

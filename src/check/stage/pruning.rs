@@ -16,15 +16,20 @@ const READERS: [&str; 6] = [RULES, "allOf", "anyOf", "oneOf", "not", "x-kubernet
 /// The server insists on their types.
 const RESERVED: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
-pub(super) fn pruned(crd: &Value, set: &Fields) -> Value {
+/// `None` for several versions, since the defaults of one set fields of another.
+pub(super) fn pruned(crd: &Value, set: &Fields) -> Option<Value> {
     let mut crd = crd.clone();
-    for version in super::stored_crd::versions(&mut crd) {
-        version.as_object_mut().map(|version| version.shift_remove("selectableFields"));
-        if let Some(schema) = version.pointer_mut("/schema/openAPIV3Schema") {
-            prune(schema, Some(set), "");
-        }
+    let [version] = &mut crd.pointer_mut("/spec/versions")?.as_array_mut()?[..] else { return None };
+    version.as_object_mut()?.shift_remove("selectableFields");
+    let schema = version.pointer_mut("/schema/openAPIV3Schema").filter(|schema| schema.is_object())?;
+    let has_rules = |schema: &Value| schema.to_string().contains(&format!("\"{RULES}\":[{{"));
+    let had_rules = has_rules(schema);
+    prune(schema, Some(set), "");
+    // The server says when a fault keeps it from running rules, so there must still be one.
+    if had_rules && !has_rules(schema) {
+        schema[RULES] = json!([{"rule": "true"}]);
     }
-    crd
+    Some(crd)
 }
 
 /// `set` is what objects have here, if any gets this far. `readers` is the text of all above that can name a field.

@@ -192,7 +192,7 @@ impl Meters {
 
     async fn measure_held(&self, scope: Scope<'_>, subject: &Subject) -> Result<Vec<Usage>, Fault> {
         let client = scope.cluster.client.for_setup();
-        let mut object = subject.held_body(&scope.plan.scene.allocations);
+        let mut object = subject.held_body(&scope.plan.scene);
         let is_installed = matches!(
             scope.cluster.installation(&subject.address.resource.group_kind()),
             Some(Installation::Served { .. })

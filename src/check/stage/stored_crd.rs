@@ -36,20 +36,24 @@ pub(super) fn slim(scope: Scope<'_>, crd: &mut Value) {
         .for_each(remove_descriptions);
 }
 
-/// Stores only the part of a slim CRD that is in use. `None` if that cannot be done, and all of it must be stored.
+/// The part of a slim CRD that is in use, where that is known.
+pub(super) fn pruned(scope: Scope<'_>, subject: &Subject, crd: &Value) -> Option<Value> {
+    let used = scope.plan.scene.crd_uses.get(&subject.crd.as_ref()?.name)?;
+    pruning::pruned(crd, used.fields.as_ref()?)
+}
+
+/// `None` if the server refuses it, and all of the CRD must be stored.
 pub(super) async fn store_pruned(
     scope: Scope<'_>,
     subject: &Subject,
-    crd: &Value,
+    pruned: &Value,
 ) -> Result<Option<Answer>, Fault> {
-    let used = subject.crd.as_ref().and_then(|crd| scope.plan.scene.crd_uses.get(&crd.name));
-    let Some(fields) = used.and_then(|used| used.fields.as_ref()) else { return Ok(None) };
-    let (client, pruned) = (scope.cluster.client.for_setup(), pruning::pruned(crd, fields));
-    let answer = client.create(Method::ServerSide, &subject.address, &pruned, Effect::Store).await?;
+    let client = scope.cluster.client.for_setup();
+    let answer = client.create(Method::ServerSide, &subject.address, pruned, Effect::Store).await?;
     Ok(answer.is_success().then_some(answer))
 }
 
-pub(super) fn versions(crd: &mut Value) -> impl Iterator<Item = &mut Value> {
+fn versions(crd: &mut Value) -> impl Iterator<Item = &mut Value> {
     let versions = crd.pointer_mut("/spec/versions").and_then(Value::as_array_mut);
     versions.into_iter().flatten().filter(|version| version.is_object())
 }

@@ -53,7 +53,7 @@ where
     if subject.role != Role::Service || allocations.requested.is_empty() || subject.address.path().is_none() {
         return create().await;
     }
-    let own = Allocation::all_in(&subject.body(allocations).value);
+    let own = Allocation::all_in(&subject.body(&scope.plan.scene).value);
     for _ in 1..ATTEMPTS {
         let answer = create().await?;
         if Allocation::all_in(&answer.json())

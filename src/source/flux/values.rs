@@ -40,8 +40,14 @@ pub(super) fn gather(
         }
         let (assignments, before) = (assignments(datum, from, &source)?, values.clone());
         merge(&mut values, inline.clone());
-        for assignment in assignments {
+        for (number, assignment) in assignments.iter().enumerate() {
             learn(&assignment.value);
+            // After a comma, the path too is part of the value.
+            for step in assignment.path.iter().filter(|_| number > 0) {
+                if let Step::Key(key) = step {
+                    learn(&key.as_str().into());
+                }
+            }
             assignment.apply(&mut values);
             if reaches_inline(&assignment.path, &before, &inline) {
                 assignment.apply(&mut inline);

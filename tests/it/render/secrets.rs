@@ -112,8 +112,9 @@ fn a_chart_is_rendered_with_placeholders_for_what_is_encrypted() {
 
 #[test]
 fn a_secret_value_stays_hidden_when_it_is_indented_or_taken_for_something_else() {
-    let values = r#"stringData: {values.yaml: "pin: 48151623\nkey: |-\n  first-line-of-it\n  second-line-of-it", list: "{a,b}"}"#;
-    let from = "valuesFrom: [{kind: Secret, name: s}, {kind: Secret, name: s, valuesKey: list, targetPath: list, literal: true}]";
+    let values = r#"stringData: {values.yaml: "pin: 48151623\nkey: |-\n  first-line-of-it\n  second-line-of-it", list: "{a,b}", split: "head,ssw0rd-tail=end"}"#;
+    let from = "valuesFrom: [{kind: Secret, name: s}, {kind: Secret, name: s, valuesKey: list, targetPath: list, literal: true}, \
+        {kind: Secret, name: s, valuesKey: split, targetPath: split}]";
     let project = Project::with(&[
         (
             "cluster/all.yaml",
@@ -122,6 +123,7 @@ fn a_secret_value_stays_hidden_when_it_is_indented_or_taken_for_something_else()
         ),
         ("apps/a.yaml", &secret("t", "stringData: {word: 'pa${ssw0rd}x', token: '${TOKEN}'}")),
         ("charts/c/Chart.yaml", &chart("c")),
+        ("charts/c/templates/all.yaml", &map("all", "keys: {{ keys .Values | join ` ` }}")),
         (
             "charts/c/templates/a.yaml",
             &map(
@@ -136,5 +138,6 @@ fn a_secret_value_stays_hidden_when_it_is_indented_or_taken_for_something_else()
         ["no source defines the variable ***", "no source defines the variable TOKEN"]
     );
     let expected = serde_json::json!({"pin": "is ***", "key": "    ***\n    ***", "list": "string"});
+    assert!(!project.read("out.json").contains("ssw0rd"));
     assert_eq!(stored(&project, "a")["data"], expected);
 }
