@@ -247,7 +247,7 @@ impl Meters {
                 if let Some(amounts) = requested(&message, times) {
                     let path = if times > 1 { count.clone() } else { template.clone() };
                     usages.push(Usage { meter: index, amounts, path });
-                } else if !is_refused && !answer.is_success() {
+                } else if !is_refused && !answer.is_success() && !answer.is_already_exists() {
                     remarks.push(match message.find("failed quota: ") {
                         Some(at) => Remark::new(Rule::Quota, &message[at..])
                             .on(template.join(&FieldPath::of("spec.containers"))),
