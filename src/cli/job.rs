@@ -93,15 +93,11 @@ impl Job {
                 );
             }
         }
-        let inputs: Vec<_> = checks.iter().flat_map(|check| check.inputs.iter().chain(&check.with)).collect();
-        let is_input = |output: &Path| {
-            inputs.iter().any(|input| matches!(input, Input::Path(path) if path.canonicalize().is_ok_and(|path| path == output)))
-        };
-        if let Some(output) =
-            self.output.paths().find(|path| path.canonicalize().is_ok_and(|path| is_input(&path)))
-        {
-            bail!("{} is an input, and would be overwritten", output.display());
-        }
+        let inputs = checks.iter().flat_map(|check| check.inputs.iter().chain(&check.with));
+        self.output.refuse_to_overwrite(inputs.filter_map(|input| match input {
+            Input::Path(path) => Some(path.as_path()),
+            _ => None,
+        }))?;
         if checks.iter().filter(|check| reads_stdin(check)).count() > 1 {
             bail!("standard input can be read only once, so it cannot serve several targets");
         }

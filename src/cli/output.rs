@@ -1,10 +1,11 @@
 //! Writes the report to standard output and to files.
 
+use std::collections::HashSet;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use dryrun::{Format, RenderOptions, Report};
 use indexmap::IndexMap;
 
@@ -12,6 +13,8 @@ use super::Status;
 use super::console::Verbosity;
 use super::settings::Settings;
 use super::words::{Color, ReportFile};
+
+const STDOUT: &str = "-";
 
 pub struct Output {
     pub format: Format,
@@ -45,8 +48,27 @@ impl Output {
         self.files.iter().map(|file| &file.path).chain(self.defaulted.iter().flatten())
     }
 
+    pub fn refuse_to_overwrite<'a>(&self, inputs: impl Iterator<Item = &'a Path>) -> anyhow::Result<()> {
+        let inputs: HashSet<_> = inputs.collect();
+        for output in self.paths().filter(|path| *path != Path::new(STDOUT)) {
+            let Ok(real) = output.canonicalize() else { continue };
+            if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
+                bail!(
+                    "{} is an input, and would be overwritten; write elsewhere, or --exclude it if dryrun wrote it",
+                    output.display()
+                );
+            }
+        }
+        Ok(())
+    }
+
     /// `reports` has one for each check.
     pub fn emit(&self, reports: Vec<Report>, elapsed: Duration) -> anyhow::Result<(Status, Reader)> {
+        // Only now is it known which files of a folder, a chart or an overlay hold objects.
+        let objects =
+            reports.iter().flat_map(|report| &report.documents).filter(|document| document.kind.is_some());
+        self.refuse_to_overwrite(objects.map(|document| Path::new(&document.file)))?;
+
         let mut defaulted: IndexMap<&Path, Report> = IndexMap::new();
         let mut report = Report::default();
         for (part, path) in reports.into_iter().zip(&self.defaulted) {
@@ -81,7 +103,7 @@ pub fn print(text: &str) -> anyhow::Result<Reader> {
 }
 
 fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    if path == Path::new("-") {
+    if path == Path::new(STDOUT) {
         return print(text).map(drop);
     }
     let write = || {

@@ -214,5 +214,18 @@ fn odd_objects_get_the_servers_verdict_and_nothing_invented() {
         "{}",
         outcome.stdout
     );
-    project.run("a.yaml --defaulted a.yaml").exits(2).says("would be overwritten");
+}
+
+#[test]
+fn an_output_never_overwrites_a_manifest() {
+    let manifest = config_map("a");
+    let project = Project::with(&[("app/a.yaml", &manifest)]);
+    for words in ["app/a.yaml --defaulted app/a.yaml", "app --report json=./app/a.yaml"] {
+        project.run(words).exits(2).says("app/a.yaml is an input, and would be overwritten");
+        assert_eq!(project.read("app/a.yaml"), manifest);
+    }
+    let again = "app --defaulted app/all.yaml --report json=app/report.json";
+    project.run(again).exits(0);
+    project.run(again).exits(2).says("app/all.yaml is an input");
+    project.run(&format!("{again} --exclude all.yaml")).exits(0);
 }
