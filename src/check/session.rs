@@ -36,15 +36,15 @@ impl Session {
     pub async fn start_without(
         check: &Check,
         version: KubernetesVersion,
-        unused_apis: impl Future<Output = Omissions>,
+        omissions: impl Future<Output = Omissions>,
     ) -> Result<Self, ControlPlaneError> {
         let mut is_partial = false;
-        let unused_apis = async {
-            let unused = unused_apis.await;
-            is_partial = !unused.apis.is_empty();
-            unused
+        let omissions = async {
+            let omissions = omissions.await;
+            is_partial = !omissions.apis.is_empty();
+            omissions
         };
-        let servers = Servers::start(&check.server, version, check.lookups(), unused_apis).await?;
+        let servers = Servers::start(&check.server, version, check.lookups(), omissions).await?;
         let version = servers.supervise(servers.client.version()).await?;
         let minor = version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or_default();
         Ok(Self {

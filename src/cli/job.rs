@@ -61,17 +61,20 @@ impl Job {
         Ok(Self { checks, output, config: config.path })
     }
 
+    fn config_folder(&self) -> &Path {
+        self.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
+    }
+
     /// The files and folders whose coming, going or change makes it another job.
     pub fn deciding_paths(&self) -> Vec<PathBuf> {
-        let beside = self.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let has_defaults = self.checks.iter().any(|check| check.inputs.is_empty());
         let names = DEFAULT_FOLDERS.into_iter().filter(|_| has_defaults).chain([config::FILE_NAME]);
-        names.flat_map(|name| [name.into(), beside.join(name)]).collect()
+        names.flat_map(|name| [name.into(), self.config_folder().join(name)]).collect()
     }
 
     /// The checks, with the default folders for those that name no input.
     pub fn checks_with_inputs(&self) -> anyhow::Result<Vec<Check>> {
-        let folder = self.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let folder = self.config_folder();
         let existing = |folder: &Path| {
             DEFAULT_FOLDERS
                 .iter()

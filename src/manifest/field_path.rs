@@ -122,8 +122,12 @@ impl FieldPath {
         }
     }
 
-    /// The strings in `node`, which is at this path, that pass `test`.
-    pub fn strings_where(&self, node: &Value, test: &dyn Fn(&str) -> bool) -> Vec<Self> {
+    /// Where `root` has a string that passes `test`.
+    pub fn of_strings(root: &Value, test: impl Fn(&str) -> bool) -> Vec<Self> {
+        Self::default().strings_where(root, &test)
+    }
+
+    fn strings_where(&self, node: &Value, test: &dyn Fn(&str) -> bool) -> Vec<Self> {
         match node {
             Value::String(text) => test(text).then(|| self.clone()).into_iter().collect(),
             _ => self

@@ -33,16 +33,10 @@ impl Sealing {
     /// Returns the fields that now hold a placeholder.
     pub fn use_placeholders(self, object: &mut Value) -> Vec<FieldPath> {
         if self == Self::InValues {
-            return fields_where(object, holds_placeholder_in_any_form);
+            return FieldPath::of_strings(object, holds_placeholder_in_any_form);
         }
         FieldPath::of("sops").remove(object);
-        let is_below = |path: &FieldPath, field| path.starts_with(&FieldPath::of(field));
-        // `{}` is also what a Docker configuration must parse as.
-        replace_ciphertext(object, |path| match path {
-            _ if is_below(path, "data") || is_below(path, "binaryData") => "e30=".into(),
-            _ if is_below(path, "stringData") => "{}".into(),
-            _ => placeholder(&path.to_string()),
-        })
+        replace_ciphertext(object)
     }
 }
 
@@ -95,26 +89,30 @@ pub(crate) fn outline_of_file(text: String) -> Option<Value> {
 
 /// Puts placeholders in a chart's values. Fails with an encrypted switch, since it decides what is rendered.
 pub(crate) fn use_placeholders_in_values(values: &mut Value) -> Result<(), FieldPath> {
-    if let Some(field) = fields_where(values, |text| type_of(text) == Some("bool")).pop() {
+    if let Some(field) = FieldPath::of_strings(values, |text| type_of(text) == Some("bool")).pop() {
         return Err(field);
     }
     drop_comments(values);
     // Text stands in for a number too, because only text can be found again in what is rendered.
-    for path in fields_where(values, is_ciphertext) {
+    for path in FieldPath::of_strings(values, is_ciphertext) {
         path.set(values, placeholder(&path.to_string()).into());
     }
     Ok(())
 }
 
-fn replace_ciphertext(object: &mut Value, text_for: impl Fn(&FieldPath) -> String) -> Vec<FieldPath> {
+fn replace_ciphertext(object: &mut Value) -> Vec<FieldPath> {
     drop_comments(object);
-    let fields = fields_where(object, is_ciphertext);
+    let fields = FieldPath::of_strings(object, is_ciphertext);
     for path in &fields {
+        let is_below = |field| path.starts_with(&FieldPath::of(field));
         if let Some(value) = path.get_mut(object) {
             *value = match value.as_str().and_then(type_of) {
                 Some("int" | "float") => 1.into(),
                 Some("bool") => true.into(),
-                _ => text_for(path).into(),
+                // `{}` is also what a Docker configuration must parse as.
+                _ if is_below("data") || is_below("binaryData") => "e30=".into(),
+                _ if is_below("stringData") => "{}".into(),
+                _ => placeholder(&path.to_string()).into(),
             };
         }
     }
@@ -136,8 +134,4 @@ fn drop_comments(value: &mut Value) {
         Value::Object(map) => map.values_mut().for_each(drop_comments),
         _ => {}
     }
-}
-
-fn fields_where(value: &Value, test: impl Fn(&str) -> bool) -> Vec<FieldPath> {
-    FieldPath::default().strings_where(value, &test)
 }

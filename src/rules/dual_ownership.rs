@@ -3,7 +3,7 @@
 use crate::finding::Rule;
 use crate::manifest::{Applier, Document, FieldPath, FluxMark, ObjectId, Remark};
 
-/// For `later`, which defines the same object as `earlier`.
+/// For `later`, which defines the same object as `earlier`, where neither [`defers`].
 pub(crate) fn check(id: &ObjectId, earlier: &Document, later: &Document) -> Option<Remark> {
     let [first, second] = [claimant(earlier)?, claimant(later)?];
     let message = format!("{id} is applied by both {first} and {second}");
@@ -24,7 +24,7 @@ pub(crate) fn defers(document: &Document) -> bool {
 fn claimant(document: &Document) -> Option<&crate::manifest::OwnerId> {
     let object = document.object()?;
     let yields = match document.applier() {
-        Applier::Flux { .. } => defers(document),
+        Applier::Flux { .. } => false,
         Applier::Helm(_) => object.mark("helm.sh/hook").is_some(),
         Applier::HelmCrds { .. } | Applier::Configured => true,
     };

@@ -132,7 +132,9 @@ fn a_fault_while_rendering_is_no_finding() {
     Outcome::of(project.command("sh").args(["-c", script])).exits(2).says("cannot make a scratch copy");
 
     // Helm starts only once its server is gone.
-    let gate = "[ \"$1\" = version ] || { : >\"$HOME/../work/ready\"; until [ -e \"$HOME/../work/go\" ]; do sleep 0.05; done; }";
+    let [ready, go] = ["ready", "go"].map(|name| project.path(name).display().to_string());
+    let gate =
+        format!("[ \"$1\" = version ] || {{ : >'{ready}'; until [ -e '{go}' ]; do sleep 0.05; done; }}");
     project.write_program("gate/helm", &format!("{gate}\nexec '{}' \"$@\"", tools().join("helm").display()));
     let script = "PATH=$PWD/gate:$PATH exec dryrun --helm c";
     let run = Running::start(project.command("sh").args(["-c", script]));

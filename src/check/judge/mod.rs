@@ -141,10 +141,11 @@ impl<'a> Judge<'a> {
                 "the CRD's CEL rules run only once these errors are mended",
             )]);
         }
-        let update: Vec<_> = update
-            .into_iter()
-            .filter(|problem| self.counts(problem) && !self.is_about_sealing(problem))
-            .collect();
+        let resealed = self.resealed_fields();
+        let is_about_sealing =
+            |problem: &Problem| resealed.iter().any(|field| field.starts_with(&problem.path));
+        let update: Vec<_> =
+            update.into_iter().filter(|problem| self.counts(problem) && !is_about_sealing(problem)).collect();
         self.add_update_remarks(&update, &mut ruling).await?;
         if !ruling.is_accepted() && create.is_empty() {
             self.blame_mode(&mut ruling, own.iter().chain(&update)).await?;

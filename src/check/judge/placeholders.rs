@@ -18,16 +18,15 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether the change that is refused may be only that a value was encrypted or decrypted.
-    pub(super) fn is_about_sealing(&self, problem: &Problem) -> bool {
-        let Some(prior) = self.task.prior.map(|prior| &self.scope.plan.priors[prior].subject) else {
-            return false;
+    /// The fields whose change may be only that a value was encrypted or decrypted.
+    pub(super) fn resealed_fields(&self) -> Vec<FieldPath> {
+        let prior = self.task.prior.map(|prior| &self.scope.plan.priors[prior].subject);
+        let Some(prior) = prior.filter(|prior| prior.sealing.or(self.subject().sealing).is_some()) else {
+            return Vec::new();
         };
         let before = prior.body(&self.scope.plan.scene);
-        let mut placeholders = before.placeholders.iter().chain(&self.body.placeholders);
-        placeholders.any(|path| {
-            path.starts_with(&problem.path) && path.get(&before.value) != path.get(&self.body.value)
-        })
+        let placeholders = before.placeholders.iter().chain(&self.body.placeholders);
+        placeholders.filter(|path| path.get(&before.value) != path.get(&self.body.value)).cloned().collect()
     }
 
     pub(super) fn is_about_placeholder(&self, problem: &Problem) -> bool {

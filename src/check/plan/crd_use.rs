@@ -29,7 +29,13 @@ impl Fields {
         }
     }
 
-    pub fn merge(&mut self, other: &Self) {
+    pub fn below_any_key(&self) -> Self {
+        let mut any = Self::default();
+        self.0.values().for_each(|fields| any.merge(fields));
+        any
+    }
+
+    fn merge(&mut self, other: &Self) {
         other.0.iter().for_each(|(key, fields)| self.0.entry(key.clone()).or_default().merge(fields));
     }
 }

@@ -13,7 +13,8 @@ pub(super) fn mark(items: &mut [Item], release: &[Document]) {
         let Some(id) = identify(&items[index], document) else { continue };
         let Some(earlier) = prevailing.insert(id.clone(), index) else { continue };
         let other = &release[earlier];
-        let superseded = if dual_ownership::defers(document) {
+        let defers = dual_ownership::defers(document);
+        let superseded = if defers {
             prevailing.insert(id.clone(), earlier);
             index
         } else {
@@ -22,8 +23,7 @@ pub(super) fn mark(items: &mut [Item], release: &[Document]) {
         if let Fate::Judged(task) = &mut items[superseded].fate {
             task.superseded = true;
         }
-        if !dual_ownership::defers(document) && !dual_ownership::defers(other) && !take_turns(document, other)
-        {
+        if !defers && !dual_ownership::defers(other) && !take_turns(document, other) {
             let remark = dual_ownership::check(&id, other, document).unwrap_or_else(|| duplicate(&id, other));
             items[index].remarks.push(remark);
         }

@@ -169,8 +169,9 @@ impl Plan {
     ) -> Self {
         let [release, setting, base] =
             documents.parts().map(|part| part.iter().filter_map(Document::object).collect::<Vec<_>>());
-        let objects = [&release, &setting, &base].into_iter().flatten();
-        let crds = objects.filter_map(|object| Some((Arc::as_ptr(&object.json), Arc::new(Crd::of(object)?))));
+        let crds = documents
+            .objects()
+            .filter_map(|object| Some((Arc::as_ptr(&object.json), Arc::new(Crd::of(object)?))));
         let planner = Planner { check, extent, crds: crds.collect() };
 
         let after = planner.catalogue(built_ins, &planner.in_force(documents));

@@ -51,9 +51,7 @@ fn prune(schema: &mut Value, set: Option<&Fields>, readers: &str) {
         prune(items, set, &readers);
     }
     if let Some(values) = schema.get_mut("additionalProperties") {
-        let mut any = set.map(|_| Fields::default());
-        any.iter_mut().zip(set).for_each(|(any, set)| set.0.values().for_each(|value| any.merge(value)));
-        prune(values, any.as_ref(), &readers);
+        prune(values, set.map(Fields::below_any_key).as_ref(), &readers);
     }
 }
 

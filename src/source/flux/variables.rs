@@ -178,5 +178,5 @@ impl Variables {
 }
 
 fn places_of(words: &str, object: &Value) -> Vec<FieldPath> {
-    FieldPath::default().strings_where(object, &|text| text.contains(words))
+    FieldPath::of_strings(object, |text| text.contains(words))
 }

@@ -57,6 +57,11 @@ fn release(name: &str, more: &str) -> String {
     )
 }
 
+/// A HelmRelease of the chart `c`.
+fn named(name: &str, more: &str) -> String {
+    release("c", more).replace("{name: c,", &format!("{{name: {name},"))
+}
+
 fn chart(name: &str) -> String {
     format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n")
 }

@@ -1,6 +1,6 @@
 //! Encrypted values, and where the values of Secrets must not turn up.
 
-use super::{chart, map, release, stored, sync};
+use super::{chart, map, named, release, stored, sync};
 use crate::support::Project;
 
 fn secret(name: &str, body: &str) -> String {
@@ -62,12 +62,10 @@ fn a_chart_is_rendered_with_placeholders_for_what_is_encrypted() {
     let from = |name: &str, more: &str| format!("valuesFrom: [{{kind: Secret, name: {name}, {more}}}]");
     let releases = [
         release("c", &from("file", "")),
-        release("c", &from("keys", "valuesKey: port, targetPath: port"))
-            .replace("{name: c,", "{name: by-key,"),
-        release("c", &from("keys", "")).replace("{name: c,", "{name: opaque,"),
-        release("c", &format!("values: {{debug: {}}}", sealed("bool")))
-            .replace("{name: c,", "{name: switch,"),
-        release("c", &format!("values: {{mode: {text}}}")).replace("{name: c,", "{name: picky,"),
+        named("by-key", &from("keys", "valuesKey: port, targetPath: port")),
+        named("opaque", &from("keys", "")),
+        named("switch", &format!("values: {{debug: {}}}", sealed("bool"))),
+        named("picky", &format!("values: {{mode: {text}}}")),
     ];
     let keys =
         secret("keys", &format!("stringData: {{port: {text}, values.yaml: {text}}}\nsops: {{mac: x}}"));

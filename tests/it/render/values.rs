@@ -2,12 +2,8 @@
 
 use serde_json::Value;
 
-use super::{chart, map, release, stored};
+use super::{chart, map, named, release, stored};
 use crate::support::Project;
-
-fn named(name: &str, more: &str) -> String {
-    release("c", more).replace("{name: c,", &format!("{{name: {name},"))
-}
 
 fn source(name: &str, data: &str) -> String {
     map(name, data).replace("namespace: default", "namespace: flux-system")

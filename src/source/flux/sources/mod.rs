@@ -84,12 +84,12 @@ impl<'a> Sources<'a> {
         let fetched = |remote: Outcome<Remote>| {
             remote.map_or_else(Supply::Failed, |remote| Supply::Fetched { remote, ignore: ignore.clone() })
         };
-        let supply = match source.kind.as_str() {
-            _ if stand_in.is_some() => Supply::Folder(stand_in.unwrap_or_default()),
+        let supply = match (stand_in, source.kind.as_str()) {
+            (Some(folder), _) => Supply::Folder(folder),
             _ if source.is_bootstrap() || is_ours => Supply::ThisRepository { ignore: ignore.clone() },
             _ if inventory.get(source).is_none() => return Err(source.clone()),
-            "GitRepository" if is_known(spec) => fetched(Remote::git(url, git_revision(&spec["ref"]))),
-            "OCIRepository" if is_known(spec) => fetched(
+            (_, "GitRepository") if is_known(spec) => fetched(Remote::git(url, git_revision(&spec["ref"]))),
+            (_, "OCIRepository") if is_known(spec) => fetched(
                 Registry::new(url, spec["insecure"] == true)
                     .map(|registry| Remote::OciArtifact(registry, oci_revision(&spec["ref"]))),
             ),
