@@ -1,14 +1,13 @@
 //! Why there is no verdict.
 
-use crate::binaries::BinariesError;
-use crate::control_plane::ControlPlaneError;
-use crate::manifest::Reading;
-use crate::source::SourceError;
+use crate::model::DocumentSet;
+use crate::sources::SourceError;
+use crate::testenv::{BinariesError, ControlPlaneError};
 
 /// The check could not be made. Its message says why, and what to do.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct Error(Box<Cause>);
+pub struct Error(Box<RunError>);
 
 /// What stood in the way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,16 +27,16 @@ impl Error {
     /// What stood in the way.
     pub fn kind(&self) -> ErrorKind {
         match *self.0 {
-            Cause::Options(_) => ErrorKind::Options,
-            Cause::Source(_) | Cause::NoDocuments(_) | Cause::NothingRendered(_) => ErrorKind::Input,
-            Cause::ControlPlane(ControlPlaneError::Binaries(_)) => ErrorKind::Binaries,
-            Cause::ControlPlane(_) => ErrorKind::Server,
+            RunError::Options(_) => ErrorKind::Options,
+            RunError::Source(_) | RunError::NoDocuments(_) | RunError::NothingRendered(_) => ErrorKind::Input,
+            RunError::ControlPlane(ControlPlaneError::Binaries(_)) => ErrorKind::Binaries,
+            RunError::ControlPlane(_) => ErrorKind::Server,
         }
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Cause {
+pub(crate) enum RunError {
     #[error("{0}")]
     Options(&'static str),
     #[error("the input holds no Kubernetes documents{0}")]
@@ -50,25 +49,29 @@ pub(crate) enum Cause {
     ControlPlane(#[from] ControlPlaneError),
 }
 
-impl Cause {
+impl RunError {
     /// Its notes say what was skipped.
-    pub fn no_documents(release: &Reading) -> Self {
+    pub fn no_documents(release: &DocumentSet) -> Self {
         let lines = release.findings.iter().filter_map(|note| {
             Some(format!("\n  {}: {}", note.location.as_ref()?.file.escape_debug(), note.message))
         });
         let notes = lines.take(20).collect();
-        if release.gaps.is_empty() { Self::NoDocuments(notes) } else { Self::NothingRendered(notes) }
+        if release.unrendered().next().is_none() {
+            Self::NoDocuments(notes)
+        } else {
+            Self::NothingRendered(notes)
+        }
     }
 }
 
-impl From<BinariesError> for Cause {
+impl From<BinariesError> for RunError {
     fn from(error: BinariesError) -> Self {
         Self::ControlPlane(error.into())
     }
 }
 
-impl From<Cause> for Error {
-    fn from(cause: Cause) -> Self {
+impl From<RunError> for Error {
+    fn from(cause: RunError) -> Self {
         Self(Box::new(cause))
     }
 }

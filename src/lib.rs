@@ -29,35 +29,35 @@
 
 #![warn(missing_docs)]
 
-mod api;
-mod binaries;
 mod blocking;
 mod check;
-mod control_plane;
 mod error;
-mod finding;
 mod manifest;
+mod model;
 mod paths;
 mod progress;
 mod report;
 mod rules;
-mod source;
+mod sources;
+mod testenv;
 mod tls;
 
-pub use api::ApplyMode;
-pub use binaries::{Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedVersion};
 pub use check::{Check, Checker, ControlPlane, ControlPlaneOptions};
-pub use control_plane::{ApiserverFlag, ServerOptions};
+pub use testenv::{
+    ApiserverFlag, Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedVersion, ServerOptions,
+};
+
 pub use error::{Error, ErrorKind};
-pub use finding::{Finding, Location, Position, Rule, Severity, Snippet, Waiver};
 /// The version of kube whose client [`ControlPlane::client`] returns.
 pub use kube;
+pub use manifest::{Location, Position, Snippet};
+pub use model::{ApplyMode, Checked, Checks, Finding, Rule, ServerStatus, Severity, SkipReason, Waiver};
 pub use progress::{Event, Progress};
 pub use report::{
-    CheckedDocument, DiffAction, FieldChange, Format, ObjectDiff, Operation, RenderOptions, Report, Run,
-    Summary, Verdict, printable,
+    CheckedDocument, CheckedUnit, DiffAction, FieldChange, Format, ObjectDiff, Operation, RenderOptions,
+    Report, Run, Summary, UnitKind, UnitName, Verdict, printable,
 };
-pub use source::{Base, FluxCluster, HelmChart, Input, LocalSource, Overlay, Variable};
+pub use sources::{Base, FluxCluster, HelmChart, Input, LocalSource, Overlay, Variable};
 
 /// Puts the verified binaries of `version` in the cache, unless they are there already.
 ///
@@ -65,8 +65,9 @@ pub use source::{Base, FluxCluster, HelmChart, Input, LocalSource, Overlay, Vari
 ///
 /// When the version is not pinned, cannot be fetched, or does not match its pin.
 pub async fn fetch(options: &ServerOptions, version: KubernetesVersion) -> Result<Binaries, Error> {
-    let provided = binaries::provide(&options.binaries, version, options.timeout, &options.progress).await;
-    Ok(provided.map_err(error::Cause::from)?)
+    let provided =
+        testenv::binaries::provide(&options.binaries, version, options.timeout, &options.progress).await;
+    Ok(provided.map_err(error::RunError::from)?)
 }
 
 /// The versions that are pinned for this platform, oldest first.
@@ -75,5 +76,5 @@ pub async fn fetch(options: &ServerOptions, version: KubernetesVersion) -> Resul
 ///
 /// When the pins file cannot be read, or there is no cache folder.
 pub async fn pinned_versions(options: &BinaryOptions) -> Result<Vec<PinnedVersion>, Error> {
-    Ok(binaries::list(options).await.map_err(error::Cause::from)?)
+    Ok(testenv::binaries::list(options).await.map_err(error::RunError::from)?)
 }

@@ -5,23 +5,31 @@ use std::collections::HashMap;
 use super::judge::Scope;
 use super::plan::{Fate, Item};
 use super::stage::Outcome;
-use crate::finding::{Finding, Rule, Severity};
-use crate::manifest::{Document, Locator, Redactor, Remark};
-use crate::report::{CheckedDocument, DiffAction, FieldChange, ObjectDiff, Operation, Report, Run, Verdict};
-use crate::source::Documents;
+use crate::manifest::Redactor;
+use crate::model::{
+    Checked, Checks, Diagnostic, Document, DocumentLocator, Finding, Inputs, Rule, Severity, SkipReason,
+    rendered_secrets,
+};
+use crate::report::{
+    CheckedDocument, CheckedUnit, DiffAction, FieldChange, ObjectDiff, Operation, Report, Run, UnitName,
+    Verdict,
+};
 
 pub(super) fn report(
     scope: Scope<'_>,
-    documents: &Documents,
+    documents: &Inputs,
     mut outcomes: HashMap<usize, Outcome>,
     run: Run,
 ) -> Report {
-    let mut assembly = Assembly { scope, locator: Locator::default(), report: Report::default() };
-    assembly.report.findings.clone_from(&documents.release.findings);
-    for (index, (document, item)) in documents.release.documents.iter().zip(&scope.plan.items).enumerate() {
+    let mut assembly = Assembly { scope, locator: DocumentLocator::default(), report: Report::default() };
+    assembly.report.findings.clone_from(&documents.desired.findings);
+    for (index, (document, item)) in documents.desired.documents.iter().zip(&scope.plan.items).enumerate() {
         assembly.add_document(document, item, outcomes.remove(&index).unwrap_or_default());
     }
     assembly.add_removals();
+    let secrets = rendered_secrets(&documents.desired.documents);
+    assembly.report.units =
+        documents.desired.units.iter().map(|unit| CheckedUnit::new(unit, &secrets)).collect();
     assembly.add_prior_notes(documents);
 
     let mut report = assembly.report;
@@ -34,7 +42,7 @@ pub(super) fn report(
 
 struct Assembly<'a> {
     scope: Scope<'a>,
-    locator: Locator,
+    locator: DocumentLocator,
     report: Report,
 }
 
@@ -50,9 +58,9 @@ impl Assembly<'_> {
                 (document.object().and_then(|object| object.namespace.clone()), None)
             }
         };
-        let remarks = item.remarks.iter().cloned().chain(outcome.remarks);
-        let mut findings: Vec<_> = remarks
-            .map(|remark| Finding { document: Some(index), ..self.locate(document, prior, remark) })
+        let diagnostics = item.diagnostics.iter().cloned().chain(outcome.diagnostics);
+        let mut findings: Vec<_> = diagnostics
+            .map(|diagnostic| Finding { document: Some(index), ..self.locate(document, prior, diagnostic) })
             .collect();
         // The server lists the faults of a map in no fixed order.
         findings.sort_by_cached_key(|finding| {
@@ -67,7 +75,7 @@ impl Assembly<'_> {
         };
         self.report.findings.append(&mut findings);
 
-        let secrets = rendered_secrets(document, prior);
+        let secrets = secrets_of(document, prior);
         let hide = |mut value: Option<serde_json::Value>| {
             value.iter_mut().for_each(|value| secrets.redact_value(value));
             value
@@ -75,7 +83,7 @@ impl Assembly<'_> {
         let object = document.object();
         let checked = CheckedDocument {
             run: 0,
-            file: document.file.name.clone(),
+            file: document.file().to_owned(),
             line: document.line(),
             template: document.template.clone(),
             api_version: object.map(|object| object.api_version.clone()),
@@ -86,6 +94,17 @@ impl Assembly<'_> {
             namespace: namespace.map(|namespace| secrets.redact(&namespace)),
             operation: outcome.operation,
             verdict,
+            unit: document.unit().map(|unit| UnitName::new(&unit.id, &secrets)),
+            checks: Checks {
+                create: match verdict {
+                    Verdict::Accepted => Checked::Passed,
+                    Verdict::Rejected => Checked::Failed,
+                    Verdict::Skipped => Checked::NotChecked(SkipReason::MissingCrd),
+                },
+                update: Checked::NotApplicable,
+                pods: Checked::NotApplicable,
+                quota: Checked::NotApplicable,
+            },
             defaulted: outcome
                 .defaulted
                 .filter(|_| verdict == Verdict::Accepted)
@@ -109,7 +128,7 @@ impl Assembly<'_> {
 
     fn add_removals(&mut self) {
         for removal in &self.scope.plan.removals {
-            let finding = self.locate(&removal.document, None, removal.remark.clone());
+            let finding = self.locate(&removal.document, None, removal.diagnostic.clone());
             self.report.findings.push(finding);
             self.add_diff(None, &removal.document, removal.namespace.clone(), DiffAction::Remove, Vec::new());
         }
@@ -124,7 +143,7 @@ impl Assembly<'_> {
         changes: Vec<FieldChange>,
     ) {
         if let Some(object) = of.object().filter(|_| self.scope.check.diff) {
-            let secrets = rendered_secrets(of, None);
+            let secrets = secrets_of(of, None);
             let name = secrets
                 .redact(object.name.as_deref().or(object.generate_name.as_deref()).unwrap_or_default());
             let namespace = namespace.map(|namespace| secrets.redact(&namespace));
@@ -135,13 +154,13 @@ impl Assembly<'_> {
     }
 
     /// The setting and the base are not judged, so whatever is wrong with them is a note.
-    fn add_prior_notes(&mut self, documents: &Documents) {
+    fn add_prior_notes(&mut self, documents: &Inputs) {
         let Scope { check, plan, cluster } = self.scope;
         if check.diff {
             self.report.diff.get_or_insert_default();
         }
         let unread =
-            documents.setting.findings.iter().chain(documents.base.iter().flat_map(|base| &base.findings));
+            documents.existing.findings.iter().chain(documents.base.iter().flat_map(|base| &base.findings));
         for finding in unread.filter(|finding| finding.severity == Severity::Error) {
             self.report.findings.push(Finding {
                 rule: Rule::NotChecked,
@@ -154,10 +173,13 @@ impl Assembly<'_> {
             .iter()
             .enumerate()
             .filter_map(|(index, prior)| Some((&prior.document, cluster.held(index).failure?)));
-        for (document, remark) in
-            plan.remarks.iter().map(|(document, remark)| (document, remark.clone())).chain(failures)
+        for (document, diagnostic) in plan
+            .diagnostics
+            .iter()
+            .map(|(document, diagnostic)| (document, diagnostic.clone()))
+            .chain(failures)
         {
-            let finding = self.locate(document, None, remark);
+            let finding = self.locate(document, None, diagnostic);
             self.report.findings.push(finding);
         }
         if documents
@@ -165,52 +187,62 @@ impl Assembly<'_> {
             .as_ref()
             .is_some_and(|base| base.documents.iter().all(|document| document.object().is_none()))
         {
-            let finding = Finding::new(
+            let finding = Diagnostic::new(
                 Rule::EmptyBase,
                 "the base holds no objects, so nothing was checked as an update",
             );
-            self.report.findings.push(finding.with_help("is --base the right path or ref?"));
+            self.report
+                .findings
+                .push(finding.with_help(["is --base the right path or ref?"]).into_finding(None));
         }
     }
 
     /// The server may echo the values of a Secret, in this version or the one that it replaces.
-    fn locate(&mut self, document: &Document, prior: Option<&Document>, mut remark: Remark) -> Finding {
+    fn locate(
+        &mut self,
+        document: &Document,
+        prior: Option<&Document>,
+        mut diagnostic: Diagnostic,
+    ) -> Finding {
         let own = document.object().into_iter().chain(prior.and_then(Document::object));
-        let by_policy = remark.message.contains("AdmissionPolicy");
+        let by_policy = diagnostic.message.contains("AdmissionPolicy");
         // A policy can also quote its parameter.
         let parameters = by_policy.then(|| self.scope.plan.secret_parameters()).into_iter().flatten();
-        let (mut echoed, mut anywhere) = (Redactor::default(), rendered_secrets(document, prior));
+        let (mut echoed, mut anywhere) = (Redactor::default(), secrets_of(document, prior));
         for secret in own.chain(parameters).filter(|object| object.holds_secrets).map(|object| object.value())
         {
             echoed.learn_secret(&secret);
             anywhere.learn_swallowed(&secret);
         }
         let is_servers = matches!(
-            remark.rule,
+            diagnostic.rule,
             Rule::Server | Rule::ServerWarning | Rule::Update | Rule::Recreated | Rule::Quota
         );
-        if by_policy || (is_servers && remark.field.is_none()) {
-            remark.message = echoed.redact(&remark.message);
+        if by_policy || (is_servers && diagnostic.field.is_none()) {
+            diagnostic.message = echoed.redact(&diagnostic.message);
         } else if is_servers {
-            remark.message = echoed.redact_quoted(&remark.message);
+            diagnostic.message = echoed.redact_quoted(&diagnostic.message);
         }
-        for text in remark.help.iter_mut().chain(&mut remark.field).chain([&mut remark.message]) {
+        for text in diagnostic.help.iter_mut().chain(&mut diagnostic.field).chain([&mut diagnostic.message]) {
             *text = anywhere.redact(text);
         }
         // One file can serve many Kustomizations.
-        if let Some(owner) = document.owner().filter(|owner| {
+        if let Some(owner) = document.unit().filter(|owner| {
             owner.id.is_flux()
-                && remark.is_error()
-                && matches!(remark.rule, Rule::Server | Rule::Update | Rule::Pod | Rule::UndefinedVariable)
+                && diagnostic.is_error()
+                && matches!(
+                    diagnostic.rule,
+                    Rule::Server | Rule::Update | Rule::Pod | Rule::UndefinedVariable
+                )
         }) {
-            remark.help.push(anywhere.redact(&format!("it is applied by {}", owner.id)));
+            diagnostic.help.push(anywhere.redact(&format!("it is applied by {}", owner.id)));
         }
-        self.locator.finding(document, remark)
+        self.locator.finding(document, diagnostic)
     }
 }
 
 /// The Secret values that renderers put in a document, or in the one that it replaces.
-fn rendered_secrets(document: &Document, prior: Option<&Document>) -> Redactor {
+fn secrets_of(document: &Document, prior: Option<&Document>) -> Redactor {
     let mut secrets = Redactor::default();
     [document].into_iter().chain(prior).filter_map(Document::secrets).for_each(|more| secrets.absorb(more));
     secrets

@@ -12,14 +12,13 @@ use super::render_server::LazyServer;
 use super::server_logs::without_secrets;
 use super::session::Session;
 use super::{Check, only_new};
-use crate::binaries::KubernetesVersion;
-use crate::control_plane::{Workdir, machine};
-use crate::error::{Cause, Error};
-use crate::finding::{Severity, Waiver};
+use crate::error::{Error, RunError};
+use crate::model::{Inputs, ObjectRef, Severity, Waiver};
 use crate::paths::in_real_folder;
 use crate::progress::Event;
 use crate::report::Report;
-use crate::source::{Documents, FileCache, RenderCache, Renderer};
+use crate::sources::{FileCache, RenderCache, Renderer};
+use crate::testenv::{KubernetesVersion, Workdir, machine};
 
 /// Runs one [`Check`] repeatedly as its files change, keeping the servers in between.
 ///
@@ -117,15 +116,17 @@ impl Checker {
 }
 
 impl Check {
-    fn validate(&self) -> Result<(), Cause> {
+    fn validate(&self) -> Result<(), RunError> {
         if self.only_new && self.base.is_empty() {
-            return Err(Cause::Options("--only-new needs --base"));
+            return Err(RunError::Options("--only-new needs --base"));
         }
         if self.kubernetes.len() > 1 && self.server.binaries.bin_dir.is_some() {
-            return Err(Cause::Options("--bin-dir holds one version, so --kubernetes cannot name several"));
+            return Err(RunError::Options(
+                "--bin-dir holds one version, so --kubernetes cannot name several",
+            ));
         }
-        if !crate::api::Address::fits_url(&self.namespace) {
-            return Err(Cause::Options("--namespace is not the name of a namespace"));
+        if !ObjectRef::fits_url(&self.namespace) {
+            return Err(RunError::Options("--namespace is not the name of a namespace"));
         }
         Ok(self.sources().check_paths()?)
     }
@@ -137,24 +138,24 @@ struct Round<'a> {
     files: &'a FileCache,
     renderings: &'a RenderCache,
     lifetime: Lifetime,
-    documents: OnceCell<Documents>,
+    documents: OnceCell<Inputs>,
 }
 
 impl Round<'_> {
-    async fn on(&self, servers: &mut Sessions) -> Result<Report, Cause> {
+    async fn on(&self, servers: &mut Sessions) -> Result<Report, RunError> {
         let Sessions { version, release, base } = servers;
         // The server boots while the inputs are read.
         let (documents, ()) = futures::try_join!(self.documents(*version), self.ensure(release, *version))?;
         let mut report = self.judge(release, *version, &documents).await?;
         let may_fail = report.findings.iter().any(|finding| finding.severity > Severity::Note);
         if let Some(previous) = documents.base.clone().filter(|_| self.check.only_new && may_fail) {
-            let documents = Documents { release: previous, setting: documents.setting.clone(), base: None };
+            let documents = Inputs { desired: previous, existing: documents.existing.clone(), base: None };
             only_new::waive(&mut report, &self.judge(base, *version, &documents).await?);
         }
         Ok(report)
     }
 
-    async fn documents(&self, version: KubernetesVersion) -> Result<Cow<'_, Documents>, Cause> {
+    async fn documents(&self, version: KubernetesVersion) -> Result<Cow<'_, Inputs>, RunError> {
         let (check, sources) = (self.check, self.check.sources());
         let progress = &check.server.progress;
         let load = || progress.timed("reading", sources.load(self.files));
@@ -170,16 +171,16 @@ impl Round<'_> {
             }
             documents = Cow::Owned(rendered?);
         }
-        let release = &documents.release;
+        let release = &documents.desired;
         if release.documents.is_empty()
             && release.findings.iter().all(|finding| finding.severity < Severity::Error)
         {
-            return Err(Cause::no_documents(release));
+            return Err(RunError::no_documents(release));
         }
         Ok(documents)
     }
 
-    async fn ensure(&self, slot: &mut Option<Session>, version: KubernetesVersion) -> Result<(), Cause> {
+    async fn ensure(&self, slot: &mut Option<Session>, version: KubernetesVersion) -> Result<(), RunError> {
         if slot.is_none() {
             // Small inputs are read by the time the binaries are verified. The server waits for no others.
             let unused_apis = async {
@@ -198,8 +199,8 @@ impl Round<'_> {
         &self,
         slot: &mut Option<Session>,
         version: KubernetesVersion,
-        documents: &Documents,
-    ) -> Result<Report, Cause> {
+        documents: &Inputs,
+    ) -> Result<Report, RunError> {
         // Out of its slot, a session that fails or is cancelled half-way is never used again.
         let mut kept = slot.take();
         let (session, report) = loop {

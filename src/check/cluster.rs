@@ -7,8 +7,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::api::{Address, Answer, Client, Effect, Fault, Method, Resource};
-use crate::manifest::{GroupKind, Remark, items};
+use crate::manifest::{GroupKind, items};
+use crate::model::{ApplyMethod, Diagnostic, ObjectRef, Resource};
+use crate::testenv::{ApiError, Client, Effect, Response};
 
 /// Marks our own namespaces, which the user's policies are kept out of.
 pub(super) const SCRATCH_LABEL: &str = "dryrun.invalid/scratch";
@@ -32,14 +33,14 @@ pub(super) struct Held {
     pub before: Option<Arc<str>>,
     /// The StorageClass that a claim was assumed to have.
     pub assumed_class: Option<String>,
-    pub failure: Option<Remark>,
+    pub failure: Option<Diagnostic>,
 }
 
 /// What became of a CRD.
 #[derive(Clone)]
 pub(super) enum Installation {
     Served {
-        crd: Address,
+        crd: ObjectRef,
         aged: Arc<OnceCell<()>>,
     },
     /// The release's CRD has a finding of its own.
@@ -78,9 +79,9 @@ impl Cluster {
         &self,
         indices: Vec<usize>,
         work: impl Fn(usize) -> F,
-    ) -> Result<Vec<(usize, T)>, Fault>
+    ) -> Result<Vec<(usize, T)>, ApiError>
     where
-        F: Future<Output = Result<T, Fault>>,
+        F: Future<Output = Result<T, ApiError>>,
     {
         let numbered = |index| futures::TryFutureExt::map_ok(work(index), move |result| (index, result));
         let mut results: Vec<_> = stream::iter(indices)
@@ -93,12 +94,12 @@ impl Cluster {
     }
 
     /// The server sleeps for 2 s on each POST while a CRD is newly established, so backdate it.
-    pub async fn prepare_for_post(&self, kind: &GroupKind) -> Result<(), Fault> {
+    pub async fn prepare_for_post(&self, kind: &GroupKind) -> Result<(), ApiError> {
         let Some(Installation::Served { crd, aged }) = self.installation(kind) else { return Ok(()) };
         aged.get_or_try_init(|| self.backdate(&crd)).await.copied()
     }
 
-    async fn backdate(&self, crd: &Address) -> Result<(), Fault> {
+    async fn backdate(&self, crd: &ObjectRef) -> Result<(), ApiError> {
         let established = || async {
             let mut conditions = self.client.read(crd).await?.json()["status"]["conditions"].take();
             let is_established =
@@ -121,12 +122,12 @@ impl Cluster {
         namespace: &str,
         name: &str,
         mut object: Value,
-    ) -> Result<Answer, Fault> {
+    ) -> Result<Response, ApiError> {
         object["apiVersion"] = resource.api_version.as_str().into();
         object["kind"] = resource.kind.as_str().into();
         object["metadata"]["name"] = name.into();
         let address = resource.address(namespace, Some(name));
-        self.client.for_setup().create(Method::ServerSide, &address, &object, Effect::Store).await
+        self.client.for_setup().create(ApplyMethod::ServerSide, &address, &object, Effect::Store).await
     }
 
     /// Stores an object of our own making, which the server has no reason to refuse.
@@ -136,12 +137,12 @@ impl Cluster {
         namespace: &str,
         name: &str,
         object: Value,
-    ) -> Result<Address, Fault> {
+    ) -> Result<ObjectRef, ApiError> {
         self.try_set_up(resource, namespace, name, object).await?.expect_success()?;
         Ok(resource.address(namespace, Some(name)))
     }
 
-    pub async fn set_up_scratch_namespace(&self, name: &str) -> Result<(), Fault> {
+    pub async fn set_up_scratch_namespace(&self, name: &str) -> Result<(), ApiError> {
         self.set_up(&namespaces(), "", name, json!({"metadata": {"labels": {SCRATCH_LABEL: "true"}}}))
             .await?;
         self.set_up(&service_accounts(), name, "default", json!({})).await.map(drop)

@@ -1,14 +1,14 @@
 //! The check: documents in, the server's verdicts out.
 
 mod assemble;
-mod changes;
+
 mod checker;
 mod cluster;
 mod judge;
-mod nearest;
+
 mod only_new;
 mod plan;
-mod quantity;
+
 mod render_server;
 mod sandbox;
 mod server_logs;
@@ -19,16 +19,14 @@ mod unused_apis;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-pub use checker::Checker;
-pub use sandbox::{ControlPlane, ControlPlaneOptions};
+pub use self::checker::Checker;
+pub use self::sandbox::{ControlPlane, ControlPlaneOptions};
 
-use crate::api::ApplyMode;
-use crate::binaries::KubernetesVersion;
-use crate::control_plane::{Lookups, ServerOptions};
 use crate::error::Error;
-use crate::finding::Rule;
+use crate::model::{ApplyMode, Rule};
 use crate::report::Report;
-use crate::source::{Base, Input, Sources};
+use crate::sources::{Base, Input, InputSpec};
+use crate::testenv::{AdmissionProfile, KubernetesVersion, ServerOptions};
 
 /// What to check, and against what kind of cluster. Start from [`Check::new`] and set fields.
 #[derive(Debug, Clone)]
@@ -100,17 +98,18 @@ impl Check {
         Checker::once(self.clone()).run().await
     }
 
-    fn sources(&self) -> Sources {
-        Sources {
+    fn sources(&self) -> InputSpec {
+        InputSpec {
             inputs: self.inputs.clone(),
             with: self.with.clone(),
             base: self.base.clone(),
             exclude: self.exclude.clone(),
+            apply: self.apply,
         }
     }
 
-    fn lookups(&self) -> Lookups {
-        if self.complete { Lookups::All } else { Lookups::Namespaces }
+    fn lookups(&self) -> AdmissionProfile {
+        if self.complete { AdmissionProfile::All } else { AdmissionProfile::Namespaces }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::finding::Waiver;
+use crate::model::Waiver;
 use crate::report::Report;
 
 pub(super) fn waive(report: &mut Report, base: &Report) {

@@ -6,31 +6,32 @@ use std::path::Path;
 use futures::future::BoxFuture;
 use tokio::sync::Mutex;
 
-use super::{Check, ControlPlane, cluster, server_logs, stand_in_crds};
-use crate::api::Fault;
-use crate::binaries::KubernetesVersion;
-use crate::error::Cause;
+use super::sandbox::ControlPlane;
+use super::{Check, cluster, server_logs, stand_in_crds};
+use crate::error::RunError;
 use crate::manifest::ServedKind;
-use crate::source::{Connection, Documents, Held, Input, Key, RenderServer};
+use crate::model::Inputs;
+use crate::sources::{CacheKey, Connection, Input, LookupObjects, RenderServer};
+use crate::testenv::{ApiError, KubernetesVersion};
 
 pub(super) struct LazyServer {
     check: Check,
     version: KubernetesVersion,
     running: Mutex<Option<Running>>,
     /// Renderers pass on only its words.
-    failure: Mutex<Option<Cause>>,
+    failure: Mutex<Option<RunError>>,
 }
 
 struct Running {
     control_plane: ControlPlane,
-    held: Key,
+    held: CacheKey,
     /// What its log may quote.
-    documents: Documents,
+    documents: Inputs,
     offered: HashSet<ServedKind>,
 }
 
 impl Running {
-    async fn supervise<T>(&self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Cause> {
+    async fn supervise<T>(&self, work: impl Future<Output = Result<T, ApiError>>) -> Result<T, RunError> {
         let result = self.control_plane.servers().supervise(work).await;
         result.map_err(|error| server_logs::without_secrets(error, &self.documents).into())
     }
@@ -48,12 +49,12 @@ impl LazyServer {
     }
 
     /// Why the server let a renderer down, if it did.
-    pub async fn take_failure(&self) -> Option<Cause> {
+    pub async fn take_failure(&self) -> Option<RunError> {
         self.failure.lock().await.take()
     }
 
     /// After one failure, nobody waits for the server again.
-    async fn attempt<T>(&self, work: impl Future<Output = Result<T, Cause>>) -> Result<T, String> {
+    async fn attempt<T>(&self, work: impl Future<Output = Result<T, RunError>>) -> Result<T, String> {
         let mut failure = self.failure.lock().await;
         match &*failure {
             Some(cause) => Err(cause.to_string()),
@@ -62,7 +63,7 @@ impl LazyServer {
     }
 
     /// Reads an object, because that takes both servers.
-    async fn probe(&self) -> Result<(), Cause> {
+    async fn probe(&self) -> Result<(), RunError> {
         let slot = self.running.lock().await;
         let Some(running) = &*slot else { return Ok(()) };
         let servers = running.control_plane.servers();
@@ -70,13 +71,18 @@ impl LazyServer {
         running.supervise(servers.client.read(&default)).await.map(drop)
     }
 
-    async fn prepare(&self, program: &Path, held: &Held, kinds: &[ServedKind]) -> Result<Connection, Cause> {
+    async fn prepare(
+        &self,
+        program: &Path,
+        held: &LookupObjects,
+        kinds: &[ServedKind],
+    ) -> Result<Connection, RunError> {
         let mut slot = self.running.lock().await;
         let running = match slot.take().filter(|running| running.held == held.key) {
             Some(running) => slot.insert(running),
             None => {
-                let mut documents = Documents::default();
-                documents.setting.documents.clone_from(&held.documents);
+                let mut documents = Inputs::default();
+                documents.existing.documents.clone_from(&held.documents);
                 let control_plane =
                     ControlPlane::holding(&self.check, self.version, async { Ok(documents.clone()) }).await?;
                 slot.insert(Running { control_plane, held: held.key, documents, offered: HashSet::new() })
@@ -102,7 +108,7 @@ impl RenderServer for LazyServer {
     fn connect<'a>(
         &'a self,
         program: &'a Path,
-        held: &'a Held,
+        held: &'a LookupObjects,
         kinds: &'a [ServedKind],
     ) -> BoxFuture<'a, Result<Connection, String>> {
         Box::pin(self.attempt(self.prepare(program, held, kinds)))

@@ -7,12 +7,10 @@ use std::process::Command;
 use super::plan::{Extent, Lifetime};
 use super::session::Session;
 use super::{Check, server_logs};
-use crate::api::Readiness;
-use crate::binaries::KubernetesVersion;
-use crate::control_plane::{ServerOptions, Servers};
-use crate::error::{Cause, Error};
-use crate::finding::Finding;
-use crate::source::{Documents, FileCache, Input};
+use crate::error::{Error, RunError};
+use crate::model::{Finding, Inputs};
+use crate::sources::{FileCache, Input};
+use crate::testenv::{KubernetesVersion, Readiness, ServerOptions, Servers};
 
 /// Which [`ControlPlane`] to start, and what it holds at first.
 #[derive(Debug, Clone, Default)]
@@ -57,18 +55,18 @@ impl ControlPlane {
         Ok(Self::start_for(&check, kubernetes).await?)
     }
 
-    async fn start_for(check: &Check, version: KubernetesVersion) -> Result<Self, Cause> {
+    async fn start_for(check: &Check, version: KubernetesVersion) -> Result<Self, RunError> {
         let (sources, files) = (check.sources(), FileCache::default());
         sources.check_paths()?;
-        let reading = async { Ok::<_, Cause>(sources.load(&files).await?) };
+        let reading = async { Ok::<_, RunError>(sources.load(&files).await?) };
         Self::holding(check, version, reading).await
     }
 
     pub(super) async fn holding(
         check: &Check,
         version: KubernetesVersion,
-        reading: impl Future<Output = Result<Documents, Cause>>,
-    ) -> Result<Self, Cause> {
+        reading: impl Future<Output = Result<Inputs, RunError>>,
+    ) -> Result<Self, RunError> {
         let (documents, mut session) =
             futures::try_join!(reading, async { Ok(Session::start(check, version).await?) })?;
         let storing = async {

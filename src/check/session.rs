@@ -5,14 +5,12 @@ use std::collections::{BTreeSet, HashSet};
 use super::cluster::Cluster;
 use super::judge::Scope;
 use super::plan::{BuiltIns, Extent, Lifetime, Plan, is_built_in_group};
-use super::stage::{self, Memory};
-use super::{Check, assemble};
-use crate::api::{Fault, Readiness};
-use crate::binaries::KubernetesVersion;
-use crate::control_plane::{ControlPlaneError, Omissions, Servers};
+use super::stage::Memory;
+use super::{Check, assemble, stage};
 use crate::manifest::GroupKind;
+use crate::model::Inputs;
 use crate::report::{Report, Run};
-use crate::source::Documents;
+use crate::testenv::{ApiError, ControlPlaneError, DisabledApis, KubernetesVersion, Readiness, Servers};
 
 pub(super) struct Session {
     pub servers: Servers,
@@ -30,21 +28,21 @@ pub(super) struct Session {
 
 impl Session {
     pub async fn start(check: &Check, version: KubernetesVersion) -> Result<Self, ControlPlaneError> {
-        Self::start_without(check, version, async { Omissions::default() }).await
+        Self::start_without(check, version, async { DisabledApis::default() }).await
     }
 
     pub async fn start_without(
         check: &Check,
         version: KubernetesVersion,
-        omissions: impl Future<Output = Omissions>,
+        disabled: impl Future<Output = DisabledApis>,
     ) -> Result<Self, ControlPlaneError> {
         let mut is_partial = false;
-        let omissions = async {
-            let omissions = omissions.await;
-            is_partial = !omissions.apis.is_empty();
-            omissions
+        let disabled = async {
+            let disabled = disabled.await;
+            is_partial = !disabled.apis.is_empty();
+            disabled
         };
-        let servers = Servers::start(&check.server, version, check.lookups(), omissions).await?;
+        let servers = Servers::start(&check.server, version, check.lookups(), disabled).await?;
         let version = servers.supervise(servers.client.version()).await?;
         let minor = version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or_default();
         Ok(Self {
@@ -62,7 +60,7 @@ impl Session {
     pub async fn plan(
         &mut self,
         check: &Check,
-        documents: &Documents,
+        documents: &Inputs,
         extent: Extent,
         lifetime: Lifetime,
     ) -> Result<Plan, ControlPlaneError> {
@@ -92,7 +90,7 @@ impl Session {
             let mut all = client.all_resources().await?;
             all.retain(|resource| !custom_groups.contains(&resource.group_kind().group));
             built_ins.all = Some(all);
-            Ok::<_, Fault>(Plan::new(check, documents, built_ins, extent, lifetime))
+            Ok::<_, ApiError>(Plan::new(check, documents, built_ins, extent, lifetime))
         };
         servers.supervise(planning).await
     }
@@ -105,7 +103,7 @@ impl Session {
     pub async fn check(
         &mut self,
         check: &Check,
-        documents: &Documents,
+        documents: &Inputs,
         lifetime: Lifetime,
     ) -> Result<Option<Report>, ControlPlaneError> {
         let plan = self.plan(check, documents, Extent::Needed, lifetime).await?;
@@ -120,7 +118,7 @@ impl Session {
     pub async fn run(
         &mut self,
         check: &Check,
-        documents: &Documents,
+        documents: &Inputs,
         plan: &Plan,
     ) -> Result<Report, ControlPlaneError> {
         self.scene.get_or_insert_with(|| plan.fingerprint());

@@ -5,11 +5,12 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::json;
 
 use super::cluster;
-use crate::api::{Client, Effect, Fault, Method, Resource};
 use crate::manifest::{GroupKind, ServedKind};
+use crate::model::{ApplyMethod, Resource};
+use crate::testenv::{ApiError, Client, Effect};
 
 /// Helm reads only discovery, so a CRD without a schema does, at a fraction of the cost.
-pub(super) async fn serve(client: &Client, kinds: &[ServedKind]) -> Result<(), Fault> {
+pub(super) async fn serve(client: &Client, kinds: &[ServedKind]) -> Result<(), ApiError> {
     let crds = cluster::crds();
     let mut served = client.all_resources().await?;
     let mut awaited = Vec::new();
@@ -50,7 +51,7 @@ pub(super) async fn serve(client: &Client, kinds: &[ServedKind]) -> Result<(), F
         });
         if client
             .for_setup()
-            .create(Method::ServerSide, &crds.address("", Some(&name)), &crd, Effect::Store)
+            .create(ApplyMethod::ServerSide, &crds.address("", Some(&name)), &crd, Effect::Store)
             .await?
             .is_success()
         {

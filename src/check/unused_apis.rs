@@ -5,12 +5,10 @@
 use std::collections::HashSet;
 
 use super::Check;
-use super::plan::{Role, is_built_in_group};
-use crate::binaries::KubernetesVersion;
-use crate::control_plane::Omissions;
+use super::plan::is_built_in_group;
 use crate::manifest::{GroupKind, Object};
-use crate::rules::workload;
-use crate::source::Documents;
+use crate::model::{Inputs, KindClass, workload};
+use crate::testenv::{DisabledApis, KubernetesVersion};
 
 /// Earlier releases do not start without these APIs, and a later one may never become ready.
 const TESTED: std::ops::RangeInclusive<u32> = 32..=34;
@@ -69,7 +67,7 @@ const WITH_PLUGINS: &[(&[Kind], &[&str])] = &[
 ];
 
 /// Nothing where anything could turn out to need the whole server.
-pub(super) fn of(check: &Check, version: KubernetesVersion, documents: &Documents) -> Omissions {
+pub(super) fn of(check: &Check, version: KubernetesVersion, documents: &Inputs) -> DisabledApis {
     let mut used: HashSet<_> = documents.objects().map(Object::group_kind).collect();
     if documents.objects().any(workload::may_have_claim_templates) {
         used.insert(GroupKind::new("", "PersistentVolumeClaim"));
@@ -81,12 +79,12 @@ pub(super) fn of(check: &Check, version: KubernetesVersion, documents: &Document
         && check.server.binaries.bin_dir.is_none()
         && TESTED.contains(&version.minor())
         // A policy or a quota can name any kind, and explaining an unknown kind takes the whole list.
-        && !used.iter().any(|kind| matches!(Role::of(kind), Role::Policy(_) | Role::Binding(_) | Role::Quota))
+        && !used.iter().any(|kind| matches!(KindClass::of(kind), KindClass::Policy(_) | KindClass::Binding(_) | KindClass::Quota))
         && !defined.iter().any(|group| is_built_in_group(group))
         && groups.iter().all(|group| is_built_in_group(group) || defined.contains(group));
-    let mut omissions = Omissions::default();
+    let mut disabled = DisabledApis::default();
     if !is_plain {
-        return omissions;
+        return disabled;
     }
 
     let is_unused = |&(api, kind): &Kind| !used.contains(&GroupKind::of(api, kind));
@@ -94,14 +92,14 @@ pub(super) fn of(check: &Check, version: KubernetesVersion, documents: &Document
     let whole = GROUPS.iter().filter(|(api, since)| {
         version.minor() >= *since && !groups.contains(GroupKind::of(api, "").group.as_str())
     });
-    omissions.apis.extend(whole.map(|(api, _)| (*api).to_owned()));
+    disabled.apis.extend(whole.map(|(api, _)| (*api).to_owned()));
     let single = KINDS.iter().flat_map(|&(api, kinds)| kinds.iter().map(move |&kind| (api, kind)));
-    omissions.apis.extend(single.filter(is_unused).map(|kind| resource(&kind)));
+    disabled.apis.extend(single.filter(is_unused).map(|kind| resource(&kind)));
     for (kinds, plugins) in WITH_PLUGINS.iter().filter(|(kinds, _)| kinds.iter().all(is_unused)) {
-        omissions.apis.extend(kinds.iter().map(resource));
-        omissions.plugins.extend(*plugins);
+        disabled.apis.extend(kinds.iter().map(resource));
+        disabled.plugins.extend(*plugins);
     }
-    omissions
+    disabled
 }
 
 fn plural(kind: &str) -> String {

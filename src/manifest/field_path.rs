@@ -5,13 +5,13 @@ use std::fmt;
 use serde_json::Value;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Step {
+pub(crate) enum PathStep {
     Key(String),
     Index(usize),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct FieldPath(Vec<Step>);
+pub(crate) struct FieldPath(Vec<PathStep>);
 
 /// Fields that the server names by its internal types, and the keys that documents have instead.
 const INTERNAL_NAMES: &[(&str, &[&str])] = &[
@@ -30,7 +30,7 @@ const INTERNAL_NAMES: &[(&str, &[&str])] = &[
 impl FieldPath {
     /// A path of plain keys, such as `spec.template`.
     pub fn of(dotted: &str) -> Self {
-        Self(dotted.split('.').map(|key| Step::Key(key.to_owned())).collect())
+        Self(dotted.split('.').map(|key| PathStep::Key(key.to_owned())).collect())
     }
 
     /// Follows the server's spelling through `object` as far as the object goes.
@@ -53,7 +53,7 @@ impl FieldPath {
         (path, rest)
     }
 
-    pub fn steps(&self) -> &[Step] {
+    pub fn steps(&self) -> &[PathStep] {
         &self.0
     }
 
@@ -62,14 +62,14 @@ impl FieldPath {
     }
 
     pub fn key(&self, key: &str) -> Self {
-        self.child(Step::Key(key.to_owned()))
+        self.child(PathStep::Key(key.to_owned()))
     }
 
     pub fn index(&self, index: usize) -> Self {
-        self.child(Step::Index(index))
+        self.child(PathStep::Index(index))
     }
 
-    pub fn child(&self, step: Step) -> Self {
+    pub fn child(&self, step: PathStep) -> Self {
         self.join(&Self(vec![step]))
     }
 
@@ -77,7 +77,7 @@ impl FieldPath {
         Self([self.steps(), rest.steps()].concat())
     }
 
-    pub fn split_last(&self) -> Option<(Self, &Step)> {
+    pub fn split_last(&self) -> Option<(Self, &PathStep)> {
         self.0.split_last().map(|(last, parent)| (Self(parent.to_vec()), last))
     }
 
@@ -91,15 +91,15 @@ impl FieldPath {
 
     pub fn get<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         self.0.iter().try_fold(root, |node, step| match step {
-            Step::Key(key) => node.get(key),
-            Step::Index(index) => node.get(index),
+            PathStep::Key(key) => node.get(key),
+            PathStep::Index(index) => node.get(index),
         })
     }
 
     pub fn get_mut<'a>(&self, root: &'a mut Value) -> Option<&'a mut Value> {
         self.0.iter().try_fold(root, |node, step| match step {
-            Step::Key(key) => node.get_mut(key),
-            Step::Index(index) => node.get_mut(index),
+            PathStep::Key(key) => node.get_mut(key),
+            PathStep::Index(index) => node.get_mut(index),
         })
     }
 
@@ -107,8 +107,10 @@ impl FieldPath {
     pub fn set(&self, root: &mut Value, value: Value) {
         let Some((parent, last)) = self.split_last() else { return };
         match (parent.get_mut(root), last) {
-            (Some(Value::Object(map)), Step::Key(key)) => drop(map.insert(key.clone(), value)),
-            (Some(Value::Array(items)), &Step::Index(index)) if index < items.len() => items[index] = value,
+            (Some(Value::Object(map)), PathStep::Key(key)) => drop(map.insert(key.clone(), value)),
+            (Some(Value::Array(items)), &PathStep::Index(index)) if index < items.len() => {
+                items[index] = value
+            }
             _ => {}
         }
     }
@@ -116,8 +118,10 @@ impl FieldPath {
     pub fn remove(&self, root: &mut Value) -> Option<Value> {
         let (parent, last) = self.split_last()?;
         match (parent.get_mut(root)?, last) {
-            (Value::Object(map), Step::Key(key)) => map.shift_remove(key),
-            (Value::Array(items), &Step::Index(index)) if index < items.len() => Some(items.remove(index)),
+            (Value::Object(map), PathStep::Key(key)) => map.shift_remove(key),
+            (Value::Array(items), &PathStep::Index(index)) if index < items.len() => {
+                Some(items.remove(index))
+            }
             _ => None,
         }
     }
@@ -164,7 +168,8 @@ fn follow_key<'a>(spelling: &'a str, node: &Value) -> Option<(FieldPath, &'a str
         return Some((FieldPath::default().key(key), rest));
     }
     INTERNAL_NAMES.iter().find_map(|(internal, keys)| {
-        let step = |key: &&str| key.parse().map_or_else(|_| Step::Key((*key).to_owned()), Step::Index);
+        let step =
+            |key: &&str| key.parse().map_or_else(|_| PathStep::Key((*key).to_owned()), PathStep::Index);
         let rest = after_key(internal)?;
         Some((FieldPath(keys.iter().map(step).collect()), rest))
     })
@@ -215,10 +220,12 @@ impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, step) in self.0.iter().enumerate() {
             match step {
-                Step::Index(index) => write!(f, "[{index}]")?,
-                Step::Key(key) if key.is_empty() || key.contains(['.', '[', '/']) => write!(f, "[{key}]")?,
-                Step::Key(key) if position == 0 => f.write_str(key)?,
-                Step::Key(key) => write!(f, ".{key}")?,
+                PathStep::Index(index) => write!(f, "[{index}]")?,
+                PathStep::Key(key) if key.is_empty() || key.contains(['.', '[', '/']) => {
+                    write!(f, "[{key}]")?
+                }
+                PathStep::Key(key) if position == 0 => f.write_str(key)?,
+                PathStep::Key(key) => write!(f, ".{key}")?,
             }
         }
         Ok(())

@@ -6,14 +6,14 @@
 use std::rc::Rc;
 
 use super::limits::Budget;
-use super::node::{Entries, Entry, Loss, Node, Shape, Span, SyntaxError, Tree};
+use super::node::{Entries, Entry, Loss, Node, Shape, Span, SyntaxError, SyntaxTree};
 use super::scalar;
 
-pub(super) fn parse(file: &str, range: Span, budget: &mut Budget) -> Result<Tree, SyntaxError> {
+pub(super) fn parse(file: &str, range: Span, budget: &mut Budget) -> Result<SyntaxTree, SyntaxError> {
     let text = &file[..range.end];
     let mut walker = Walker { text, at: range.start, budget, losses: Vec::new() };
     let root = walker.node(0)?;
-    Ok(Tree { root, losses: walker.losses })
+    Ok(SyntaxTree { root, losses: walker.losses })
 }
 
 struct Walker<'a> {

@@ -1,18 +1,18 @@
-//! Finds the line of a remark by parsing its document again, so that no spans stay in memory.
+//! Finds the line of a field by parsing its document again, so that no spans stay in memory.
 
 use std::sync::Arc;
 
-use super::document::Document;
-use super::field_path::{FieldPath, Step};
+use super::document::ParsedDocument;
+use super::field_path::{FieldPath, PathStep};
 use super::limits::Budget;
-use super::node::{Node, Span, Tree};
-use super::remark::{Place, Remark};
-use super::rendered::{self, Written};
-use super::secret::{self, MASK, Visibility};
+use super::location::{Location, Snippet};
+use super::node::{Node, Span};
+use super::object::Object;
+use super::secret::{MASK, Visibility};
 use super::source_file::SourceFile;
-use super::split::Piece;
+use super::split::Segment;
 use super::template::Template;
-use crate::finding::{Finding, Location, Rule, Snippet};
+use super::{secret, syntax_tree};
 
 /// How much of a long line is shown on each side of the place.
 const CONTEXT_BYTES: usize = 100;
@@ -25,7 +25,7 @@ pub(crate) struct Locator {
 
 struct Parsed {
     file: Arc<SourceFile>,
-    piece: Piece,
+    segment: Segment,
     root: Option<Node>,
     exposure: Exposure,
 }
@@ -37,70 +37,49 @@ enum Exposure {
     Nothing,
 }
 
-impl Locator {
-    pub fn finding(&mut self, document: &Document, mut remark: Remark) -> Finding {
-        let Some(rendered) = &document.rendered else { return self.in_text(document, remark) };
-        if remark.rule == Rule::DuplicateKey {
-            remark.help.push("that is a line of the rendered text".to_owned());
-        }
-        let mut finding = match &rendered.written {
-            Written::InFile => remark.about_file(""),
-            Written::InTemplate(template) => in_template(template, document, remark),
-            Written::Elsewhere(request) => self.finding(request, remark.pointing_at(FieldPath::default())),
-            Written::As(written) => {
-                let traced = match (&remark.place, document.object(), written.object()) {
-                    (Place::Path(path), Some(ours), Some(theirs)) => {
-                        rendered::trace(path, &ours.value(), &theirs.value())
-                    }
-                    _ => Some(FieldPath::default()),
-                };
-                let help = traced
-                    .is_none()
-                    .then_some("this file does not set that value; a patch or an overlay does");
-                self.in_text(written, remark.pointing_at(traced.unwrap_or_default()).with_help(help))
-            }
-        };
-        if let Some(location) = &mut finding.location {
-            location.file.clone_from(&document.file.name);
-        }
-        finding
-    }
+/// What a finding points at within its document.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Target {
+    /// The last step of the path that the document has.
+    Field(FieldPath),
+    Span(Span),
+}
 
-    fn in_text(&mut self, document: &Document, remark: Remark) -> Finding {
-        self.last.take_if(|last| !Arc::ptr_eq(&last.file, &document.file) || last.piece != document.piece);
+impl Locator {
+    pub fn in_document(&mut self, document: &ParsedDocument, target: &Target) -> Location {
+        self.last
+            .take_if(|last| !Arc::ptr_eq(&last.file, &document.file) || last.segment != document.segment);
         let parsed = self.last.get_or_insert_with(|| Parsed::new(document));
-        let span = match &remark.place {
-            Place::Span(span) => span.clone(),
-            Place::Path(path) => parsed.span(document, path).unwrap_or(document.start..document.start),
+        let span = match target {
+            Target::Span(span) => span.clone(),
+            Target::Field(path) => parsed.span(document, path).unwrap_or(document.start..document.start),
         };
-        let location = Location {
+        Location {
             file: document.file.name.clone(),
             position: Some(document.file.position(span.start)),
             snippet: snippet(&parsed.file, span, |range, out| parsed.show(range, out)),
-        };
-        let finding = Finding::new(remark.rule, remark.message).at(location);
-        Finding { severity: remark.severity, field: remark.field, help: remark.help, ..finding }
+        }
     }
 }
 
-fn in_template(template: &Template, document: &Document, remark: Remark) -> Finding {
-    let span = match (&remark.place, document.object()) {
-        (Place::Path(path), Some(object)) => template.span(object, path),
-        _ => None,
-    };
-    let Some(span) = span else { return remark.about_file("") };
-    let file = &template.file;
-    let is_public = document.object().is_some_and(|object| !object.holds_secrets);
-    let as_it_is = |range: Span, out: &mut String| is_public.then(|| out.push_str(&file.text[range]));
-    let position = Some(file.position(span.start));
-    remark.about_file("").at(Location {
-        file: String::new(),
-        position,
-        snippet: snippet(file, span, as_it_is),
+/// Where `template` writes the field of `object`, whose parsed form is `value`. `None` if that is not certain.
+pub(crate) fn locate_in_template(
+    template: &Template,
+    object: &Object,
+    value: &serde_json::Value,
+    path: &FieldPath,
+) -> Option<Location> {
+    let (file, span) = (&template.file, template.span(object, value, path)?);
+    let show =
+        |range: Span, out: &mut String| (!object.holds_secrets).then(|| out.push_str(&file.text[range]));
+    Some(Location {
+        file: file.name.clone(),
+        position: Some(file.position(span.start)),
+        snippet: snippet(file, span, show),
     })
 }
 
-/// The line of `span`, each part of it as `show` lets it be seen.
+/// The line of `span`. `show` appends each part of it, masked where it must be.
 fn snippet(file: &SourceFile, span: Span, show: impl Fn(Span, &mut String) -> Option<()>) -> Option<Snippet> {
     let line = file.line(span.start);
     let start = file.boundary(span.start.clamp(line.start, line.end));
@@ -119,13 +98,14 @@ fn snippet(file: &SourceFile, span: Span, show: impl Fn(Span, &mut String) -> Op
 }
 
 impl Parsed {
-    fn new(document: &Document) -> Self {
-        let (file, piece) = (document.file.clone(), document.piece.clone());
-        let text = &file.text[piece.range.clone()];
+    fn new(document: &ParsedDocument) -> Self {
+        let (file, segment) = (document.file.clone(), document.segment.clone());
+        let text = &file.text[segment.range.clone()];
         // Its remarks have their spans already, and it may be what broke a limit.
         let is_unreadable = document.object().is_none() && document.item.is_none();
-        let tree =
-            (!is_unreadable).then(|| Tree::parse(&file.text, &piece, &mut Budget::default()).ok()).flatten();
+        let tree = (!is_unreadable)
+            .then(|| syntax_tree::parse(&file.text, &segment, &mut Budget::default()).ok())
+            .flatten();
         let lost_secret =
             tree.as_ref().is_some_and(|tree| !tree.losses.is_empty()) && secret::is_mentioned_in(text);
         let root = tree.map(|tree| tree.root);
@@ -136,11 +116,11 @@ impl Parsed {
             }
             None => Exposure::Whole,
         };
-        Self { file, piece, root, exposure }
+        Self { file, segment, root, exposure }
     }
 
     /// The key of the deepest step that exists; for the whole document, its `kind`.
-    fn span(&self, document: &Document, path: &FieldPath) -> Option<Span> {
+    fn span(&self, document: &ParsedDocument, path: &FieldPath) -> Option<Span> {
         let mut node = self.root.as_ref()?;
         if let Some(index) = document.item {
             node = node.get("items")?.items()?.get(index)?;
@@ -148,8 +128,8 @@ impl Parsed {
         let mut span = node.entry("kind").map(|kind| kind.key.clone());
         for step in path.steps() {
             let found = match step {
-                Step::Key(key) => node.entry(key).map(|entry| (&entry.key, &entry.value)),
-                Step::Index(index) => {
+                PathStep::Key(key) => node.entry(key).map(|entry| (&entry.key, &entry.value)),
+                PathStep::Index(index) => {
                     node.items().and_then(|items| items.get(*index)).map(|item| (&item.span, item))
                 }
             };
@@ -163,12 +143,14 @@ impl Parsed {
         let text = &self.file.text[range.clone()];
         let visibility = match &self.exposure {
             Exposure::Nothing => return None,
-            Exposure::Whole if self.piece.range.start <= range.start && range.end <= self.piece.range.end => {
+            Exposure::Whole
+                if self.segment.range.start <= range.start && range.end <= self.segment.range.end =>
+            {
                 out.push_str(text);
                 return Some(());
             }
             // JSON documents can share a line, and the neighbour may be a Secret.
-            Exposure::Whole => &Visibility { public: vec![self.piece.range.clone()], secret: Vec::new() },
+            Exposure::Whole => &Visibility { public: vec![self.segment.range.clone()], secret: Vec::new() },
             Exposure::Partial(visibility) => visibility,
         };
         let nearby = |spans: &[Span]| -> Vec<Span> {

@@ -1,46 +1,42 @@
 //! Text to Kubernetes objects as kubectl reads it, and fields back to places in the text.
 
-mod accidents;
 mod crd;
 mod document;
 mod emit;
 mod field_path;
-mod flux_mark;
 mod json;
 mod limits;
 mod locate;
+mod location;
 mod node;
 mod object;
+pub(crate) mod placeholder;
+mod quantity;
 mod read;
 mod redactor;
-mod remark;
-mod rendered;
 mod scalar;
 pub(crate) mod secret;
 pub(crate) mod sops;
 mod source_file;
 mod split;
+mod syntax_hints;
+mod syntax_tree;
 mod template;
 mod values;
 mod yaml;
 
-#[cfg(test)]
-mod tests;
-
-pub(crate) use crd::{CrdOutline, ServedKind};
-pub(crate) use document::{Content, Document};
-pub(crate) use emit::to_yaml;
-pub(crate) use field_path::{FieldPath, Selector, Step};
-pub(crate) use flux_mark::FluxMark;
-pub(crate) use limits::MAX_FILE_BYTES;
-pub(crate) use locate::Locator;
-pub(crate) use object::{
-    FLUX_NAMESPACE, GroupKind, Object, ObjectId, SYSTEM_NAMESPACES, items, parse_json, text,
-};
-pub(crate) use read::{Reading, read, read_unless};
-pub(crate) use redactor::Redactor;
-pub(crate) use remark::Remark;
-pub(crate) use rendered::{Applier, HelmMethod, Owner, OwnerId, Rendered, Written};
-pub(crate) use source_file::SourceFile;
-pub(crate) use template::Template;
-pub(crate) use values::{parse_mapping, parse_values};
+pub(crate) use self::crd::{CrdOutline, ServedKind};
+pub(crate) use self::document::{Content, ParsedDocument, ReadProblem, ReadProblemKind};
+pub(crate) use self::emit::to_yaml;
+pub(crate) use self::field_path::{FieldPath, PathStep, Selector};
+pub(crate) use self::limits::MAX_FILE_BYTES;
+pub(crate) use self::locate::{Locator, Target, locate_in_template};
+pub use self::location::{Location, Position, Snippet};
+pub(crate) use self::object::{GroupKind, Object, ObjectId, SYSTEM_NAMESPACES, items, parse_json, text};
+pub(crate) use self::quantity::Quantity;
+pub(crate) use self::read::{ParsedFile, parse_file};
+pub(crate) use self::redactor::Redactor;
+pub(crate) use self::secret::{LAST_APPLIED, MASK};
+pub(crate) use self::source_file::SourceFile;
+pub(crate) use self::template::Template;
+pub(crate) use self::values::{parse_mapping, parse_values};

@@ -7,12 +7,10 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::limits::{Budget, Exceeded};
-use super::split::{Piece, Syntax};
-use super::{json, yaml};
+use super::limits::Exceeded;
 
 /// Bytes of the file's text.
-pub(super) type Span = Range<usize>;
+pub(crate) type Span = Range<usize>;
 
 #[derive(Debug, Clone)]
 pub(super) struct Node {
@@ -40,7 +38,7 @@ pub(super) struct Entry {
 }
 
 /// One piece of a file, parsed, with what the parse silently lost.
-pub(super) struct Tree {
+pub(super) struct SyntaxTree {
     pub root: Node,
     pub losses: Vec<Loss>,
 }
@@ -67,17 +65,6 @@ impl SyntaxError {
 
     pub fn over_limit(at: usize) -> impl Fn(Exceeded) -> Self {
         move |limit| Self::new(at, limit.to_string())
-    }
-}
-
-impl Tree {
-    pub fn parse(text: &str, piece: &Piece, budget: &mut Budget) -> Result<Self, SyntaxError> {
-        budget.start_document();
-        match &piece.syntax {
-            Syntax::Yaml => yaml::parse(text, piece.range.clone(), budget),
-            Syntax::Json => json::parse(text, piece.range.clone(), budget),
-            Syntax::Broken { at, problem } => Err(SyntaxError::new(*at, problem)),
-        }
     }
 }
 

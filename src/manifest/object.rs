@@ -3,17 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// The namespaces that every cluster has.
 pub(crate) const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
-/// The one that a cluster has before Flux applies anything.
-pub(crate) const FLUX_NAMESPACE: &str = "flux-system";
-
 /// A kind, whatever its version. The core group is the empty string.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub(crate) struct GroupKind {
     pub group: String,
     pub kind: String,
@@ -34,7 +31,7 @@ impl GroupKind {
 }
 
 /// What makes two documents the same object on a cluster.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub(crate) struct ObjectId {
     pub group_kind: GroupKind,
     pub namespace: Option<String>,
@@ -78,7 +75,7 @@ impl Object {
     }
 
     /// The annotation with this key.
-    pub fn mark(&self, key: &str) -> Option<String> {
+    pub fn annotation(&self, key: &str) -> Option<String> {
         self.json
             .contains(key)
             .then(|| self.value()["metadata"]["annotations"][key].as_str().map(str::to_owned))?

@@ -2,101 +2,91 @@
 
 use std::sync::Arc;
 
-use super::document::{Content, Document};
+use super::document::{Content, ParsedDocument, ReadProblem, ReadProblemKind};
 use super::limits::Budget;
-use super::node::{Loss, Node, Span, Tree};
+use super::location::Location;
+use super::node::{Loss, Node};
 use super::object::Object;
-use super::remark::Remark;
 use super::source_file::SourceFile;
-use super::split::{Piece, split};
-use super::{accidents, secret};
-use crate::finding::{Finding, Rule};
+use super::split::{Segment, split};
+use super::{secret, syntax_hints, syntax_tree};
 
-/// A file's documents, and the findings that belong to none of them.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Reading {
-    pub documents: Vec<Document>,
-    pub findings: Vec<Finding>,
-    /// What was not rendered, and so may hold anything.
-    pub gaps: Vec<super::OwnerId>,
+#[derive(Default)]
+pub(crate) struct ParsedFile {
+    pub documents: Vec<(ParsedDocument, Vec<ReadProblem>)>,
+    /// The problems in parts of the file that hold no document.
+    pub problems: Vec<(Location, ReadProblem)>,
 }
 
-impl Reading {
-    pub fn append(&mut self, mut other: Self) {
-        self.documents.append(&mut other.documents);
-        self.findings.append(&mut other.findings);
-        self.gaps.append(&mut other.gaps);
-    }
-}
-
-pub(crate) fn read(file: SourceFile) -> Reading {
-    read_unless(file, |_| false)
-}
-
-/// Passes over the YAML documents whose text `is_unwanted`, without parsing them.
-pub(crate) fn read_unless(file: SourceFile, is_unwanted: impl Fn(&str) -> bool) -> Reading {
+/// Leaves out the YAML documents whose text `is_unwanted`, without parsing them.
+pub(crate) fn parse_file(file: SourceFile, is_unwanted: impl Fn(&str) -> bool) -> ParsedFile {
     let file = Arc::new(file);
     let mut budget = Budget::default();
-    let mut reading = Reading::default();
-    for piece in split(&file.text).into_iter().filter(|piece| !is_unwanted(&file.text[piece.range.clone()])) {
-        let reader = PieceReader { file: &file, piece: &piece };
-        let (mut documents, losses) = reader.read(&mut budget);
-        for (at, remark) in losses {
-            let owner = documents.iter().rposition(|document| document.start <= at);
-            match documents.get_mut(owner.unwrap_or_default()) {
-                Some(document) => document.remarks.push(remark),
+    let mut parsed = ParsedFile::default();
+    for segment in
+        split(&file.text).into_iter().filter(|segment| !is_unwanted(&file.text[segment.range.clone()]))
+    {
+        let (mut documents, losses) = SegmentReader { file: &file, segment: &segment }.read(&mut budget);
+        for problem in losses {
+            let at = problem.span.start;
+            let following = documents.partition_point(|(document, _)| document.start <= at);
+            match documents.get_mut(following.saturating_sub(1)) {
+                Some((_, problems)) => problems.push(problem),
                 None => {
-                    let mut location = crate::finding::Location::whole_file(&file.name);
-                    location.position = Some(file.position(at));
-                    reading.findings.push(Finding::new(remark.rule, remark.message).at(location));
+                    let location =
+                        Location { position: Some(file.position(at)), ..Location::whole_file(&file.name) };
+                    parsed.problems.push((location, problem));
                 }
             }
         }
-        reading.documents.append(&mut documents);
+        parsed.documents.append(&mut documents);
     }
-    reading
+    parsed
 }
 
-struct PieceReader<'a> {
+type DocumentWithProblems = (ParsedDocument, Vec<ReadProblem>);
+
+struct SegmentReader<'a> {
     file: &'a Arc<SourceFile>,
-    piece: &'a Piece,
+    segment: &'a Segment,
 }
 
-impl PieceReader<'_> {
+impl SegmentReader<'_> {
     fn text(&self) -> &str {
-        &self.file.text[self.piece.range.clone()]
+        &self.file.text[self.segment.range.clone()]
     }
 
-    /// The piece's documents, and what kubectl would silently lose, by offset.
-    fn read(&self, budget: &mut Budget) -> (Vec<Document>, Vec<(usize, Remark)>) {
-        let tree = match Tree::parse(&self.file.text, self.piece, budget) {
+    /// The segment's documents, and what kubectl would silently drop from them.
+    fn read(&self, budget: &mut Budget) -> (Vec<DocumentWithProblems>, Vec<ReadProblem>) {
+        let tree = match syntax_tree::parse(&self.file.text, self.segment, budget) {
             Ok(tree) => tree,
             Err(error) => {
                 let line = &self.file.text[self.file.line(error.at)];
-                let help = accidents::behind_syntax_error(&error.problem, line, self.text());
-                let remark = syntax(error.problem, error.at..error.at).with_help(help);
-                let start = self.piece.range.start;
-                return (vec![self.document(start, None, Err(remark))], Vec::new());
+                let help = syntax_hints::behind_syntax_error(&error.problem, line, self.text());
+                let problem = ReadProblem::new(ReadProblemKind::Malformed, error.problem, error.at..error.at)
+                    .with_help(help);
+                let start = self.segment.range.start;
+                return (vec![self.document(start, None, Err(problem))], Vec::new());
             }
         };
         let mut losses: Vec<_> = tree.losses.iter().map(|loss| self.describe(loss)).collect();
-        let replacement = self.file.first_replacement.filter(|at| self.piece.range.contains(at));
+        let replacement = self.file.first_replacement.filter(|at| self.segment.range.contains(at));
         losses.extend(replacement.map(|at| {
             let message = "the file is not valid UTF-8; kubectl turns such bytes into U+FFFD";
-            (at, Remark::new(Rule::LostContent, message).at(at..at))
+            ReadProblem::new(ReadProblemKind::InvalidUtf8, message, at..at)
         }));
         (self.documents(&tree.root), losses)
     }
 
-    fn documents(&self, root: &Node) -> Vec<Document> {
+    fn documents(&self, root: &Node) -> Vec<DocumentWithProblems> {
         if root.is_null() {
             return Vec::new();
         }
         let list = root.entry("items").filter(|_| name_of(root, "kind").is_some());
         let Some(list) = list else {
             let mut document = self.document(root.span.start, None, self.object(root, None));
-            if is_foreign(root) {
-                document.content = Content::Foreign;
+            if is_other_yaml(root) {
+                document.0.content = Content::OtherYaml;
             }
             return vec![document];
         };
@@ -110,18 +100,23 @@ impl PieceReader<'_> {
                 return items.iter().enumerate().map(document).collect();
             }
         };
-        vec![self.document(root.span.start, None, Err(syntax(refusal, list.key.clone())))]
+        vec![self.document(
+            root.span.start,
+            None,
+            Err(ReadProblem::new(ReadProblemKind::MalformedList, refusal, list.key.clone())),
+        )]
     }
 
-    fn object(&self, node: &Node, list: Option<&Node>) -> Result<Object, Remark> {
+    fn object(&self, node: &Node, list: Option<&Node>) -> Result<Object, ReadProblem> {
         let start = node.span.start..node.span.start;
         if node.entries().is_none() {
             let message = format!("expected a Kubernetes object, found {}", node.type_name());
-            return Err(syntax(message, start).with_help(accidents::behind_non_object(node)));
+            return Err(ReadProblem::new(ReadProblemKind::NotAnObject, message, start)
+                .with_help(syntax_hints::behind_non_object(node)));
         }
         if let Some(items) = node.entry("items").filter(|items| items.value.items().is_some()) {
             let message = if list.is_some() { "a List cannot hold another List" } else { "kind is not set" };
-            return Err(syntax(message, items.key.clone()));
+            return Err(ReadProblem::new(ReadProblemKind::MalformedList, message, items.key.clone()));
         }
         let (api_version, kind) = match (string(node, "apiVersion")?, string(node, "kind")?, list) {
             (Some(api_version), Some(kind), _) => (api_version, kind),
@@ -136,16 +131,25 @@ impl PieceReader<'_> {
                     (None, _) => "apiVersion is not set",
                     _ => "kind is not set",
                 };
-                return Err(syntax(accidents::missing_type(unset, node), start));
+                return Err(ReadProblem::new(
+                    ReadProblemKind::MissingType,
+                    syntax_hints::missing_type(unset, node),
+                    start,
+                ));
             }
         };
         let metadata = node.entry("metadata").filter(|entry| !entry.value.is_null());
         if let Some(entry) = metadata.filter(|entry| entry.value.entries().is_none()) {
             let message = format!("metadata must be a mapping, not {}", entry.value.type_name());
-            return Err(syntax(message, entry.key.clone()));
+            return Err(ReadProblem::new(
+                ReadProblemKind::WrongType { field: "metadata" },
+                message,
+                entry.key.clone(),
+            ));
         }
         let identity = |key| metadata.map_or(Ok(None), |entry| string(&entry.value, key));
-        let json = serde_json::to_string(node).map_err(|error| syntax(error.to_string(), start))?;
+        let json = serde_json::to_string(node)
+            .map_err(|error| ReadProblem::new(ReadProblemKind::Malformed, error.to_string(), start))?;
         Ok(Object {
             name: identity("name")?,
             generate_name: identity("generateName")?,
@@ -157,49 +161,46 @@ impl PieceReader<'_> {
         })
     }
 
-    fn document(&self, start: usize, item: Option<usize>, read: Result<Object, Remark>) -> Document {
-        let (content, remarks) = match read {
+    fn document(
+        &self,
+        start: usize,
+        item: Option<usize>,
+        read: Result<Object, ReadProblem>,
+    ) -> DocumentWithProblems {
+        let (content, problems) = match read {
             Ok(object) => (Content::Object(object), Vec::new()),
-            Err(remark) => (Content::Unreadable, vec![remark]),
+            Err(problem) => (Content::Unreadable, vec![problem]),
         };
-        let is_preamble = |line: &&str| line.is_empty() || line.starts_with(['#', '-']);
-        let mut preamble = self.text().lines().take_while(is_preamble);
-        let template = preamble.find_map(|line| line.strip_prefix("# Source: "));
-        Document {
-            file: self.file.clone(),
-            piece: self.piece.clone(),
-            item,
-            start,
-            template: template.map(|template| template.trim().to_owned()),
-            content,
-            remarks,
-            rendered: None,
-        }
+        (
+            ParsedDocument { file: self.file.clone(), segment: self.segment.clone(), item, start, content },
+            problems,
+        )
     }
 
-    fn describe(&self, loss: &Loss) -> (usize, Remark) {
+    fn describe(&self, loss: &Loss) -> ReadProblem {
         match loss {
             Loss::DuplicateKey { name, first, again } => {
                 let line = self.file.line_number(first.start);
                 let message = format!("duplicate key {name:?}: its value on line {line} is dropped");
                 let help = matches!(&**name, "apiVersion" | "kind")
                     .then_some("is a `---` missing between two objects?");
-                (again.start, Remark::new(Rule::DuplicateKey, message).at(again.clone()).with_help(help))
+                ReadProblem::new(
+                    ReadProblemKind::DuplicateKey { key: name.to_string() },
+                    message,
+                    again.clone(),
+                )
+                .with_help(help)
             }
             Loss::Rest(at) => {
                 let message = "the document ends before this line, and kubectl drops the rest \
                                up to the next `---`";
-                (*at, Remark::new(Rule::LostContent, message).at(*at..*at))
+                ReadProblem::new(ReadProblemKind::DroppedText, message, *at..*at)
             }
         }
     }
 }
 
-fn syntax(message: impl Into<String>, span: Span) -> Remark {
-    Remark::new(Rule::Syntax, message).at(span)
-}
-
-fn is_foreign(node: &Node) -> bool {
+fn is_other_yaml(node: &Node) -> bool {
     let names_type = |key: &str| ["kind", "apiversion"].contains(&key.to_lowercase().as_str());
     node.entries().is_some_and(|map| !map.is_empty() && !map.keys().any(|key| names_type(key)))
 }
@@ -209,11 +210,12 @@ fn name_of<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
 }
 
 /// A field that kubectl itself reads, and so insists is a string.
-fn string(node: &Node, key: &str) -> Result<Option<String>, Remark> {
+fn string(node: &Node, key: &'static str) -> Result<Option<String>, ReadProblem> {
     match node.get(key) {
         Some(value) if value.text().is_none() && !value.is_null() => {
             let message = format!("{key}: expected string, got {}", value.type_name());
-            Err(syntax(message, value.span.clone()).with_help(["put the value in quotes"]))
+            Err(ReadProblem::new(ReadProblemKind::WrongType { field: key }, message, value.span.clone())
+                .with_help(Some("put the value in quotes")))
         }
         _ => Ok(name_of(node, key).map(str::to_owned)),
     }

@@ -4,8 +4,9 @@ use base64::prelude::*;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
+use super::field_path::FieldPath;
+use super::object::{Object, parse_json};
 use super::secret::{LAST_APPLIED, MASK, PUBLIC_FIELDS};
-use super::{Document, FieldPath};
 
 /// Values from this length on are masked wherever they turn up; shorter ones only as whole words.
 const DISTINCTIVE_LENGTH: usize = 8;
@@ -29,21 +30,14 @@ impl Redactor {
         self.learn_leaves(&secret["metadata"]["annotations"][LAST_APPLIED]);
     }
 
-    /// The Secret values that renderers put in any of `documents`.
-    pub fn of_rendered(documents: &[Document]) -> Self {
-        let mut all = Self::default();
-        documents.iter().filter_map(Document::secrets).for_each(|secrets| all.absorb(secrets));
-        all
-    }
-
     pub fn absorb(&mut self, other: &Self) {
         self.spellings.extend_from_slice(&other.spellings);
         self.spellings.sort();
         self.spellings.dedup();
     }
 
-    pub fn learn_secrets_in(&mut self, documents: &[Document]) {
-        let secrets = documents.iter().filter_map(Document::object).filter(|object| object.holds_secrets);
+    pub fn learn_secrets_in<'a>(&mut self, objects: impl Iterator<Item = &'a Object>) {
+        let secrets = objects.filter(|object| object.holds_secrets);
         secrets.for_each(|secret| self.learn_secret(&secret.value()));
     }
 
@@ -82,7 +76,7 @@ impl Redactor {
         if self.spellings.is_empty() {
             return json;
         }
-        let mut value: Value = super::parse_json(json.as_bytes()).unwrap_or_default();
+        let mut value: Value = parse_json(json.as_bytes()).unwrap_or_default();
         // A Secret of Helm values may well hold the word `v1`.
         let kind = ["apiVersion", "kind"].map(|key| (FieldPath::of(key), value[key].clone()));
         self.redact_value(&mut value);
@@ -105,9 +99,8 @@ impl Redactor {
     }
 
     /// Learns the encoded values that other documents repeat, as after kustomize's `replacements`.
-    pub fn learn_copied<'a>(&mut self, documents: impl Iterator<Item = &'a Document>) {
-        let (secrets, others): (Vec<_>, Vec<_>) =
-            documents.filter_map(Document::object).partition(|object| object.holds_secrets);
+    pub fn learn_copied<'a>(&mut self, objects: impl Iterator<Item = &'a Object>) {
+        let (secrets, others): (Vec<_>, Vec<_>) = objects.partition(|object| object.holds_secrets);
         for secret in secrets.iter().map(|secret| secret.value()) {
             let values =
                 secret["data"].as_object().into_iter().flatten().filter_map(|(_, value)| value.as_str());

@@ -30,12 +30,12 @@ pub(super) fn is_mentioned_in(text: &str) -> bool {
     text.contains("stringData") || declared_kinds(text).any(is_secret_kind)
 }
 
-/// Whether `piece`, which is no object, may be a Secret or be cut off from one in `file`.
-pub(super) fn may_be_in(piece: &str, file: &str) -> bool {
-    let has_kind = declared_kinds(piece).next().is_some();
-    let is_whole = has_kind && piece.contains("metadata");
-    is_mentioned_in(if is_whole { piece } else { file })
-        || (!has_kind && piece.replace("metadata", "").contains("data"))
+/// Whether `segment`, which is no object, may be a Secret or be cut off from one in `file`.
+pub(super) fn may_be_in(segment: &str, file: &str) -> bool {
+    let has_kind = declared_kinds(segment).next().is_some();
+    let is_whole = has_kind && segment.contains("metadata");
+    is_mentioned_in(if is_whole { segment } else { file })
+        || (!has_kind && segment.replace("metadata", "").contains("data"))
 }
 
 /// Tools such as kubectl and kapp keep a copy of the whole object in an annotation.
@@ -45,11 +45,11 @@ fn is_copy(name: &str, text: Option<&str>) -> bool {
 }
 
 /// Whether `object` is a Secret, a misspelt one, or what a missing `---` left of one.
-pub(super) fn is_held_by(object: &Node, list: Option<&Node>, piece: &str) -> bool {
+pub(super) fn is_held_by(object: &Node, list: Option<&Node>, segment: &str) -> bool {
     let kind = object.get("kind").or_else(|| list?.get("kind")).and_then(Node::text);
     let swallowed = || {
         let is_top_level = |line: &&str| line.starts_with("kind");
-        list.is_none() && piece.lines().filter(is_top_level).any(is_mentioned_in)
+        list.is_none() && segment.lines().filter(is_top_level).any(is_mentioned_in)
     };
     let has_data = object.get("data").is_some();
     kind.map_or(has_data, is_secret_kind)
@@ -67,13 +67,13 @@ pub(super) struct Visibility {
 
 impl Visibility {
     /// `None` if the piece holds no Secret.
-    pub fn of(root: &Node, piece: &str) -> Option<Self> {
+    pub fn of(root: &Node, segment: &str) -> Option<Self> {
         let mut visibility = Self::default();
         let mut any = false;
         let items = root.get("items").and_then(Node::items).unwrap_or_default();
         let objects = root.items().unwrap_or(items).iter().map(|item| (item, Some(root)));
         for (object, list) in objects.chain([(root, None)]) {
-            let is_secret = is_held_by(object, list, piece);
+            let is_secret = is_held_by(object, list, segment);
             any |= is_secret;
             for (name, entry) in object.entries().into_iter().flatten() {
                 visibility.public.push(entry.key.clone());

@@ -1,44 +1,13 @@
 //! What SOPS has encrypted, and the placeholders that give it the shape it will have once decrypted.
 
-use base64::prelude::*;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
-use super::{Document, FieldPath, Object};
+use super::field_path::FieldPath;
+use super::object::Object;
+use super::placeholder;
+use super::values::parse_mapping;
 
 const CIPHERTEXT: &str = "ENC[";
-
-/// How a placeholder for text starts.
-const PLACEHOLDER: &str = "dryrun-sops-";
-
-/// How an object comes to hold placeholders.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Sealing {
-    /// It is encrypted itself. Each placeholder has the type of its real value.
-    Encrypted,
-    /// Its chart has encrypted values, which templates and YAML may turn into any type.
-    InValues,
-}
-
-impl Sealing {
-    pub fn of(document: &Document) -> Option<Self> {
-        let is_in_values = document.rendered.as_ref().is_some_and(|rendered| rendered.has_placeholders);
-        if is_encrypted(document.object()?) {
-            Some(Self::Encrypted)
-        } else {
-            is_in_values.then_some(Self::InValues)
-        }
-    }
-
-    /// Returns the fields that now hold a placeholder.
-    pub fn use_placeholders(self, object: &mut Value) -> Vec<FieldPath> {
-        if self == Self::InValues {
-            return FieldPath::of_strings(object, holds_placeholder_in_any_form);
-        }
-        FieldPath::of("sops").remove(object);
-        replace_ciphertext(object)
-    }
-}
 
 pub(crate) fn is_encrypted(object: &Object) -> bool {
     has_sops_key(object) && object.value()["sops"].is_object()
@@ -65,23 +34,9 @@ pub(crate) fn holds_ciphertext(text: &str) -> bool {
     text.contains(CIPHERTEXT)
 }
 
-/// Each `place` gets its own, since it may be the key of a list item.
-pub(crate) fn placeholder(place: &str) -> String {
-    format!("{PLACEHOLDER}{}", hex::encode(&Sha256::digest(place)[..4]))
-}
-
-pub(crate) fn holds_placeholder(text: &str) -> bool {
-    text.contains(PLACEHOLDER) || text.contains(&PLACEHOLDER.to_uppercase())
-}
-
-fn holds_placeholder_in_any_form(text: &str) -> bool {
-    holds_placeholder(text)
-        || BASE64_STANDARD.decode(text).is_ok_and(|bytes| holds_placeholder(&String::from_utf8_lossy(&bytes)))
-}
-
 /// A YAML file that was encrypted value by value, without the record of SOPS. `None` if it was encrypted whole.
 pub(crate) fn outline_of_file(text: String) -> Option<Value> {
-    let mut outline = super::parse_mapping(text.into()).ok()?;
+    let mut outline = parse_mapping(text.into()).ok()?;
     FieldPath::of("sops").remove(&mut outline)?;
     let is_opaque = outline.as_object()?.len() == 1 && outline["data"].is_string();
     (!is_opaque).then_some(outline)
@@ -95,12 +50,14 @@ pub(crate) fn use_placeholders_in_values(values: &mut Value) -> Result<(), Field
     drop_comments(values);
     // Text stands in for a number too, because only text can be found again in what is rendered.
     for path in FieldPath::of_strings(values, is_ciphertext) {
-        path.set(values, placeholder(&path.to_string()).into());
+        path.set(values, placeholder::for_encrypted(&path.to_string()).into());
     }
     Ok(())
 }
 
-fn replace_ciphertext(object: &mut Value) -> Vec<FieldPath> {
+/// Gives an encrypted object the shape that it has once decrypted, and returns the fields that now hold a placeholder.
+pub(crate) fn replace_ciphertext(object: &mut Value) -> Vec<FieldPath> {
+    FieldPath::of("sops").remove(object);
     drop_comments(object);
     let fields = FieldPath::of_strings(object, is_ciphertext);
     for path in &fields {
@@ -112,7 +69,7 @@ fn replace_ciphertext(object: &mut Value) -> Vec<FieldPath> {
                 // `{}` is also what a Docker configuration must parse as.
                 _ if is_below("data") || is_below("binaryData") => "e30=".into(),
                 _ if is_below("stringData") => "{}".into(),
-                _ => placeholder(&path.to_string()).into(),
+                _ => placeholder::for_encrypted(&path.to_string()).into(),
             };
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::finding::Position;
+use super::location::Position;
 
 const BLOCK_BYTES: usize = 4096;
 

@@ -5,13 +5,13 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Piece {
+pub(super) struct Segment {
     pub range: Range<usize>,
     pub syntax: Syntax,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Syntax {
+pub(crate) enum Syntax {
     Yaml,
     /// One JSON value, known to be well formed.
     Json,
@@ -22,28 +22,28 @@ pub(super) enum Syntax {
     },
 }
 
-pub(super) fn split(text: &str) -> Vec<Piece> {
-    let mut pieces = Vec::new();
+pub(super) fn split(text: &str) -> Vec<Segment> {
+    let mut segments = Vec::new();
     let mut start = 0;
     if text.trim_start().starts_with('{') {
-        start = split_json(text, &mut pieces);
+        start = split_json(text, &mut segments);
     }
-    split_yaml(text, start, &mut pieces);
-    pieces
+    split_yaml(text, start, &mut segments);
+    segments
 }
 
 /// Returns where YAML takes over: kubectl falls back to it unless two JSON values came first.
-fn split_json(text: &str, pieces: &mut Vec<Piece>) -> usize {
+fn split_json(text: &str, segments: &mut Vec<Segment>) -> usize {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     let mut start = 0;
     while let Some(value) = values.next() {
         let syntax = match value {
             Ok(_) => Syntax::Json,
-            Err(_) if pieces.len() <= 1 => return start,
+            Err(_) if segments.len() <= 1 => return start,
             Err(error) => broken_json(text, &error),
         };
         let end = if syntax == Syntax::Json { values.byte_offset() } else { text.len() };
-        pieces.push(Piece { range: start..end, syntax });
+        segments.push(Segment { range: start..end, syntax });
         start = end;
         if end == text.len() {
             break;
@@ -60,7 +60,7 @@ fn broken_json(text: &str, error: &serde_json::Error) -> Syntax {
     Syntax::Broken { at: at.min(text.len() - 1), problem: format!("invalid JSON: {problem}") }
 }
 
-fn split_yaml(text: &str, mut start: usize, pieces: &mut Vec<Piece>) {
+fn split_yaml(text: &str, mut start: usize, segments: &mut Vec<Segment>) {
     let mut syntax = Syntax::Yaml;
     let from = start;
     let dashes = memchr::memmem::find_iter(&text.as_bytes()[from..], "---").map(|at| from + at);
@@ -70,7 +70,7 @@ fn split_yaml(text: &str, mut start: usize, pieces: &mut Vec<Piece>) {
         // A separator with nothing before it stays in the piece, for the YAML parser to judge.
         if at > start {
             let syntax = std::mem::replace(&mut syntax, Syntax::Yaml);
-            pieces.push(Piece { range: start..at, syntax });
+            segments.push(Segment { range: start..at, syntax });
             start = line_end;
         }
         if !rest.is_empty() && !rest.starts_with('#') {
@@ -80,6 +80,6 @@ fn split_yaml(text: &str, mut start: usize, pieces: &mut Vec<Piece>) {
         }
     }
     if start < text.len() {
-        pieces.push(Piece { range: start..text.len(), syntax });
+        segments.push(Segment { range: start..text.len(), syntax });
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::field_path::{FieldPath, Step};
+use super::field_path::{FieldPath, PathStep};
 use super::node::Span;
 use super::object::Object;
 use super::source_file::SourceFile;
@@ -63,16 +63,15 @@ impl Template {
     }
 
     /// The deepest step of `path` that can be told for sure, or else the object's `kind`.
-    pub(super) fn span(&self, object: &Object, path: &FieldPath) -> Option<Span> {
+    pub(super) fn span(&self, object: &Object, rendered: &Value, path: &FieldPath) -> Option<Span> {
         let (mut part, mut span) = self.document(object)?;
-        let rendered = if path.is_empty() { Value::Null } else { object.value() };
-        let mut value = &rendered;
+        let mut value = rendered;
         for step in path.steps() {
             let found = match step {
-                Step::Key(key) => {
+                PathStep::Key(key) => {
                     value.get(key).and_then(|value| Some((self.entry(part, key, value)?, value)))
                 }
-                Step::Index(index) => {
+                PathStep::Index(index) => {
                     value.get(index).and_then(|item| Some((self.item(part, *index, value)?, item)))
                 }
             };
@@ -252,9 +251,10 @@ spec:
 
     fn line_of(template: &str, field: &str) -> Option<usize> {
         let template = Template::new(SourceFile::decode("", template.into()));
-        let documents = crate::manifest::read(SourceFile::decode("", RENDERED.into())).documents;
-        let object = documents[0].object().unwrap();
-        let span = template.span(object, &FieldPath::follow(field, &object.value()).0)?;
+        let documents =
+            crate::manifest::parse_file(SourceFile::decode("", RENDERED.into()), |_| false).documents;
+        let object = documents[0].0.object().unwrap();
+        let span = template.span(object, &object.value(), &FieldPath::follow(field, &object.value()).0)?;
         Some(template.file.line_number(span.start))
     }
 

@@ -3,16 +3,16 @@
 use serde_json::Value;
 
 use super::limits::Budget;
-use super::node::Tree;
 use super::source_file::SourceFile;
 use super::split::split;
+use super::syntax_tree;
 
 /// The documents that are not empty.
 pub(crate) fn parse_values(bytes: Vec<u8>) -> Result<Vec<Value>, String> {
     let (file, mut budget) = (SourceFile::decode("", bytes), Budget::default());
     let mut values = Vec::new();
-    for piece in split(&file.text) {
-        let tree = Tree::parse(&file.text, &piece, &mut budget)
+    for segment in split(&file.text) {
+        let tree = syntax_tree::parse(&file.text, &segment, &mut budget)
             .map_err(|error| format!("line {}: {}", file.line_number(error.at), error.problem))?;
         values.extend(
             Some(serde_json::to_value(&tree.root).map_err(|error| error.to_string())?)

@@ -8,12 +8,12 @@ use std::rc::Rc;
 use libyaml_safer::{ErrorKind, EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle};
 
 use super::limits::{Budget, VALUE_OVERHEAD};
-use super::node::{Entries, Entry, Loss, Node, Shape, Span, SyntaxError, Tree};
+use super::node::{Entries, Entry, Loss, Node, Shape, Span, SyntaxError, SyntaxTree};
 use super::scalar;
 
 type Parsed<T> = Result<T, SyntaxError>;
 
-pub(super) fn parse(file: &str, mut range: Span, budget: &mut Budget) -> Parsed<Tree> {
+pub(super) fn parse(file: &str, mut range: Span, budget: &mut Budget) -> Parsed<SyntaxTree> {
     if file[range.clone()].starts_with('\u{feff}') {
         range.start += '\u{feff}'.len_utf8();
     }
@@ -63,12 +63,12 @@ struct Event {
 }
 
 impl<R: BufRead> Builder<'_, R> {
-    fn document(&mut self) -> Parsed<Tree> {
+    fn document(&mut self) -> Parsed<SyntaxTree> {
         self.next()?;
         let start = self.next()?;
         if start.data == EventData::StreamEnd {
             let root = Node { span: start.span, shape: Shape::Null };
-            return Ok(Tree { root, losses: Vec::new() });
+            return Ok(SyntaxTree { root, losses: Vec::new() });
         }
         let first = self.next()?;
         let root = self.node(first, 0)?;
@@ -77,7 +77,7 @@ impl<R: BufRead> Builder<'_, R> {
         if let Some(rest) = self.first_content(end.span.end) {
             self.losses.push(Loss::Rest(rest));
         }
-        Ok(Tree { root, losses: std::mem::take(&mut self.losses) })
+        Ok(SyntaxTree { root, losses: std::mem::take(&mut self.losses) })
     }
 
     fn first_content(&self, mut offset: usize) -> Option<usize> {

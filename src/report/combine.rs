@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::Report;
-use crate::finding::{Finding, Location, Rule};
+use super::model::Report;
+use crate::manifest::Location;
+use crate::model::{Finding, Identity, Rule};
 
 impl Report {
     /// Adds the runs of `other`, such as those of another target.
@@ -19,6 +20,8 @@ impl Report {
             diff.run += runs;
             shift(&mut diff.document);
         }
+        other.units.iter_mut().for_each(|unit| unit.run += runs);
+        self.units.append(&mut other.units);
         self.runs.append(&mut other.runs);
         self.documents.append(&mut other.documents);
         self.findings.append(&mut other.findings);
@@ -93,7 +96,10 @@ impl Key {
                 .document_of(finding)
                 .map(|document| (document.kind.clone(), document.name.clone())),
             is_waived: finding.waiver.is_some(),
-            gist: super::identity::gist(finding),
+            gist: match &finding.identity {
+                Identity::Server { across_versions, .. } => across_versions.clone(),
+                Identity::Own { .. } => finding.message.clone(),
+            },
         }
     }
 }

@@ -3,7 +3,8 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::{Report, printable};
+use super::model::Report;
+use super::printable;
 use crate::manifest::{parse_json, to_yaml};
 
 impl Report {

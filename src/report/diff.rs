@@ -1,6 +1,6 @@
 //! Spells out what changes in an object.
 
-use super::ObjectDiff;
+use super::model::ObjectDiff;
 
 impl ObjectDiff {
     /// The changes as the lines of a diff: a field, then its old (`-`) and new (`+`) lines.

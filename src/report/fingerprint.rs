@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
 
-use super::Report;
+use super::model::Report;
 use super::place::{File, Place};
-use crate::finding::Finding;
+use crate::model::Finding;
 
 #[derive(Default)]
 pub(super) struct Fingerprints {

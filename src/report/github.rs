@@ -1,9 +1,10 @@
 //! Workflow commands, which GitHub Actions shows as annotations on the line.
 
+use super::RenderOptions;
+use super::model::Report;
 use super::place::{File, Repository};
 use super::printable::{defuse, one_line, spell_out_controls};
-use super::{RenderOptions, Report};
-use crate::finding::{Finding, Severity};
+use crate::model::{Finding, Severity};
 
 pub(super) fn render(report: &Report, options: RenderOptions) -> String {
     let repository = Repository::find();

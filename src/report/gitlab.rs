@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::fingerprint::Fingerprints;
+use super::model::Report;
 use super::place::Repository;
-use super::{Report, printable};
-use crate::finding::{Finding, Severity};
+use super::printable;
+use crate::model::{Finding, Severity};
 
 pub(super) fn render(report: &Report) -> String {
     let repository = Repository::find();

@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{CheckedDocument, ObjectDiff, Report, printable};
-use crate::finding::{Finding, Waiver};
+use super::model::{CheckedDocument, ObjectDiff, Report};
+use super::printable;
+use crate::model::{Finding, Waiver};
 
 #[derive(Serialize)]
 struct JsonReport<'a> {

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
+use super::RenderOptions;
+use super::model::{CheckedDocument, Report, Run, Verdict};
 use super::printable::{one_line, printable};
-use super::{CheckedDocument, RenderOptions, Report, Run, Verdict};
-use crate::finding::Finding;
+use crate::model::Finding;
 
 pub(super) fn render(report: &Report, options: RenderOptions) -> String {
     let mut junit = quick_junit::Report::new("dryrun");

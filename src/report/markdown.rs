@@ -1,8 +1,9 @@
 //! A job summary or a comment. Users' text appears only as code, where it cannot link or mention anyone.
 
+use super::RenderOptions;
+use super::model::{ObjectDiff, Report};
 use super::printable::{defuse, one_line, shorten};
-use super::{ObjectDiff, RenderOptions, Report};
-use crate::finding::Finding;
+use crate::model::Finding;
 
 /// GitHub takes 65,536 characters in a comment, and 1 MiB in a job summary.
 const MAX_BYTES: usize = 64_000;

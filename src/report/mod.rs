@@ -15,17 +15,19 @@ mod place;
 mod printable;
 mod sarif;
 mod text;
+mod unit;
 mod wording;
 
 use std::fmt;
 use std::str::FromStr;
 
-pub use model::{
+pub use self::model::{
     CheckedDocument, DiffAction, FieldChange, ObjectDiff, Operation, Report, Run, Summary, Verdict,
 };
-pub use printable::printable;
+pub use self::printable::printable;
+pub use self::unit::{CheckedUnit, UnitKind, UnitName};
 
-use crate::finding::{Finding, Severity};
+use crate::model::{Finding, Severity};
 
 /// A way of writing a report.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

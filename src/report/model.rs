@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::binaries::Origin;
-use crate::finding::{Finding, Severity};
+use super::unit::{CheckedUnit, UnitName};
+use crate::model::{Checks, Finding, Severity};
+use crate::testenv::Origin;
 
 /// The verdicts of one or more runs.
 #[derive(Debug, Clone, Default)]
@@ -17,6 +18,8 @@ pub struct Report {
     pub runs: Vec<Run>,
     /// Each document of each run, in input order.
     pub documents: Vec<CheckedDocument>,
+    /// Each chart, overlay, Kustomization and HelmRelease of each run.
+    pub units: Vec<CheckedUnit>,
     /// In input order. One that holds on several versions is listed once.
     pub findings: Vec<Finding>,
     /// What the release changes, if that was asked for.
@@ -61,6 +64,10 @@ pub struct CheckedDocument {
     pub operation: Operation,
     /// What came of that.
     pub verdict: Verdict,
+    /// The result of each check.
+    pub checks: Checks,
+    /// The deploy unit that applies it, unless it comes from a plain file.
+    pub unit: Option<UnitName>,
     pub(crate) defaulted: Option<Arc<str>>,
 }
 

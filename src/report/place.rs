@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Report;
-use crate::finding::{Finding, Position};
+use super::model::Report;
+use crate::manifest::Position;
+use crate::model::Finding;
 use crate::paths::work_tree;
 
 pub(super) struct Place {
@@ -11,7 +12,7 @@ pub(super) struct Place {
     pub position: Option<Position>,
 }
 
-pub(super) enum File {
+pub(crate) enum File {
     /// From the repository's root.
     InRepository(String),
     /// An absolute path.

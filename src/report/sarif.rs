@@ -5,9 +5,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::fingerprint::Fingerprints;
+use super::model::Report;
 use super::place::{File, Place, Repository};
-use super::{Report, printable};
-use crate::finding::{Finding, Rule};
+use super::printable;
+use crate::model::{Finding, Rule};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

@@ -3,9 +3,10 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 
+use super::RenderOptions;
+use super::model::{DiffAction, ObjectDiff, Report};
 use super::printable::{defuse, one_line, spell_out_controls as visible};
-use super::{DiffAction, ObjectDiff, RenderOptions, Report};
-use crate::finding::{Finding, Severity};
+use crate::model::{Finding, Severity};
 
 impl Report {
     pub(super) fn text(&self, options: RenderOptions) -> String {

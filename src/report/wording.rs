@@ -1,9 +1,8 @@
 //! The phrases that several formats share. They hold users' text, which each format must escape.
 
-use super::identity::split_value;
-use super::{CheckedDocument, DiffAction, ObjectDiff, Operation, Report, Run, Verdict};
-use crate::binaries::Origin;
-use crate::finding::{Finding, Rule, Waiver};
+use super::model::{CheckedDocument, DiffAction, ObjectDiff, Operation, Report, Run, Verdict};
+use crate::model::{Finding, Rule, Waiver, split_value};
+use crate::testenv::Origin;
 
 fn label(kind: &str, namespace: Option<&str>, name: Option<&str>) -> String {
     match (namespace, name) {

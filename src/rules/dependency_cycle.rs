@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use super::order::{Order, Reason, Wait};
-use crate::finding::Rule;
-use crate::manifest::Remark;
+use crate::model::{Diagnostic, Rule};
 
 /// One remark for each cycle, with the index of its document.
-pub(crate) fn check(order: &Order) -> Vec<(usize, Remark)> {
+pub(crate) fn check(order: &Order) -> Vec<(usize, Diagnostic)> {
     let mut reported = HashSet::new();
-    let mut remarks = Vec::new();
+    let mut diagnostics = Vec::new();
     for wait in &order.waits {
         let Some((document, field)) =
             order.cause(wait).filter(|_| !reported.contains(&(wait.from.0, wait.on.0)))
@@ -20,13 +19,16 @@ pub(crate) fn check(order: &Order) -> Vec<(usize, Remark)> {
         let cycle = || std::iter::once(wait).chain(rest.iter().copied());
         reported.extend(cycle().map(|wait| (wait.from.0, wait.on.0)));
         let edges: Vec<_> = cycle().filter_map(|wait| describe(order, wait)).collect();
-        remarks.push((
+        diagnostics.push((
             document,
-            Remark::new(Rule::DependencyCycle, format!("these wait for each other: {}", edges.join("; ")))
-                .on(field),
+            Diagnostic::new(
+                Rule::DependencyCycle,
+                format!("these wait for each other: {}", edges.join("; ")),
+            )
+            .on(field),
         ));
     }
-    remarks
+    diagnostics
 }
 
 fn describe(order: &Order, wait: &Wait) -> Option<String> {

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use crate::finding::Rule;
-use crate::manifest::{FieldPath, Remark};
+use crate::manifest::FieldPath;
+use crate::model::{Diagnostic, Rule, SkipReason};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Certainty {
@@ -12,13 +12,15 @@ pub(crate) enum Certainty {
     SomeIsUnseen,
 }
 
-pub(crate) fn remark(missing: &impl Display, field: FieldPath, certainty: Certainty) -> Remark {
-    let remark = match certainty {
-        Certainty::AllIsSeen => Remark::new(Rule::MissingDependency, format!("nothing defines {missing}")),
-        Certainty::SomeIsUnseen => Remark::new(
-            Rule::NotChecked,
+pub(crate) fn diagnostic(missing: &impl Display, field: FieldPath, certainty: Certainty) -> Diagnostic {
+    let diagnostic = match certainty {
+        Certainty::AllIsSeen => {
+            Diagnostic::new(Rule::MissingDependency, format!("nothing defines {missing}"))
+        }
+        Certainty::SomeIsUnseen => Diagnostic::not_checked(
+            SkipReason::NotRendered,
             format!("nothing defines {missing}, unless a Kustomization that was not rendered does"),
         ),
     };
-    remark.on(field)
+    diagnostic.on(field)
 }

@@ -6,4 +6,7 @@ pub(crate) mod missing_dependency;
 pub(crate) mod order;
 pub(crate) mod references;
 pub(crate) mod unordered;
-pub(crate) mod workload;
+
+pub(crate) use self::missing_dependency::Certainty;
+pub(crate) use self::order::{Definition, Order, Step};
+pub(crate) use self::references::Providers;

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt;
 
-use crate::manifest::{Applier, Document, FieldPath, GroupKind, Object, OwnerId, ServedKind};
+use crate::manifest::{FieldPath, GroupKind, Object, ServedKind};
+use crate::model::{Applier, Document, UnitId};
 
 const CLUSTER_WIDE_GROUPS: [&str; 6] = [
     "admissionregistration.k8s.io",
@@ -16,7 +17,7 @@ const CLUSTER_WIDE_GROUPS: [&str; 6] = [
 
 /// A Kustomization or a HelmRelease. It names other steps by index.
 pub(crate) struct Step {
-    pub id: OwnerId,
+    pub id: UnitId,
     pub document: Option<usize>,
     pub parent: Option<usize>,
     /// Each with its place in `dependsOn`.
@@ -106,7 +107,7 @@ impl Order {
         }
         let indices: HashMap<_, _> = steps.iter().map(|step| &step.id).zip(0..).collect();
         let objects = documents.iter().enumerate().filter_map(|(index, document)| {
-            Some((index, *indices.get(&document.owner()?.id)?, document.object()?, document.applier()))
+            Some((index, *indices.get(&document.unit()?.id)?, document.object()?, document.applier()))
         });
         let objects: Vec<_> = objects.collect();
         for (_, step, object, applier) in &objects {

@@ -6,9 +6,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::workload::{self, Workload};
-use crate::finding::Rule;
-use crate::manifest::{FieldPath, Object, Remark, items};
+use crate::manifest::{FieldPath, Object, items};
+use crate::model::{Diagnostic, Rule, Workload, workload};
 
 /// A StatefulSet may ask for any number of replicas.
 const MAX_CLAIMS_LISTED: u64 = 1000;
@@ -99,7 +98,7 @@ impl Providers {
     }
 
     /// What the Pods of `object` would wait for forever.
-    pub fn missing_for(&self, object: &Object, namespace: &str) -> Vec<Remark> {
+    pub fn missing_for(&self, object: &Object, namespace: &str) -> Vec<Diagnostic> {
         let group_kind = object.group_kind();
         let workload = Workload::of(&group_kind);
         if workload.is_none() && group_kind.as_strs() != ("", "Pod") {
@@ -110,13 +109,13 @@ impl Providers {
             workload.map_or((FieldPath::default(), 1), |kind| (kind.template(), kind.replicas(&value)));
         let needs = needs(&value, &template.key("spec"));
         let missing = needs.iter().flat_map(|need| self.check(need, namespace));
-        missing.map(|remark| workload::for_replicas(remark, replicas)).collect()
+        missing.map(|diagnostic| workload::for_replicas(diagnostic, replicas)).collect()
     }
 
-    fn check(&self, need: &Need, namespace: &str) -> Vec<Remark> {
+    fn check(&self, need: &Need, namespace: &str) -> Vec<Diagnostic> {
         let Need { kind, name, .. } = need;
         let missing = |path: &FieldPath, what: String| {
-            Remark::new(Rule::MissingReference, format!("{path}: {what}")).on(path.clone())
+            Diagnostic::new(Rule::MissingReference, format!("{path}: {what}")).on(path.clone())
         };
         let is_published = *kind == Kind::ConfigMap
             && (*name == "kube-root-ca.crt"

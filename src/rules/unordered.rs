@@ -1,13 +1,12 @@
 //! A custom resource that may be applied before its CRD.
 
 use super::order::{Definition, Order, Reason, Wait};
-use crate::finding::Rule;
-use crate::manifest::Remark;
+use crate::model::{Diagnostic, Rule};
 
 /// Each remark comes with the index of its document.
-pub(crate) fn check(order: &Order) -> Vec<(usize, Remark)> {
+pub(crate) fn check(order: &Order) -> Vec<(usize, Diagnostic)> {
     let is_declared = |wait: &Wait| !matches!(wait.reason, Reason::Needs { .. });
-    let remarks = order.waits.iter().filter_map(|wait| {
+    let diagnostics = order.waits.iter().filter_map(|wait| {
         let Reason::Needs { definition: definition @ Definition::Crd(_), .. } = &wait.reason else { return None };
         // The other way round it is a cycle, which has a finding of its own.
         if order.chain(wait.from, wait.on, is_declared).or_else(|| order.chain(wait.on, wait.from, |_| true)).is_some() {
@@ -17,7 +16,7 @@ pub(crate) fn check(order: &Order) -> Vec<(usize, Remark)> {
         let message = format!("nothing makes {user} wait for {definition} from {provider}, so its first apply may fail");
         let help = "add dependsOn; a Kustomization is ready before its HelmReleases unless it has wait or healthChecks";
         let (document, field) = order.cause(wait)?;
-        Some((document, Remark::new(Rule::Unordered, message).on(field).with_help([help])))
+        Some((document, Diagnostic::new(Rule::Unordered, message).on(field).with_help([help])))
     });
-    remarks.collect()
+    diagnostics.collect()
 }

@@ -4,10 +4,9 @@ use serde_json::Value;
 
 use super::Judge;
 use super::problem::{Kind, Problem};
-use crate::api::{Fault, Refusal, Schema};
-use crate::check::nearest::nearest;
-use crate::finding::Rule;
-use crate::manifest::{FieldPath, Remark, Step, items};
+use crate::manifest::{FieldPath, PathStep, items};
+use crate::model::{Diagnostic, Rule, nearest};
+use crate::testenv::{ApiError, Schema, Status};
 
 pub(super) fn wants_string(message: &str) -> bool {
     message.contains("expected string") || message.contains("of type string")
@@ -33,14 +32,14 @@ const LOOKUPS: &[(&str, &str)] = &[
 ];
 
 /// The remark for a problem of `object`, before anything else is asked.
-pub(in crate::check) fn remark(problem: &Problem, rule: Rule, object: &Value) -> Remark {
+pub(in crate::check) fn diagnostic(problem: &Problem, rule: Rule, object: &Value) -> Diagnostic {
     let message = &problem.message;
-    let mut remark = Remark::new(rule, message).pointing_at(problem.path.clone());
-    remark.field.clone_from(&problem.field);
+    let mut diagnostic = Diagnostic::from_server(rule, message).pointing_at(problem.path.clone());
+    diagnostic.field.clone_from(&problem.field);
     if problem.kind != Kind::Other {
-        return remark;
+        return diagnostic;
     }
-    let missing = |field| Remark::new(Rule::MissingReference, message).on(FieldPath::of(field));
+    let missing = |field| Diagnostic::from_server(Rule::MissingReference, message).on(FieldPath::of(field));
     if message.starts_with("namespaces \"") && message.ends_with("not found") {
         return missing("metadata.namespace");
     }
@@ -48,17 +47,17 @@ pub(in crate::check) fn remark(problem: &Problem, rule: Rule, object: &Value) ->
         return missing(field);
     }
     if message.contains("HealthCheck NodePort") {
-        return remark.on(FieldPath::of("spec.healthCheckNodePort"));
+        return diagnostic.on(FieldPath::of("spec.healthCheckNodePort"));
     }
     if message.contains(" per Container") {
         let containers = FieldPath::of("spec.containers");
         let is_alone =
             items(&object["spec"]["containers"]).len() == 1 && object["spec"]["initContainers"].is_null();
-        return remark.on(if is_alone { containers.index(0).key("resources") } else { containers });
+        return diagnostic.on(if is_alone { containers.index(0).key("resources") } else { containers });
     }
     match message.contains("violates PodSecurity") {
-        true => remark.on(insecure_field(message, object)),
-        false => remark,
+        true => diagnostic.on(insecure_field(message, object)),
+        false => diagnostic,
     }
 }
 
@@ -88,21 +87,21 @@ fn insecure_field(message: &str, pod: &Value) -> FieldPath {
 }
 
 /// A warning often starts with its field.
-pub(in crate::check) fn warning(text: &str, object: &Value) -> Remark {
-    let remark = Remark::new(Rule::ServerWarning, text);
+pub(in crate::check) fn warning(text: &str, object: &Value) -> Diagnostic {
+    let diagnostic = Diagnostic::from_server(Rule::ServerWarning, text);
     let field = text.split_once(": ").map(|(field, _)| field).filter(|field| !field.contains(' '));
     match field.map(|field| FieldPath::follow(field, object)) {
-        Some((path, _)) if !path.is_empty() => remark.on(path),
-        _ => remark,
+        Some((path, _)) if !path.is_empty() => diagnostic.on(path),
+        _ => diagnostic,
     }
 }
 
 impl Judge<'_> {
-    pub(super) async fn explain(&self, problem: &Problem) -> Result<Remark, Fault> {
-        let mut remark = remark(problem, Rule::Server, &self.body.value);
+    pub(super) async fn explain(&self, problem: &Problem) -> Result<Diagnostic, ApiError> {
+        let mut diagnostic = diagnostic(problem, Rule::Server, &self.body.value);
         if self.subject().object.holds_secrets && problem.kind == Kind::WrongType {
             // What follows is Go's own spelling of the value.
-            remark.message.truncate(remark.message.find(", got ").unwrap_or(usize::MAX));
+            diagnostic.message.truncate(diagnostic.message.find(", got ").unwrap_or(usize::MAX));
         }
         let help = match problem.path.get(&self.body.value) {
             _ if problem.kind == Kind::UnknownField => self.suggest_field(&problem.path).await?,
@@ -117,7 +116,7 @@ impl Judge<'_> {
                 Some("`{{ }}` looks like an unrendered template".into())
             }
             Some(value) if unquoted(value, &problem.message).is_some() => Some("remove the quotes".into()),
-            _ if Refusal::means_too_large(&problem.message) => {
+            _ if Status::means_too_large(&problem.message) => {
                 Some("the object is too large for etcd, which takes 1.5 MiB by default".into())
             }
             _ if self.subject().object.kind != self.subject().address.resource.kind => {
@@ -125,11 +124,11 @@ impl Judge<'_> {
             }
             _ => None,
         };
-        Ok(remark.with_help(help))
+        Ok(diagnostic.with_help(help))
     }
 
-    async fn suggest_field(&self, path: &FieldPath) -> Result<Option<String>, Fault> {
-        let Some((parent, Step::Key(written))) = path.split_last() else { return Ok(None) };
+    async fn suggest_field(&self, path: &FieldPath) -> Result<Option<String>, ApiError> {
+        let Some((parent, PathStep::Key(written))) = path.split_last() else { return Ok(None) };
         if parent.is_empty() && ["Pulled", "Digest"].contains(&written.as_str()) {
             return Ok(Some(
                 "Helm prints this line for an OCI chart; pull the chart first, or remove it".into(),
@@ -152,7 +151,7 @@ impl Judge<'_> {
         Ok(homes.next().map(|home| format!("`{home}` has a field of this name; check the indentation")))
     }
 
-    async fn schema(&self) -> Result<Schema, Fault> {
+    async fn schema(&self) -> Result<Schema, ApiError> {
         let resource = &self.subject().address.resource;
         let group_kind = resource.group_kind();
         let mut subjects = self.scope.plan.final_subjects();

@@ -4,10 +4,10 @@
 
 use serde_json::{Value, json};
 
-use super::problem::{self, Kind, Problem};
-use super::{Judge, Question};
-use crate::api::{Answer, Effect, Fault};
-use crate::manifest::{FieldPath, Step};
+use super::problem::{Kind, Problem};
+use super::{Judge, Question, problem};
+use crate::manifest::{FieldPath, PathStep};
+use crate::testenv::{ApiError, Effect, Response};
 
 /// Server-side apply names one unknown field of a map at a time.
 const MAX_ROUNDS: usize = 200;
@@ -16,7 +16,7 @@ const MAX_ROUNDS: usize = 200;
 pub(super) struct Hearing {
     pub problems: Vec<Problem>,
     /// The last answer, which is to the mended object if there are problems.
-    pub answer: Answer,
+    pub response: Response,
     /// The server never got as far as validating.
     pub stuck: bool,
 }
@@ -68,7 +68,7 @@ impl Mending {
             *value = value.to_string().into();
         } else if let Some(unquoted) = super::hints::unquoted(value, &problem.message) {
             *value = unquoted;
-        } else if let Some(Step::Index(_)) = problem.path.steps().last() {
+        } else if let Some(PathStep::Index(_)) = problem.path.steps().last() {
             // The later items must keep their indices.
             value.take();
         } else {
@@ -80,17 +80,17 @@ impl Mending {
 }
 
 impl Judge<'_> {
-    /// Goes on from the server's first `answer` to `question`.
+    /// Goes on from the server's first `response` to `question`.
     pub(super) async fn hear(
         &self,
         question: Question,
-        mut answer: Answer,
+        mut response: Response,
         mending: &mut Mending,
-    ) -> Result<Hearing, Fault> {
+    ) -> Result<Hearing, ApiError> {
         let mut problems = Vec::new();
         for _ in 0..MAX_ROUNDS {
-            let Some(refusal) = answer.refusal().filter(|_| !answer.is_already_exists()) else {
-                return Ok(Hearing { problems, answer, stuck: false });
+            let Some(refusal) = response.refusal().filter(|_| !response.is_already_exists()) else {
+                return Ok(Hearing { problems, response, stuck: false });
             };
             let mut found = problem::parse(&refusal, &mending.object);
             let stopped_early = found.iter().any(Problem::hides_others);
@@ -110,15 +110,15 @@ impl Judge<'_> {
                 }
             }
             if !progressed {
-                return Ok(Hearing { problems, answer, stuck: stopped_early });
+                return Ok(Hearing { problems, response, stuck: stopped_early });
             }
-            answer = self.ask(question, &mending.object, Effect::DryRun).await?;
+            response = self.ask(question, &mending.object, Effect::DryRun).await?;
         }
-        Ok(Hearing { problems, answer, stuck: true })
+        Ok(Hearing { problems, response, stuck: true })
     }
 
     /// Finds the value that cannot be decoded, by sending ever smaller parts of the object.
-    async fn isolate(&self, object: &Value) -> Result<Option<Problem>, Fault> {
+    async fn isolate(&self, object: &Value) -> Result<Option<Problem>, ApiError> {
         let mut path = FieldPath::default();
         let Some(mut reason) = self.decoding_error(&path, object.clone()).await? else { return Ok(None) };
         while let Some(node) = path.get(object) {
@@ -141,17 +141,17 @@ impl Judge<'_> {
     }
 
     /// What the decoder says of an object that has nothing but `value` at `path`.
-    async fn decoding_error(&self, path: &FieldPath, value: Value) -> Result<Option<String>, Fault> {
+    async fn decoding_error(&self, path: &FieldPath, value: Value) -> Result<Option<String>, ApiError> {
         let mut object = path.steps().iter().rev().fold(value, |inner, step| match step {
-            Step::Key(key) => json!({key: inner}),
-            Step::Index(_) => json!([inner]),
+            PathStep::Key(key) => json!({key: inner}),
+            PathStep::Index(_) => json!([inner]),
         });
         object["apiVersion"] = self.body.value["apiVersion"].clone();
         object["kind"] = self.body.value["kind"].clone();
         let address = &self.subject().address;
         self.scope.cluster.prepare_for_post(&address.resource.group_kind()).await?;
-        let answer = self.client().post(address, &object, Effect::DryRun).await?;
-        Ok(answer.refusal().and_then(|refusal| problem::undecodable(&refusal.message).map(str::to_owned)))
+        let response = self.client().post(address, &object, Effect::DryRun).await?;
+        Ok(response.refusal().and_then(|refusal| problem::undecodable(&refusal.message).map(str::to_owned)))
     }
 }
 
@@ -159,8 +159,8 @@ impl Judge<'_> {
 fn only(node: &Value, children: &[(FieldPath, &Value)]) -> Value {
     let values = children.iter().map(|(_, value)| (*value).clone());
     let keys = children.iter().filter_map(|(path, _)| match path.steps().last()? {
-        Step::Key(key) => Some(key.clone()),
-        Step::Index(_) => None,
+        PathStep::Key(key) => Some(key.clone()),
+        PathStep::Index(_) => None,
     });
     if node.is_array() { values.collect() } else { keys.zip(values).collect() }
 }

@@ -14,11 +14,11 @@ use self::mend::{Hearing, Mending};
 use self::problem::Problem;
 use super::Check;
 use super::cluster::{Cluster, Held};
-use super::plan::{Body, OnUpdate, Plan, Subject, Task, Treatment};
-use crate::api::{Answer, Client, Effect, Fault, Method};
-use crate::finding::Rule;
-use crate::manifest::{FieldPath, Remark};
+use super::plan::{Body, Plan, Subject, Task, Treatment};
+use crate::manifest::FieldPath;
+use crate::model::{ApplyMethod, Diagnostic, OnUpdate, SkipReason};
 use crate::report::Operation;
+use crate::testenv::{ApiError, Client, Effect, Response};
 
 /// What every stage works with.
 #[derive(Clone, Copy)]
@@ -39,21 +39,21 @@ pub(super) struct Judge<'a> {
 
 /// What the server made of a document.
 pub(super) struct Ruling {
-    pub remarks: Vec<Remark>,
+    pub diagnostics: Vec<Diagnostic>,
     pub operation: Operation,
     /// The object as the server would store it.
-    pub result: Option<Answer>,
+    pub result: Option<Response>,
 }
 
 impl Ruling {
     pub fn is_accepted(&self) -> bool {
-        !self.remarks.iter().any(Remark::is_error)
+        !self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
-    pub fn add(&mut self, remarks: impl IntoIterator<Item = Remark>) {
-        for remark in remarks {
-            if !self.remarks.iter().any(|known| known.message == remark.message) {
-                self.remarks.push(remark);
+    pub fn add(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        for diagnostic in diagnostics {
+            if !self.diagnostics.iter().any(|known| known.message == diagnostic.message) {
+                self.diagnostics.push(diagnostic);
             }
         }
     }
@@ -62,9 +62,9 @@ impl Ruling {
 #[derive(Clone, Copy, PartialEq)]
 enum Question {
     /// Create or update, whichever the tool would do now.
-    Apply(Method),
+    Apply(ApplyMethod),
     /// Would a create pass? A POST is validated before the server finds that the object exists.
-    Post(Method),
+    Post(ApplyMethod),
 }
 
 impl<'a> Judge<'a> {
@@ -92,36 +92,36 @@ impl<'a> Judge<'a> {
         &self.scope.cluster.client
     }
 
-    fn method(&self) -> Method {
-        self.subject().handling.method
+    fn method(&self) -> ApplyMethod {
+        self.subject().apply.method
     }
 
     /// With [`Effect::Store`], an object that passes at once is stored by the same request.
-    pub async fn rule(&self, effect: Effect) -> Result<Ruling, Fault> {
+    pub async fn rule(&self, effect: Effect) -> Result<Ruling, ApiError> {
         let question = match self.task.treatment {
             Treatment::CreateOnly => Question::Post(self.method()),
             _ => Question::Apply(self.method()),
         };
-        let answer = self.ask(question, &self.body.value, effect).await?;
+        let response = self.ask(question, &self.body.value, effect).await?;
         let mut ruling = Ruling {
-            remarks: Vec::new(),
+            diagnostics: Vec::new(),
             operation: self.operation(),
-            result: answer.is_success().then(|| answer.clone()),
+            result: response.is_success().then(|| response.clone()),
         };
         let is_update = self.previous.is_some() && question == Question::Apply(self.method());
-        if answer.is_success() && !is_update {
-            ruling.add(self.warnings(&answer));
+        if response.is_success() && !is_update {
+            ruling.add(self.warnings(&response));
             return Ok(ruling);
         }
 
         let mut mending = Mending::new(&self.body.value);
-        let first = self.hear(question, answer, &mut mending).await?;
-        ruling.add(self.warnings(&first.answer));
+        let first = self.hear(question, response, &mut mending).await?;
+        ruling.add(self.warnings(&first.response));
         // A POST also gets past the lists that server-side apply cannot merge.
         let mut create = Vec::new();
         if is_update || (first.stuck && !self.method().posts(&self.subject().address)) {
             let second = self.hear_post(&mut mending).await?;
-            ruling.add(self.warnings(&second.answer));
+            ruling.add(self.warnings(&second.response));
             create = second.problems;
         }
         let (own, update): (Vec<_>, Vec<_>) = first
@@ -136,8 +136,8 @@ impl<'a> Judge<'a> {
             ruling.add([self.explain(problem).await?.with_help(help)]);
         }
         if !ruling.is_accepted() && own.iter().chain(&create).any(Problem::is_rules_skipped) {
-            ruling.add([Remark::new(
-                Rule::NotChecked,
+            ruling.add([Diagnostic::not_checked(
+                SkipReason::EarlierError,
                 "the CRD's CEL rules run only once these errors are mended",
             )]);
         }
@@ -159,39 +159,39 @@ impl<'a> Judge<'a> {
     }
 
     /// Asks again about a stored object, now that policies are in force.
-    pub async fn review(&self, ruling: &mut Ruling) -> Result<(), Fault> {
+    pub async fn review(&self, ruling: &mut Ruling) -> Result<(), ApiError> {
         let hearing = self.hear_post(&mut Mending::new(&self.body.value)).await?;
-        ruling.add(self.warnings(&hearing.answer));
+        ruling.add(self.warnings(&hearing.response));
         self.add_problems(&hearing.problems, ruling).await
     }
 
     /// Really writes an object that passed its dry run.
-    pub async fn write(&self) -> Result<Answer, Fault> {
+    pub async fn write(&self) -> Result<Response, ApiError> {
         self.ask(Question::Apply(self.method()), &self.body.value, Effect::Store).await
     }
 
     /// Adds what a real write had to say.
-    pub async fn add_answer(&self, answer: Answer, ruling: &mut Ruling) -> Result<(), Fault> {
-        match answer.refusal() {
+    pub async fn add_answer(&self, response: Response, ruling: &mut Ruling) -> Result<(), ApiError> {
+        match response.refusal() {
             Some(refusal) => self.add_problems(&problem::parse(&refusal, &self.body.value), ruling).await,
             None => {
-                ruling.result.get_or_insert(answer);
+                ruling.result.get_or_insert(response);
                 Ok(())
             }
         }
     }
 
-    async fn add_problems(&self, problems: &[Problem], ruling: &mut Ruling) -> Result<(), Fault> {
+    async fn add_problems(&self, problems: &[Problem], ruling: &mut Ruling) -> Result<(), ApiError> {
         for problem in problems.iter().filter(|problem| self.counts(problem)) {
             ruling.add([self.explain(problem).await?]);
         }
         Ok(())
     }
 
-    async fn hear_post(&self, mending: &mut Mending) -> Result<Hearing, Fault> {
+    async fn hear_post(&self, mending: &mut Mending) -> Result<Hearing, ApiError> {
         let question = Question::Post(self.method());
-        let answer = self.ask(question, &mending.object, Effect::DryRun).await?;
-        let mut hearing = self.hear(question, answer, mending).await?;
+        let response = self.ask(question, &mending.object, Effect::DryRun).await?;
+        let mut hearing = self.hear(question, response, mending).await?;
         // It may collide with its own stored self. Real clashes show when it is written.
         let name = self.subject().address.name.as_deref().unwrap_or_default();
         let collisions =
@@ -200,7 +200,7 @@ impl<'a> Judge<'a> {
         Ok(hearing)
     }
 
-    async fn ask(&self, question: Question, object: &Value, effect: Effect) -> Result<Answer, Fault> {
+    async fn ask(&self, question: Question, object: &Value, effect: Effect) -> Result<Response, ApiError> {
         let (client, address) = (self.client(), &self.subject().address);
         let method = match (question, &self.previous) {
             (Question::Apply(method), Some(previous)) => {
@@ -212,32 +212,32 @@ impl<'a> Judge<'a> {
             (Question::Apply(method) | Question::Post(method), _) => method,
         };
         self.scope.cluster.prepare_for_post(&address.resource.group_kind()).await?;
-        let answer = client.post(address, &method.create_body(object), effect).await?;
-        if question == Question::Apply(method) && answer.is_already_exists() {
+        let response = client.post(address, &method.create_body(object), effect).await?;
+        if question == Question::Apply(method) && response.is_already_exists() {
             // Every cluster has it, as it has the Namespace `default`.
             return client.update(method, address, &json!({}), object, effect).await;
         }
-        Ok(answer)
+        Ok(response)
     }
 
     fn counts(&self, problem: &Problem) -> bool {
         !problem.is_rules_skipped() && !self.is_about_placeholder(problem)
     }
 
-    fn warnings(&self, answer: &Answer) -> Vec<Remark> {
-        answer.warnings.iter().map(|text| hints::warning(text, &self.body.value)).collect()
+    fn warnings(&self, response: &Response) -> Vec<Diagnostic> {
+        response.warnings.iter().map(|text| hints::warning(text, &self.body.value)).collect()
     }
 
     fn operation(&self) -> Operation {
-        match self.subject().handling.on_update {
+        match self.subject().apply.on_update {
             _ if self.task.prior.is_none() || self.held.failure.is_some() => Operation::Create,
-            OnUpdate::RunAgain | OnUpdate::Recreate => Operation::Recreate,
+            OnUpdate::Recreate => Operation::Recreate,
             OnUpdate::Patch | OnUpdate::RecreateIfRefused | OnUpdate::Leave => Operation::Update,
         }
     }
 
     /// The object as a new cluster would store it. The name is taken, so it is sent under another.
-    pub async fn as_created(&self) -> Result<Option<Value>, Fault> {
+    pub async fn as_created(&self) -> Result<Option<Value>, ApiError> {
         const MARK: &str = "zq9xv";
         let address = &self.subject().address;
         let name = address.name.as_deref().unwrap_or_default();
@@ -247,9 +247,10 @@ impl<'a> Judge<'a> {
         object["metadata"]["name"] = alias.as_str().into();
         let elsewhere =
             address.resource.address(address.namespace.as_deref().unwrap_or_default(), Some(&alias));
-        let answer = self.client().create(Method::ServerSide, &elsewhere, &object, Effect::DryRun).await?;
-        let renamed = || answer.object().to_string().replace(&alias, name);
-        Ok(answer
+        let response =
+            self.client().create(ApplyMethod::ServerSide, &elsewhere, &object, Effect::DryRun).await?;
+        let renamed = || response.object().to_string().replace(&alias, name);
+        Ok(response
             .is_success()
             .then(renamed)
             .and_then(|json| crate::manifest::parse_json(json.as_bytes()).ok()))

@@ -2,15 +2,16 @@
 
 use super::problem::{Kind, Problem};
 use super::{Judge, Question, Ruling};
-use crate::api::{Effect, Fault, Method};
 use crate::check::plan::Treatment;
+use crate::model::ApplyMethod;
+use crate::testenv::{ApiError, Effect};
 
 impl Judge<'_> {
     pub(super) async fn blame_mode(
         &self,
         ruling: &mut Ruling,
         mut problems: impl Iterator<Item = &Problem>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ApiError> {
         // Validation is the same for every method, unless they sent or merged different objects.
         let may_differ = |problem: &Problem| {
             problem.kind != Kind::Invalid
@@ -22,19 +23,19 @@ impl Judge<'_> {
             return Ok(());
         }
         let (other, advice) = match (self.method(), &self.previous) {
-            (Method::ServerSide, previous) => (
+            (ApplyMethod::ServerSide, previous) => (
                 // The stored object has no last-applied annotation, and Helm's patch needs none.
-                if previous.is_some() { Method::Helm3 } else { Method::Kubectl },
+                if previous.is_some() { ApplyMethod::Helm3 } else { ApplyMethod::Kubectl },
                 "this fails only because of server-side apply; if your tool applies client-side, pass --apply client, or for Helm 3 --apply helm3",
             ),
             _ => (
-                Method::ServerSide,
+                ApplyMethod::ServerSide,
                 "this fails only because of client-side apply; with --apply server it passes",
             ),
         };
         if self.ask(Question::Apply(other), &self.body.value, Effect::DryRun).await?.is_success() {
-            for remark in ruling.remarks.iter_mut().filter(|remark| remark.is_error()) {
-                remark.help.push(advice.to_owned());
+            for diagnostic in ruling.diagnostics.iter_mut().filter(|diagnostic| diagnostic.is_error()) {
+                diagnostic.help.push(advice.to_owned());
             }
         }
         Ok(())

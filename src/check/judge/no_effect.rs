@@ -3,11 +3,9 @@
 use serde_json::Value;
 
 use super::Judge;
-use crate::api::{Answer, Fault};
-use crate::check::changes::{self, Change};
-use crate::check::plan::Role;
-use crate::finding::Rule;
-use crate::manifest::{FieldPath, Remark, Step};
+use crate::manifest::{FieldPath, PathStep};
+use crate::model::{Change, Diagnostic, KindClass, Rule, changes};
+use crate::testenv::{ApiError, Response};
 
 /// The fields of a Service that the server fills in.
 const ALLOCATED: [&str; 7] = [
@@ -24,10 +22,10 @@ impl Judge<'_> {
     pub(super) async fn ineffective_removals(
         &self,
         previous: &Value,
-        result: &Answer,
-    ) -> Result<Vec<Remark>, Fault> {
+        result: &Response,
+    ) -> Result<Vec<Diagnostic>, ApiError> {
         // A CRD keeps nothing that is dropped, and comparing two is costly.
-        if self.subject().role == Role::Crd {
+        if self.subject().class == KindClass::Crd {
             return Ok(Vec::new());
         }
         let mut dropped = changes::below(&FieldPath::default(), Some(previous), Some(&self.body.value));
@@ -55,14 +53,14 @@ impl Judge<'_> {
         let is_empty = |value: &Value| value.is_null() || *value == "";
         let Some(old) = change.old.as_ref().filter(|old| !is_empty(old)) else { return false };
         // Without a number of its own a Service is content with the one that it has.
-        let is_allocation = self.subject().role == Role::Service
+        let is_allocation = self.subject().class == KindClass::Service
             && change
                 .path
                 .steps()
                 .iter()
-                .any(|step| matches!(step, Step::Key(key) if ALLOCATED.contains(&key.as_str())))
+                .any(|step| matches!(step, PathStep::Key(key) if ALLOCATED.contains(&key.as_str())))
             && *old != "None";
-        let is_field = matches!(change.path.steps().last(), Some(Step::Key(_)))
+        let is_field = matches!(change.path.steps().last(), Some(PathStep::Key(_)))
             && !change.path.starts_with(&FieldPath::of("status"));
         is_field && !is_allocation && change.new.as_ref().is_none_or(is_empty)
     }
@@ -70,21 +68,21 @@ impl Judge<'_> {
     /// Where the server keeps a field that it does not store as written.
     fn stored_path(&self, path: &FieldPath) -> Option<FieldPath> {
         match path.steps() {
-            [Step::Key(map), key] if map == "stringData" && self.subject().role == Role::Secret => {
+            [PathStep::Key(map), key] if map == "stringData" && self.subject().class == KindClass::Secret => {
                 Some(FieldPath::of("data").child(key.clone()))
             }
             _ => None,
         }
     }
 
-    fn no_effect(&self, change: Change) -> Remark {
+    fn no_effect(&self, change: Change) -> Diagnostic {
         let change = if self.subject().object.holds_secrets { change.masked() } else { change };
         let old = super::update::show(change.old.as_ref());
         let message = format!(
             "{}: dropping it has no effect; the update passes and the value stays {old}",
             change.path
         );
-        Remark::new(Rule::NoEffect, message)
+        Diagnostic::new(Rule::NoEffect, message)
             .on(change.path)
             .with_help(["recreate the object, or set the field to what it should be"])
     }

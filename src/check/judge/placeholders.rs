@@ -2,9 +2,9 @@
 
 use super::Judge;
 use super::problem::{Kind, Problem};
-use crate::api::Patching;
-use crate::manifest::sops::{self, Sealing};
-use crate::manifest::{FieldPath, Step};
+use crate::check::plan::Sealing;
+use crate::manifest::{FieldPath, PathStep, placeholder};
+use crate::model::Patching;
 
 impl Judge<'_> {
     /// A placeholder that is no supported value also makes other fields forbidden or required.
@@ -35,7 +35,7 @@ impl Judge<'_> {
             None => return false,
             Some(Sealing::Encrypted) if is_about_shape => return false,
             Some(Sealing::InValues) if problem.kind == Kind::UnknownField => {
-                return sops::holds_placeholder(&problem.path.to_string());
+                return placeholder::is_in(&problem.path.to_string());
             }
             // What a template's `int` makes of text.
             Some(Sealing::InValues) if problem.message.contains("Invalid value: 0:") => return true,
@@ -44,9 +44,9 @@ impl Judge<'_> {
         let is_custom = self.subject().address.resource.patching == Patching::Merge;
         self.body.placeholders.iter().any(|path| {
             let value = path.get(&self.body.value).and_then(|value| value.as_str()).unwrap_or_default();
-            let is_quoted = sops::holds_placeholder(value) && problem.message.contains(value);
+            let is_quoted = placeholder::is_in(value) && problem.message.contains(value);
             // Keys are not encrypted.
-            let blames_key = matches!(path.steps().last(), Some(Step::Key(key)) if problem.message.contains(&format!("value: {key:?}")));
+            let blames_key = matches!(path.steps().last(), Some(PathStep::Key(key)) if problem.message.contains(&format!("value: {key:?}")));
             // A CEL rule reads the fields below it, and a selector is held against labels.
             let is_read = (is_custom && path.starts_with(&problem.path) && problem.message.contains("Invalid value"))
                 || (path.starts_with(&FieldPath::of("spec.selector")) && problem.message.contains("does not match"));

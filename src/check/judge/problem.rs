@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::api::{Cause, Refusal};
 use crate::manifest::{FieldPath, Selector, items};
+use crate::testenv::{Status, StatusCause};
 
 const TYPED_PATCH: &str = "failed to create typed patch object";
 const STRICT: &str = "strict decoding error: ";
@@ -36,7 +36,7 @@ pub(in crate::check) enum Kind {
     Other,
 }
 
-pub(in crate::check) fn parse(refusal: &Refusal, object: &Value) -> Vec<Problem> {
+pub(in crate::check) fn parse(refusal: &Status, object: &Value) -> Vec<Problem> {
     let message = refusal.message.as_str();
     // A failed client-side patch quotes the whole object before it gives the reason.
     if let Some(cause) = refusal.causes.iter().find(|cause| cause.field == "patch") {
@@ -93,7 +93,7 @@ impl Problem {
     }
 }
 
-fn invalid(cause: &Cause, object: &Value) -> Problem {
+fn invalid(cause: &StatusCause, object: &Value) -> Problem {
     if matches!(cause.field.as_str(), "" | "<nil>") {
         return Problem::whole(Kind::Invalid, &cause.message);
     }

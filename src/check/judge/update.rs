@@ -2,15 +2,12 @@
 
 use serde_json::Value;
 
-use super::problem::{self, Problem};
-use super::{Judge, Question, Ruling};
-use crate::api::{Effect, Fault};
-use crate::check::changes::{self, Change};
-use crate::check::plan::{OnUpdate, Role};
-use crate::check::quantity::Quantity;
-use crate::finding::Rule;
-use crate::manifest::{FieldPath, Remark};
+use super::problem::Problem;
+use super::{Judge, Question, Ruling, problem};
+use crate::manifest::{FieldPath, Quantity};
+use crate::model::{Change, Diagnostic, KindClass, OnUpdate, Rule, SkipReason, changes};
 use crate::report::Operation;
+use crate::testenv::{ApiError, Effect};
 
 const MAX_PROBES: usize = 80;
 const MAX_LISTED: usize = 10;
@@ -32,31 +29,33 @@ impl Judge<'_> {
         &self,
         problems: &[Problem],
         ruling: &mut Ruling,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ApiError> {
         let create_passes = ruling.is_accepted();
         for problem in problems {
-            let remark = self.describe_update(problem).await?;
-            let remark = match self.subject().handling.on_update {
-                OnUpdate::RunAgain | OnUpdate::Recreate => None,
+            let diagnostic = self.describe_update(problem).await?;
+            let diagnostic = match self.subject().apply.on_update {
+                OnUpdate::Recreate => None,
                 OnUpdate::RecreateIfRefused => {
                     ruling.operation = Operation::Recreate;
-                    let message =
-                        format!("it is forced, so it will be deleted and created again: {}", remark.message);
-                    Some(remark.reworded(Rule::Recreated, message))
+                    let message = format!(
+                        "it is forced, so it will be deleted and created again: {}",
+                        diagnostic.message
+                    );
+                    Some(Diagnostic::new(Rule::Recreated, message).in_place_of(&diagnostic))
                 }
                 OnUpdate::Patch | OnUpdate::Leave => {
                     let help =
                         "only the update fails: it would pass if the object were deleted and recreated";
-                    Some(remark.with_help(create_passes.then_some(help)))
+                    Some(diagnostic.with_help(create_passes.then_some(help)))
                 }
             };
-            ruling.add(remark);
+            ruling.add(diagnostic);
         }
         ruling.add(self.assumed_expansion().filter(|_| problems.is_empty()));
         Ok(())
     }
 
-    fn assumed_expansion(&self) -> Option<Remark> {
+    fn assumed_expansion(&self) -> Option<Diagnostic> {
         let size = FieldPath::of("spec.resources.requests.storage");
         let amount = |object: &Value| {
             size.get(object).map(|size| {
@@ -67,10 +66,10 @@ impl Judge<'_> {
         let class = self.held.assumed_class.as_ref().filter(|_| is_resized)?;
         let message =
             format!("assumed that {class} allows volume expansion; supply it with --with to be sure");
-        Some(Remark::new(Rule::NotChecked, message).on(size))
+        Some(Diagnostic::not_checked(SkipReason::EarlierError, message).on(size))
     }
 
-    async fn describe_update(&self, problem: &Problem) -> Result<Remark, Fault> {
+    async fn describe_update(&self, problem: &Problem) -> Result<Diagnostic, ApiError> {
         let mut changes = self.culprits(problem).await?;
         if self.subject().object.holds_secrets {
             changes = changes.into_iter().map(Change::masked).collect();
@@ -84,25 +83,28 @@ impl Judge<'_> {
         let words = without_dumps(&problem.message);
         let message =
             if listed.is_empty() { words } else { format!("{words}; changed: {}", listed.join(", ")) };
-        let mut remark = Remark::new(Rule::Update, message)
+        let mut diagnostic = Diagnostic::from_server(Rule::Update, message)
             .on(changes.first().map_or(&problem.path, |change| &change.path).clone());
-        remark.field = remark.field.or_else(|| problem.field.clone());
-        Ok(remark)
+        diagnostic.field = diagnostic.field.or_else(|| problem.field.clone());
+        Ok(diagnostic)
     }
 
     /// The changes that draw this refusal when each is made alone.
-    async fn culprits(&self, problem: &Problem) -> Result<Vec<Change>, Fault> {
+    async fn culprits(&self, problem: &Problem) -> Result<Vec<Change>, ApiError> {
         let (Some(old), new) = (&self.previous, &self.body.value) else { return Ok(Vec::new()) };
         let changes_at = |path: &FieldPath| changes::below(path, path.get(old), path.get(new));
         // A Secret's `data` may be written as `stringData`, and a field may be one that the server defaulted.
-        let start =
-            if self.subject().role == Role::Secret { FieldPath::default() } else { problem.path.clone() };
+        let start = if self.subject().class == KindClass::Secret {
+            FieldPath::default()
+        } else {
+            problem.path.clone()
+        };
         let mut ancestors = std::iter::successors(Some(start), FieldPath::parent);
         let Some(start) = ancestors.find(|path| path.get(old) != path.get(new)) else {
             return Ok(Vec::new());
         };
         // Each probe would compile every schema again.
-        let mut probes = if self.subject().role == Role::Crd { 0 } else { MAX_PROBES };
+        let mut probes = if self.subject().class == KindClass::Crd { 0 } else { MAX_PROBES };
         if probes == 0 && problem.message.starts_with("status.") {
             return Ok(dropped_versions(changes_at(&FieldPath::of("spec.versions"))));
         }
@@ -128,7 +130,12 @@ impl Judge<'_> {
         Ok(found)
     }
 
-    async fn refuses_alone(&self, path: &FieldPath, old: &Value, problem: &Problem) -> Result<bool, Fault> {
+    async fn refuses_alone(
+        &self,
+        path: &FieldPath,
+        old: &Value,
+        problem: &Problem,
+    ) -> Result<bool, ApiError> {
         let mut object = old.clone();
         object["apiVersion"] = self.body.value["apiVersion"].clone();
         match path.get(&self.body.value) {

@@ -5,8 +5,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use serde_json::Value;
 
-use crate::api::{V4_SERVICE_RANGE, V6_SERVICE_RANGE};
 use crate::manifest::items;
+use crate::model::{V4_SERVICE_RANGE, V6_SERVICE_RANGE};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Allocation {

@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use super::crd::Crd;
 use super::removed_apis::{is_built_in_group, removal};
-use crate::api::{Address, Resource};
-use crate::check::nearest::nearest;
-use crate::finding::Rule;
-use crate::manifest::{FieldPath, GroupKind, Object, Remark};
+use crate::manifest::{FieldPath, GroupKind, Object};
+use crate::model::{Diagnostic, ObjectRef, Resource, Rule, nearest};
 
 /// What the bare server serves.
 #[derive(Default)]
@@ -25,7 +23,7 @@ impl BuiltIns {
     /// Whether the server is worth asking about `api_version`.
     pub fn may_serve(api_version: &str) -> bool {
         let group = GroupKind::of(api_version, "").group;
-        api_version.splitn(2, '/').all(Address::fits_url)
+        api_version.splitn(2, '/').all(ObjectRef::fits_url)
             && (is_built_in_group(&group) || group.ends_with(".k8s.io"))
     }
 
@@ -54,12 +52,12 @@ impl BuiltIns {
     }
 }
 
-pub(super) enum Unknown {
+pub(crate) enum Unknown {
     /// Nothing resembles it, so its CRD was probably not supplied.
     MissingCrd,
     /// An APIService of the input serves its group.
     Aggregated,
-    Mistake(Remark),
+    Mistake(Diagnostic),
 }
 
 pub(super) struct Catalogue<'a> {
@@ -105,7 +103,7 @@ impl<'a> Catalogue<'a> {
         let Object { api_version, kind, .. } = object;
         let group_kind = object.group_kind();
         let mistake = |rule, field, message: String| {
-            Unknown::Mistake(Remark::new(rule, message).on(FieldPath::of(field)))
+            Unknown::Mistake(Diagnostic::new(rule, message).on(FieldPath::of(field)))
         };
         let unknown = |field, hint: String| {
             mistake(Rule::UnknownKind, field, format!("no kind {kind:?} in {api_version:?}: {hint}"))

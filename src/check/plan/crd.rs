@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::api::{Address, Patching, Resource};
 use crate::manifest::{CrdOutline, GroupKind, Object, items, sops};
+use crate::model::{ObjectRef, Patching, Resource};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Crd {
@@ -30,7 +30,7 @@ impl Crd {
         let short_names =
             items(&spec.names["shortNames"]).iter().filter_map(Value::as_str).map(str::to_owned);
         Some(Self {
-            name: object.name.clone().filter(|name| Address::fits_url(name))?,
+            name: object.name.clone().filter(|name| ObjectRef::fits_url(name))?,
             group_kind: spec.group_kind()?,
             namespaced: spec.is_namespaced(),
             served: spec.served_versions().collect(),

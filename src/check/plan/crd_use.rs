@@ -16,7 +16,7 @@ pub(in crate::check) struct CrdUse {
 
 /// The keys that any of some values has, at every depth. A list stands for all its items.
 #[derive(Debug, Default, Clone, Hash)]
-pub(in crate::check) struct Fields(pub BTreeMap<String, Fields>);
+pub(crate) struct Fields(pub BTreeMap<String, Fields>);
 
 impl Fields {
     pub fn add(&mut self, value: &Value) {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::{Fate, Item};
-use crate::finding::Rule;
-use crate::manifest::{Document, FieldPath, ObjectId, Remark};
+use crate::manifest::{FieldPath, ObjectId};
+use crate::model::{Diagnostic, Document, Rule};
 use crate::rules::dual_ownership;
 
 pub(super) fn mark(items: &mut [Item], release: &[Document]) {
@@ -24,15 +24,16 @@ pub(super) fn mark(items: &mut [Item], release: &[Document]) {
             task.superseded = true;
         }
         if !defers && !dual_ownership::defers(other) && !take_turns(document, other) {
-            let remark = dual_ownership::check(&id, other, document).unwrap_or_else(|| duplicate(&id, other));
-            items[index].remarks.push(remark);
+            let diagnostic =
+                dual_ownership::check(&id, other, document).unwrap_or_else(|| duplicate(&id, other));
+            items[index].diagnostics.push(diagnostic);
         }
     }
 }
 
 /// A hook exists only for its own event, so it may share its name.
 fn take_turns(first: &Document, second: &Document) -> bool {
-    let events = |document: &Document| document.object()?.mark("helm.sh/hook");
+    let events = |document: &Document| document.object()?.annotation("helm.sh/hook");
     events(first) != events(second)
 }
 
@@ -41,7 +42,7 @@ fn identify(item: &Item, document: &Document) -> Option<ObjectId> {
         return task.subject.address.id();
     }
     // Two owners need no CRD to be told apart.
-    let object = document.object().filter(|_| document.owner().is_some() && document.withheld().is_none())?;
+    let object = document.object().filter(|_| document.unit().is_some() && document.skip.is_none())?;
     Some(ObjectId {
         group_kind: object.group_kind(),
         namespace: object.namespace.clone(),
@@ -49,8 +50,8 @@ fn identify(item: &Item, document: &Document) -> Option<ObjectId> {
     })
 }
 
-fn duplicate(id: &ObjectId, earlier: &Document) -> Remark {
-    let place = format!("{}:{}", earlier.file.name, earlier.line());
+fn duplicate(id: &ObjectId, earlier: &Document) -> Diagnostic {
+    let place = format!("{}:{}", earlier.file(), earlier.line());
     let message = format!("{id} is also defined at {place}; the later one replaces it");
-    Remark::new(Rule::DuplicateObject, message).on(FieldPath::of("metadata.name"))
+    Diagnostic::new(Rule::DuplicateObject, message).on(FieldPath::of("metadata.name"))
 }

@@ -5,36 +5,34 @@ mod catalogue;
 mod crd;
 mod crd_use;
 mod duplicates;
-mod handling;
+
 mod parameter;
 mod planner;
 mod pod_defaults;
 mod prior;
 mod release;
 mod removed_apis;
-mod role;
+
 mod scene;
 mod schedule;
 mod subject;
 
+pub(super) use self::allocations::Allocation;
+pub(super) use self::catalogue::BuiltIns;
+pub(super) use self::crd::Crd;
+pub(super) use self::crd_use::Fields;
+pub(super) use self::pod_defaults::PodDefaults;
+pub(super) use self::removed_apis::is_built_in_group;
+pub(super) use self::scene::{Cached, Scene};
+pub(crate) use self::subject::Sealing;
+pub(super) use self::subject::{Body, Subject};
 use std::sync::Arc;
-
-pub(super) use allocations::{Allocation, Allocations};
-pub(super) use catalogue::BuiltIns;
-pub(super) use crd::Crd;
-pub(super) use crd_use::Fields;
-pub(super) use handling::OnUpdate;
-pub(super) use pod_defaults::PodDefaults;
-pub(super) use removed_apis::is_built_in_group;
-pub(super) use role::{PolicyKind, Role};
-pub(super) use scene::{Cached, Scene};
-pub(super) use subject::{Body, Subject};
 
 use self::catalogue::Catalogue;
 use self::planner::Planner;
 use super::Check;
-use crate::manifest::{Document, Object, Remark};
-use crate::source::Documents;
+use crate::manifest::Object;
+use crate::model::{Diagnostic, Document, Inputs, KindClass};
 
 pub(super) struct Plan {
     /// One for each document of the release.
@@ -42,16 +40,16 @@ pub(super) struct Plan {
     /// What the cluster holds before the release.
     pub priors: Vec<Prior>,
     /// What is said of the setting and the base without asking the server.
-    pub remarks: Vec<(Document, Remark)>,
+    pub diagnostics: Vec<(Document, Diagnostic)>,
     pub removals: Vec<Removal>,
     pub scene: Scene,
     /// A better plan can be made with the list of all built-in kinds.
     pub has_unknown_kinds: bool,
 }
 
-pub(super) struct Item {
+pub(crate) struct Item {
     pub fate: Fate,
-    pub remarks: Vec<Remark>,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 pub(super) enum Fate {
@@ -139,7 +137,7 @@ pub(super) enum Standing {
 pub(super) struct Removal {
     pub document: Document,
     pub namespace: Option<String>,
-    pub remark: Remark,
+    pub diagnostic: Diagnostic,
 }
 
 /// How much of the setting is stored.
@@ -162,12 +160,12 @@ pub(super) enum Lifetime {
 impl Plan {
     pub fn new(
         check: &Check,
-        documents: &Documents,
+        documents: &Inputs,
         built_ins: &BuiltIns,
         extent: Extent,
         lifetime: Lifetime,
     ) -> Self {
-        let [release, setting, base] =
+        let [release, existing, base] =
             documents.parts().map(|part| part.iter().filter_map(Document::object).collect::<Vec<_>>());
         let crds = documents
             .objects()
@@ -175,17 +173,17 @@ impl Plan {
         let planner = Planner { check, extent, crds: crds.collect() };
 
         let after = planner.catalogue(built_ins, &planner.in_force(documents));
-        let before = planner.catalogue(built_ins, &[&release[..], &setting, &base].concat());
+        let before = planner.catalogue(built_ins, &[&release[..], &existing, &base].concat());
         let is_unknown = |objects: &[&Object], catalogue: &Catalogue| {
             objects.iter().any(|object| catalogue.find(object).is_none())
         };
         let has_unknown_kinds =
-            is_unknown(&release, &after) || is_unknown(&setting, &before) || is_unknown(&base, &before);
+            is_unknown(&release, &after) || is_unknown(&existing, &before) || is_unknown(&base, &before);
         let items = release::plan(&planner, documents, &after);
         let mut plan = Self {
             items,
             priors: Vec::new(),
-            remarks: Vec::new(),
+            diagnostics: Vec::new(),
             removals: Vec::new(),
             scene: Scene::default(),
             has_unknown_kinds,
@@ -223,7 +221,7 @@ impl Plan {
             self.priors.iter().filter(|prior| prior.standing == Standing::Stays && prior.wave.is_some());
         let defined = self.tasks().filter(|(_, task)| task.treatment.stores()).map(|(_, task)| &task.subject);
         let stored = held.map(|prior| &prior.subject).chain(defined);
-        stored.filter(|subject| subject.role == Role::Secret).map(|subject| &subject.object)
+        stored.filter(|subject| subject.class == KindClass::Secret).map(|subject| &subject.object)
     }
 
     pub fn crds(&self) -> impl Iterator<Item = &Crd> {
@@ -241,7 +239,7 @@ impl Plan {
             .collect();
         // A claim's next version decides which class its last one is given.
         let leaves_trace = |task: &&Task| {
-            task.treatment.stores() || (task.prior.is_some() && task.subject.role == Role::Claim)
+            task.treatment.stores() || (task.prior.is_some() && task.subject.class == KindClass::Claim)
         };
         let stored: Vec<_> = self.tasks().map(|(_, task)| task).filter(leaves_trace).collect();
         let versions: Vec<_> =

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Plan, Role, Subject};
+use super::Plan;
+use super::subject::Subject;
 use crate::manifest::GroupKind;
+use crate::model::KindClass;
 
 pub(super) struct Parameter {
     pub kind: GroupKind,
@@ -13,14 +15,14 @@ pub(super) struct Parameter {
 
 impl Parameter {
     pub fn all_in(plan: &Plan) -> Vec<Self> {
-        let with_role = |wanted: fn(Role) -> bool| {
+        let with_role = |wanted: fn(KindClass) -> bool| {
             plan.final_subjects()
-                .filter(move |subject| wanted(subject.role))
+                .filter(move |subject| wanted(subject.class))
                 .map(|subject| subject.object.value())
         };
-        let policies: Vec<_> = with_role(|role| matches!(role, Role::Policy(_))).collect();
+        let policies: Vec<_> = with_role(|class| matches!(class, KindClass::Policy(_))).collect();
         let mut parameters = Vec::new();
-        for binding in with_role(|role| matches!(role, Role::Binding(_))) {
+        for binding in with_role(|class| matches!(class, KindClass::Binding(_))) {
             let spec = &binding["spec"];
             for policy in policies.iter().filter(|policy| policy["metadata"]["name"] == spec["policyName"]) {
                 let kind = &policy["spec"]["paramKind"];

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::catalogue::Catalogue;
-use super::handling::Handling;
-use super::{BuiltIns, Crd, Extent, OnUpdate, Role, Subject};
-use crate::api::Resource;
+use super::Extent;
+use super::catalogue::{BuiltIns, Catalogue};
+use super::crd::Crd;
+use super::subject::{Sealing, Subject};
 use crate::check::Check;
-use crate::manifest::sops::Sealing;
-use crate::manifest::{Applier, Document, Object};
-use crate::source::Documents;
+use crate::manifest::Object;
+use crate::model::{Applier, Document, Inputs, KindClass, OnRemoval, OnUpdate, Resource};
 
 pub(super) struct Planner<'a> {
     pub check: &'a Check,
@@ -27,7 +26,7 @@ impl Planner<'_> {
     pub fn catalogue<'a>(&'a self, built_ins: &'a BuiltIns, objects: &[&'a Object]) -> Catalogue<'a> {
         let services = objects
             .iter()
-            .filter(|object| Role::of(&object.group_kind()) == Role::ApiService)
+            .filter(|object| KindClass::of(&object.group_kind()) == KindClass::ApiService)
             .map(|object| object.value());
         let aggregated = services.filter(|service| service["spec"]["service"].is_object());
         let groups = aggregated.filter_map(|service| Some(service["spec"]["group"].as_str()?.to_owned()));
@@ -40,20 +39,17 @@ impl Planner<'_> {
 
     /// Whether an object of the base stays in the cluster when it leaves the release.
     pub fn is_kept(&self, document: &Document) -> bool {
-        let handling =
-            document.object().map(|object| Handling::of(object, document.applier(), self.check.apply));
-        handling.is_some_and(|handling| !handling.pruned && handling.on_update != OnUpdate::RunAgain)
+        document.apply.on_removal == OnRemoval::Keep
     }
 
     /// The objects that decide which kinds exist after the release; of two with one name, the later.
-    pub fn in_force<'d>(&self, documents: &'d Documents) -> Vec<&'d Object> {
-        let [release, setting, base] = documents.parts();
-        let applied = |part: &'d [Document]| part.iter().filter(|document| document.withheld().is_none());
+    pub fn in_force<'d>(&self, documents: &'d Inputs) -> Vec<&'d Object> {
+        let [release, existing, base] = documents.parts();
+        let applied = |part: &'d [Document]| part.iter().filter(|document| document.skip.is_none());
         let is_left = |document: &&Document| {
-            let is_left = |object| {
-                Handling::of(object, document.applier(), self.check.apply).on_update == OnUpdate::Leave
-            };
-            document.object().is_some_and(|object| object.is_crd() && is_left(object))
+            document
+                .object()
+                .is_some_and(|object| object.is_crd() && document.apply.on_update == OnUpdate::Leave)
         };
         let (left, updated): (Vec<_>, Vec<_>) = applied(release).partition(is_left);
         let name = |document: &'d Document| document.object().map(|object| &object.name);
@@ -66,7 +62,7 @@ impl Planner<'_> {
         left.iter()
             .copied()
             .chain(outlasting)
-            .chain(setting)
+            .chain(existing)
             .chain(updated)
             .filter_map(Document::object)
             .collect()
@@ -74,9 +70,8 @@ impl Planner<'_> {
 
     /// `object` is that of `document`.
     pub fn subject(&self, document: &Document, object: &Object, resource: &Arc<Resource>) -> Subject {
-        let handling = Handling::of(object, document.applier(), self.check.apply);
-        let subject =
-            Subject::new(object, resource, &self.check.namespace, handling, self.crd(object).cloned());
+        let apply = document.apply.clone();
+        let subject = Subject::new(object, resource, &self.check.namespace, apply, self.crd(object).cloned());
         Subject { sealing: Sealing::of(document), ..subject }
     }
 }

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Plan, Role};
+use super::Plan;
 use crate::manifest::text;
+use crate::model::KindClass;
 
 const SYSTEM_CLASSES: [(&str, i64); 2] =
     [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
 
 #[derive(Debug, Hash)]
-pub(in crate::check) struct PodDefaults {
+pub(crate) struct PodDefaults {
     priorities: BTreeMap<String, i64>,
     preemption: BTreeMap<String, Value>,
     default_class: Option<String>,
@@ -24,7 +25,7 @@ impl PodDefaults {
             preemption: BTreeMap::new(),
             default_class: None,
         };
-        for class in plan.final_subjects().filter(|subject| subject.role == Role::PriorityClass) {
+        for class in plan.final_subjects().filter(|subject| subject.class == KindClass::PriorityClass) {
             let name = class.address.name.clone().unwrap_or_default();
             if class.is_default_priority() {
                 defaults.default_class = Some(name.clone());

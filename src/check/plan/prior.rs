@@ -5,20 +5,21 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::catalogue::{Catalogue, Unknown};
-use super::handling::Handling;
-use super::{Extent, Plan, Planner, Prior, PriorSource, Removal, Role, Standing, release};
-use crate::api::Address;
-use crate::finding::{Rule, Severity};
-use crate::manifest::{Content, Document, Object, ObjectId, Owner, OwnerId, Remark};
-use crate::source::Documents;
+use super::planner::Planner;
+use super::{Extent, Plan, Prior, PriorSource, Removal, Standing, release};
+use crate::manifest::{Content, Object, ObjectId};
+use crate::model::{
+    DeployUnit, Diagnostic, Document, Inputs, KindClass, ObjectRef, OnRemoval, Rule, Severity, SkipReason,
+    UnitId,
+};
 
-pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, catalogue: &Catalogue) {
-    let [release, setting, base] = documents.parts();
+pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Inputs, catalogue: &Catalogue) {
+    let [release, existing, base] = documents.parts();
     let identify = |object: &Object| identify(planner, catalogue, object);
     let ids = |part: &[Document]| {
         part.iter().filter_map(|document| identify(document.object()?)).collect::<HashSet<_>>()
     };
-    let (released, in_setting) = (ids(release), ids(setting));
+    let (released, in_setting) = (ids(release), ids(existing));
     let generated: HashSet<_> = released.iter().map(without_hash).filter(Option::is_some).collect();
     let judged: HashSet<_> = plan.tasks().filter_map(|(_, task)| task.subject.address.id()).collect();
 
@@ -26,10 +27,10 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
         document.object().is_some_and(|object| release::is_skipped(planner.check, object))
     });
     let from = |source| move |document| (document, source);
-    let sources = setting
+    let sources = existing
         .iter()
         .map(from(PriorSource::Setting))
-        .chain(base.iter().filter(|document| document.withheld().is_none()).map(from(PriorSource::Base)))
+        .chain(base.iter().filter(|document| document.skip.is_none()).map(from(PriorSource::Base)))
         .chain(skipped.map(from(PriorSource::Skipped)));
 
     let mut priors = IndexMap::new();
@@ -37,13 +38,14 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
     let mut unconverted = Vec::new();
     let owners = release
         .iter()
-        .filter_map(Document::owner)
+        .filter_map(Document::unit)
         .flat_map(|owner| owner.lineage())
         .map(|owner| (&owner.id, owner))
         .collect();
     for (document, source) in sources {
         let Some(object) = document.object() else {
-            plan.remarks.extend(unreadable(document, source).map(|remark| (document.clone(), remark)));
+            plan.diagnostics
+                .extend(unreadable(document, source).map(|diagnostic| (document.clone(), diagnostic)));
             continue;
         };
         let Some(id) = identify(object) else { continue };
@@ -56,8 +58,14 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
         };
         if standing == Standing::Dropped
             && !released.contains(&id)
-            && Handling::of(object, document.applier(), planner.check.apply).pruned
-            && document.owner().is_none_or(|owner| lets_go(owner, &owners, &documents.release.gaps))
+            && document.apply.on_removal == OnRemoval::Delete
+            && document.unit().is_none_or(|owner| {
+                lets_go(
+                    owner,
+                    &owners,
+                    &documents.desired.unrendered().map(|unit| unit.id.clone()).collect::<Vec<_>>(),
+                )
+            })
         {
             removals.insert(id.clone(), removal(document, &id, generated.contains(&without_hash(&id))));
         }
@@ -70,19 +78,19 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
             None if source == PriorSource::Skipped => {}
             None => {
                 let why = match catalogue.explain(object) {
-                    Unknown::Mistake(remark) => remark.message,
+                    Unknown::Mistake(diagnostic) => diagnostic.message,
                     Unknown::MissingCrd if planner.extent == Extent::Whole => {
                         "no CRD defines its kind".to_owned()
                     }
                     // The release's own objects of the kind already have a finding.
                     Unknown::MissingCrd | Unknown::Aggregated => continue,
                 };
-                plan.remarks.push((document.clone(), source.not_stored(&id, &why)));
+                plan.diagnostics.push((document.clone(), source.not_stored(&id, &why)));
             }
         }
     }
     priors.retain(|id, prior| {
-        prior.subject.address.path().is_some() && id.namespace.as_deref().is_none_or(Address::fits_url)
+        prior.subject.address.path().is_some() && id.namespace.as_deref().is_none_or(ObjectRef::fits_url)
     });
 
     // Without its conversion webhook, the stored object cannot be read at another version.
@@ -98,7 +106,7 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
             }));
         }
     }
-    plan.remarks.append(&mut unconverted);
+    plan.diagnostics.append(&mut unconverted);
 
     let indices: HashMap<_, _> = priors.keys().cloned().zip(0..).collect();
     for task in plan.tasks_mut() {
@@ -112,7 +120,7 @@ pub(super) fn add(plan: &mut Plan, planner: &Planner, documents: &Documents, cat
 }
 
 /// Whether an object that `owner` had in the base, and no longer seems to have, is really deleted.
-fn lets_go(owner: &Owner, now: &HashMap<&OwnerId, &Owner>, gaps: &[OwnerId]) -> bool {
+fn lets_go(owner: &DeployUnit, now: &HashMap<&UnitId, &DeployUnit>, gaps: &[UnitId]) -> bool {
     let is_unseen = owner.lineage().any(|owner| gaps.contains(&owner.id));
     let mut gone = owner.lineage().take_while(|owner| !now.contains_key(&owner.id));
     !is_unseen
@@ -135,13 +143,13 @@ fn identify(planner: &Planner, catalogue: &Catalogue, object: &Object) -> Option
     }
 }
 
-fn unreadable(document: &Document, source: PriorSource) -> Option<Remark> {
-    let error = document.remarks.iter().find(|remark| remark.is_error())?.clone();
-    let message = match document.content {
-        Content::Foreign => format!("a document of {source} is no Kubernetes object, and was left out"),
+fn unreadable(document: &Document, source: PriorSource) -> Option<Diagnostic> {
+    let error = document.diagnostics.iter().find(|diagnostic| diagnostic.is_error())?.clone();
+    let message = match document.parsed.content {
+        Content::OtherYaml => format!("a document of {source} is no Kubernetes object, and was left out"),
         _ => format!("a document of {source} cannot be read, and was left out: {}", error.message),
     };
-    Some(error.reworded(Rule::NotChecked, message))
+    Some(Diagnostic::not_checked(SkipReason::InvalidBase, message).in_place_of(&error))
 }
 
 /// For the name of an object that a kustomize generator made.
@@ -153,22 +161,25 @@ fn without_hash(id: &ObjectId) -> Option<ObjectId> {
 
 /// With a successor under a new hash, no data is lost.
 fn removal(document: &Document, id: &ObjectId, has_successor: bool) -> Removal {
-    let remark = match Role::of(&id.group_kind).holds_data() && !has_successor {
-        true => Remark::new(Rule::Removed, format!("the release removes {id}, and data goes with it")),
+    let diagnostic = match KindClass::of(&id.group_kind).holds_data() && !has_successor {
+        true => Diagnostic::new(Rule::Removed, format!("the release removes {id}, and data goes with it")),
         false => {
-            Remark::new(Rule::Removed, format!("the release removes {id}")).with_severity(Severity::Note)
+            Diagnostic::new(Rule::Removed, format!("the release removes {id}")).with_severity(Severity::Note)
         }
     };
-    Removal { document: document.clone(), namespace: id.namespace.clone(), remark }
+    Removal { document: document.clone(), namespace: id.namespace.clone(), diagnostic }
 }
 
 impl PriorSource {
-    pub fn not_stored(self, id: &ObjectId, why: &str) -> Remark {
+    pub fn not_stored(self, id: &ObjectId, why: &str) -> Diagnostic {
         let consequence = match self {
             Self::Base => "so no update of it was checked",
             Self::Setting | Self::Skipped => "so it had no effect",
         };
-        Remark::new(Rule::NotChecked, format!("{id} of {self} could not be stored, {consequence}: {why}"))
+        Diagnostic::not_checked(
+            SkipReason::InvalidBase,
+            format!("{id} of {self} could not be stored, {consequence}: {why}"),
+        )
     }
 }
 

@@ -3,14 +3,14 @@
 use indexmap::IndexMap;
 
 use super::catalogue::{Catalogue, Unknown};
-use super::{Fate, Item, Planner, Role, Task, Treatment, duplicates};
-use crate::api::Address;
+use super::planner::Planner;
+use super::subject::Sealing;
+use super::{Fate, Item, Task, Treatment, duplicates};
 use crate::check::Check;
-use crate::finding::Rule;
-use crate::manifest::sops::{self, Sealing};
-use crate::manifest::{Applier, Document, FieldPath, GroupKind, Object, Remark};
-use crate::rules::references::Providers;
-use crate::source::{Documents, SKIPPED_KUSTOMIZATION};
+use crate::manifest::{FieldPath, GroupKind, Object, sops};
+use crate::model::{Applier, Diagnostic, Document, Inputs, KindClass, ObjectRef, Rule, SkipReason};
+use crate::rules::Providers;
+use crate::sources::SKIPPED_KUSTOMIZATION;
 
 /// Something that is said once, at the first document that it applies to.
 #[derive(PartialEq, Eq, Hash)]
@@ -27,27 +27,30 @@ enum Shared {
     ConversionWebhooks,
 }
 
-pub(super) fn plan(planner: &Planner, documents: &Documents, catalogue: &Catalogue) -> Vec<Item> {
-    let release = &documents.release.documents;
+pub(super) fn plan(planner: &Planner, documents: &Inputs, catalogue: &Catalogue) -> Vec<Item> {
+    let release = &documents.desired.documents;
     let mut shared: IndexMap<Shared, Vec<usize>> = IndexMap::new();
     let mut items = Vec::with_capacity(release.len());
     let is_unapplied_crd = |document: &Document| {
-        document.withheld().is_some()
+        document.skip.is_some()
             && document.object().is_some_and(Object::is_crd)
             && !matches!(document.applier(), Applier::HelmCrds { .. })
     };
-    let may_hide_crds = !documents.release.gaps.is_empty() || release.iter().any(is_unapplied_crd);
+    let may_hide_crds =
+        documents.desired.unrendered().next().is_some() || release.iter().any(is_unapplied_crd);
     for (index, document) in release.iter().enumerate() {
-        let mut remarks = document.remarks.clone();
+        let mut diagnostics = document.diagnostics.clone();
         let (fate, note) = match document.object() {
-            Some(_) if document.withheld().is_some() => (
+            Some(_) if document.skip.is_some() => (
                 Fate::Skipped,
                 document
-                    .withheld()
-                    .filter(|_| !remarks.iter().any(Remark::is_error))
+                    .skip
+                    .as_ref()
+                    .map(|skip| skip.explanation.as_str())
+                    .filter(|_| !diagnostics.iter().any(Diagnostic::is_error))
                     .map(|why| Shared::Withheld(why.to_owned())),
             ),
-            Some(object) => match decide(planner, catalogue, document, object, &mut remarks) {
+            Some(object) => match decide(planner, catalogue, document, object, &mut diagnostics) {
                 (_, Some(Shared::MissingCrd(kind))) if may_hide_crds => {
                     (Fate::Skipped, Some(Shared::UnseenCrd(kind)))
                 }
@@ -58,13 +61,13 @@ pub(super) fn plan(planner: &Planner, documents: &Documents, catalogue: &Catalog
         if let Some(note) = note {
             shared.entry(note).or_default().push(index);
         }
-        items.push(Item { fate, remarks });
+        items.push(Item { fate, diagnostics });
     }
     for (note, indices) in shared {
-        items[indices[0]].remarks.push(note.remark(indices.len()));
+        items[indices[0]].diagnostics.push(note.diagnostic(indices.len()));
     }
     duplicates::mark(&mut items, release);
-    if planner.check.complete && documents.release.gaps.is_empty() {
+    if planner.check.complete && documents.desired.unrendered().next().is_none() {
         check_references(&mut items, documents, planner);
     }
     items
@@ -75,7 +78,7 @@ fn decide(
     catalogue: &Catalogue,
     document: &Document,
     object: &Object,
-    remarks: &mut Vec<Remark>,
+    diagnostics: &mut Vec<Diagnostic>,
 ) -> (Fate, Option<Shared>) {
     let group_kind = object.group_kind();
     if is_skipped(planner.check, object) {
@@ -85,7 +88,7 @@ fn decide(
         return (Fate::Skipped, Some(Shared::Sealed));
     }
     if object.is_kustomize_input() {
-        remarks.push(Remark::new(Rule::NotChecked, SKIPPED_KUSTOMIZATION));
+        diagnostics.push(Diagnostic::not_checked(SkipReason::NotRendered, SKIPPED_KUSTOMIZATION));
         return (Fate::Skipped, None);
     }
     let Some(resource) = catalogue.find(object) else {
@@ -95,20 +98,20 @@ fn decide(
                 (Fate::Skipped, Some(Shared::IgnoredCrd(group_kind)))
             }
             Unknown::MissingCrd => (Fate::Rejected, Some(Shared::MissingCrd(group_kind))),
-            Unknown::Mistake(remark) => {
-                remarks.push(remark);
+            Unknown::Mistake(diagnostic) => {
+                diagnostics.push(diagnostic);
                 (Fate::Rejected, None)
             }
         };
     };
     if resource.namespaced && object.namespace.is_none() && matches!(document.applier(), Applier::Flux { .. })
     {
-        let remark = Remark::new(
+        let diagnostic = Diagnostic::new(
             Rule::Server,
             "metadata.namespace: the namespace is not specified, and Flux has no default",
         );
-        remarks.push(
-            remark
+        diagnostics.push(
+            diagnostic
                 .on(FieldPath::of("metadata.namespace"))
                 .with_help(["set it, or the Kustomization's targetNamespace"]),
         );
@@ -119,19 +122,20 @@ fn decide(
         subject.sealing.take_if(|sealing| *sealing == Sealing::Encrypted);
     }
     if let Some(namespace) =
-        subject.address.namespace.as_deref().filter(|namespace| !Address::fits_url(namespace))
+        subject.address.namespace.as_deref().filter(|namespace| !ObjectRef::fits_url(namespace))
     {
         let message = format!("metadata.namespace: Invalid value: {namespace:?}: it cannot be part of a URL");
-        remarks.push(Remark::new(Rule::Syntax, message).on(FieldPath::of("metadata.namespace")));
+        diagnostics.push(Diagnostic::new(Rule::Syntax, message).on(FieldPath::of("metadata.namespace")));
         return (Fate::Rejected, None);
     }
     if object.name.is_none() && object.generate_name.is_some() {
         let message = "an object with generateName can be created, but apply refuses it";
-        remarks.push(Remark::new(Rule::CreateOnly, message).on(FieldPath::of("metadata.generateName")));
+        diagnostics
+            .push(Diagnostic::new(Rule::CreateOnly, message).on(FieldPath::of("metadata.generateName")));
     }
-    let note = match subject.role {
+    let note = match subject.class {
         _ if subject.sealing.is_some() => Some(Shared::Placeholders),
-        Role::Webhook => Some(Shared::AdmissionWebhooks),
+        KindClass::Webhook => Some(Shared::AdmissionWebhooks),
         _ => catalogue
             .crd(&group_kind)
             .or(subject.crd.as_deref())
@@ -160,14 +164,14 @@ pub(super) fn is_skipped(check: &Check, object: &Object) -> bool {
 }
 
 impl Shared {
-    fn remark(self, count: usize) -> Remark {
+    fn diagnostic(self, count: usize) -> Diagnostic {
         let documents = if count == 1 { "1 document".to_owned() } else { format!("{count} documents") };
-        let note = |message: String| Remark::new(Rule::NotChecked, message);
+        let note = |message: String| Diagnostic::not_checked(SkipReason::NotRendered, message);
         match self {
             Self::MissingCrd(GroupKind { group, kind }) => {
                 let message = format!("no CRD defines {kind} in {group} ({documents})");
                 let help = "supply the CRD as an input or with --with PATH, or pass --ignore-missing-crds";
-                Remark::new(Rule::UnknownKind, message).on(FieldPath::of("kind")).with_help([help])
+                Diagnostic::new(Rule::UnknownKind, message).on(FieldPath::of("kind")).with_help([help])
             }
             Self::IgnoredCrd(GroupKind { group, kind }) => note(format!("skipped {documents}: no CRD defines {kind} in {group}")),
             Self::Aggregated(GroupKind { group, kind }) => note(format!("skipped {documents}: {kind} in {group} is served by an APIService, which does not run here")),
@@ -182,10 +186,10 @@ impl Shared {
     }
 }
 
-fn check_references(items: &mut [Item], documents: &Documents, planner: &Planner) {
+fn check_references(items: &mut [Item], documents: &Inputs, planner: &Planner) {
     let mut providers = Providers::default();
-    let [release, setting, base] = documents.parts();
-    let everything = base.iter().filter(|document| planner.is_kept(document)).chain(setting).chain(release);
+    let [release, existing, base] = documents.parts();
+    let everything = base.iter().filter(|document| planner.is_kept(document)).chain(existing).chain(release);
     let default_namespace = planner.check.namespace.as_str();
     for object in everything.filter_map(Document::object) {
         providers.add(object, object.namespace.as_deref().unwrap_or(default_namespace));
@@ -193,7 +197,7 @@ fn check_references(items: &mut [Item], documents: &Documents, planner: &Planner
     for item in items {
         if let Fate::Judged(task) = &item.fate {
             let namespace = task.subject.address.namespace.as_deref().unwrap_or_default();
-            item.remarks.extend(providers.missing_for(&task.subject.object, namespace));
+            item.diagnostics.extend(providers.missing_for(&task.subject.object, namespace));
         }
     }
 }

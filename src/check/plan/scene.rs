@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::allocations::Allocations;
 use super::crd_use::CrdUse;
+use super::pod_defaults::PodDefaults;
 use super::schedule::Demand;
-use super::{Allocations, Extent, Plan, PodDefaults, PolicyKind, Role, Standing, Subject, Wave};
-use crate::api::Readiness;
+use super::subject::Subject;
+use super::{Extent, Plan, Standing, Wave};
 use crate::check::Check;
-use crate::control_plane::ApiserverFlag;
-use crate::manifest::{FLUX_NAMESPACE, SYSTEM_NAMESPACES};
-use crate::source::Input;
+use crate::manifest::SYSTEM_NAMESPACES;
+use crate::model::{FLUX_NAMESPACE, KindClass, PolicyKind};
+use crate::sources::Input;
+use crate::testenv::{ApiserverFlag, Readiness};
 
 #[derive(Debug, Default, Hash)]
 pub(in crate::check) struct Scene {
@@ -48,7 +51,7 @@ impl Scene {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(in crate::check) enum Cached {
+pub(crate) enum Cached {
     Namespaces,
     LimitRanges,
     StorageClasses,
@@ -66,14 +69,14 @@ pub(super) fn of(plan: &Plan, check: &Check, demand: &Demand) -> Scene {
         false => Allocations::new(&written),
     };
 
-    let defined = plan.final_subjects().filter(|subject| subject.role == Role::Namespace);
+    let defined = plan.final_subjects().filter(|subject| subject.class == KindClass::Namespace);
     let defined: HashSet<_> = defined.filter_map(|subject| subject.address.name.as_deref()).collect();
     let has_flux = check.inputs.iter().any(|input| matches!(input, Input::Flux(_)));
-    let has_quotas = plan.final_subjects().any(|subject| subject.role == Role::Quota);
+    let has_quotas = plan.final_subjects().any(|subject| subject.class == KindClass::Quota);
     for subject in sent.iter().copied().chain(plan.final_subjects().filter(|_| has_quotas)) {
         let Some(namespace) = subject.address.namespace.as_deref() else { continue };
         // Pod Security looks up a Pod's Namespace, and a policy looks up any object's.
-        let is_looked_up = subject.role.runs_pods()
+        let is_looked_up = subject.class.runs_pods()
             || demand.has_policies
             || demand.complete
             || demand.extent == Extent::Whole;
@@ -83,7 +86,7 @@ pub(super) fn of(plan: &Plan, check: &Check, demand: &Demand) -> Scene {
         if is_looked_up && may_exist && !defined.contains(namespace) {
             scene.stand_ins.insert(namespace.to_owned());
         }
-        if demand.complete && subject.role.runs_pods() {
+        if demand.complete && subject.class.runs_pods() {
             scene.accounts.insert(namespace.to_owned());
         }
     }
@@ -92,34 +95,34 @@ pub(super) fn of(plan: &Plan, check: &Check, demand: &Demand) -> Scene {
     }
 
     for subject in plan.final_subjects().filter(|subject| demand.is_definition(subject)) {
-        scene.cached.extend(match subject.role {
-            Role::Binding(kind) => {
+        scene.cached.extend(match subject.class {
+            KindClass::Binding(kind) => {
                 scene.policies.insert((kind, subject.address.resource.api_version.clone()));
                 Some(Cached::Namespaces)
             }
-            Role::Namespace if subject.object.json.contains("pod-security.kubernetes.io/") => {
+            KindClass::Namespace if subject.object.json.contains("pod-security.kubernetes.io/") => {
                 Some(Cached::Namespaces)
             }
-            Role::LimitRange => Some(Cached::LimitRanges),
-            Role::StorageClass => Some(Cached::StorageClasses),
-            Role::PriorityClass if demand.complete => Some(Cached::PriorityClasses),
+            KindClass::LimitRange => Some(Cached::LimitRanges),
+            KindClass::StorageClass => Some(Cached::StorageClasses),
+            KindClass::PriorityClass if demand.complete => Some(Cached::PriorityClasses),
             _ => None,
         });
     }
     for prior in plan.priors.iter().filter(|prior| prior.standing == Standing::Replaced) {
-        scene.cached.extend(match prior.subject.role {
-            Role::Claim => Some(Cached::StorageClasses),
-            Role::Namespace => Some(Cached::Namespaces),
+        scene.cached.extend(match prior.subject.class {
+            KindClass::Claim => Some(Cached::StorageClasses),
+            KindClass::Namespace => Some(Cached::Namespaces),
             _ => None,
         });
     }
 
     for prior in plan.priors.iter().filter(|prior| prior.wave == Some(Wave::Classes)) {
-        if let Role::Binding(kind) = prior.subject.role {
+        if let KindClass::Binding(kind) = prior.subject.class {
             scene.prior_policies.insert((kind, prior.subject.address.resource.api_version.clone()));
         }
     }
-    let claims = plan.final_subjects().filter(|subject| has_quotas && subject.role == Role::Claim);
+    let claims = plan.final_subjects().filter(|subject| has_quotas && subject.class == KindClass::Claim);
     scene.claims =
         claims.filter_map(|claim| claim.address.namespace.clone().zip(claim.address.name.clone())).collect();
 

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::catalogue::Catalogue;
+use super::crd::Crd;
 use super::parameter::Parameter;
-use super::{Crd, Extent, OnUpdate, Plan, Prior, Role, Scene, Standing, Subject, Task, Treatment, Wave};
-use super::{Lifetime, PolicyKind, crd_use};
+use super::scene::Scene;
+use super::subject::Subject;
+use super::{Extent, Lifetime, Plan, Prior, Standing, Task, Treatment, Wave, crd_use};
 use crate::check::Check;
-use crate::finding::Rule;
-use crate::manifest::Remark;
-use crate::rules::workload;
+use crate::model::{Diagnostic, KindClass, OnUpdate, PolicyKind, Rule, SkipReason, workload};
 
 /// What the documents of a run ask of each other.
 pub(super) struct Demand {
@@ -56,7 +56,7 @@ pub(super) fn assign(
 fn note_unseen_updates(plan: &mut Plan) {
     let is_unseen = |task: &Task| {
         let is_early = matches!(task.treatment, Treatment::Define(wave) if wave < Wave::UnderPolicies);
-        let is_exempt = matches!(task.subject.role, Role::Policy(_) | Role::Binding(_));
+        let is_exempt = matches!(task.subject.class, KindClass::Policy(_) | KindClass::Binding(_));
         is_early
             && !is_exempt
             && task
@@ -67,7 +67,7 @@ fn note_unseen_updates(plan: &mut Plan) {
     for index in unseen {
         let message =
             "policies judged this change only as a create, since it is stored before they are in force";
-        plan.items[index].remarks.push(Remark::new(Rule::NotChecked, message));
+        plan.items[index].diagnostics.push(Diagnostic::not_checked(SkipReason::EarlierError, message));
     }
 }
 
@@ -77,8 +77,8 @@ fn note_ignored_crd_changes(plan: &mut Plan) {
             prior.object.json != subject.object.json
                 && prior.object.value()["spec"] != subject.object.value()["spec"]
         };
-        subject.role == Role::Crd
-            && subject.handling.on_update == OnUpdate::Leave
+        subject.class == KindClass::Crd
+            && subject.apply.on_update == OnUpdate::Leave
             && prior.is_some_and(|prior| differs(&plan.priors[prior].subject))
     };
     let ignored: Vec<_> = plan.tasks().filter(|(_, task)| is_ignored(task)).map(|(index, _)| index).collect();
@@ -86,7 +86,7 @@ fn note_ignored_crd_changes(plan: &mut Plan) {
         let message =
             "the upgrade leaves this CRD as it is on the cluster, so its resources are judged by the old one";
         let help = "Helm never updates crds/; apply the CRD yourself and pass it with --with, or in Flux set upgrade.crds: CreateReplace";
-        plan.items[index].remarks.push(Remark::new(Rule::NoEffect, message).with_help([help]));
+        plan.items[index].diagnostics.push(Diagnostic::new(Rule::NoEffect, message).with_help([help]));
     }
 }
 
@@ -100,15 +100,17 @@ fn settle_existing(plan: &mut Plan) {
     let mut gone = Vec::new();
     for task in plan.tasks_mut() {
         let subject = &task.subject;
-        match (subject.handling.on_update, task.prior) {
+        match (subject.apply.on_update, task.prior) {
             _ if task.superseded && subject.address.id().is_some_and(|id| stored.contains(&id)) => {
                 task.treatment = Treatment::CreateOnly
             }
-            (OnUpdate::Leave, Some(_)) if !matches!(subject.role, Role::LimitRange | Role::Binding(_)) => {
+            (OnUpdate::Leave, Some(_))
+                if !matches!(subject.class, KindClass::LimitRange | KindClass::Binding(_)) =>
+            {
                 task.treatment = Treatment::CreateOnly
             }
-            (OnUpdate::RunAgain | OnUpdate::Recreate, Some(prior))
-                if !matches!(subject.role, Role::Crd | Role::Namespace) =>
+            (OnUpdate::Recreate, Some(prior))
+                if !matches!(subject.class, KindClass::Crd | KindClass::Namespace) =>
             {
                 gone.push(prior)
             }
@@ -147,9 +149,9 @@ impl Demand {
             extent,
             complete: check.complete,
             has_updates: plan.priors.iter().any(|prior| prior.standing == Standing::Replaced),
-            has_policies: plan.final_subjects().any(|subject| matches!(subject.role, Role::Binding(_))),
+            has_policies: plan.final_subjects().any(|subject| matches!(subject.class, KindClass::Binding(_))),
             has_claims: plan.final_subjects().any(|subject| {
-                subject.role == Role::Claim || workload::may_have_claim_templates(&subject.object)
+                subject.class == KindClass::Claim || workload::may_have_claim_templates(&subject.object)
             }),
             crds: crds.chain(clashing.iter().cloned()).collect(),
             parameters,
@@ -162,13 +164,13 @@ impl Demand {
 
     /// Whether another verdict depends on its being there.
     pub fn is_definition(&self, subject: &Subject) -> bool {
-        match subject.role {
-            Role::Crd => subject.address.name.as_ref().is_some_and(|name| self.crds.contains(name)),
-            Role::Namespace | Role::LimitRange | Role::Quota | Role::Binding(_) => true,
-            Role::Policy(_) => self.has_policies,
-            Role::StorageClass if self.has_claims => true,
-            Role::PriorityClass | Role::PodPrerequisite if self.complete => true,
-            Role::ApiService => false,
+        match subject.class {
+            KindClass::Crd => subject.address.name.as_ref().is_some_and(|name| self.crds.contains(name)),
+            KindClass::Namespace | KindClass::LimitRange | KindClass::Quota | KindClass::Binding(_) => true,
+            KindClass::Policy(_) => self.has_policies,
+            KindClass::StorageClass if self.has_claims => true,
+            KindClass::PriorityClass | KindClass::PodPrerequisite if self.complete => true,
+            KindClass::ApiService => false,
             _ => self.is_parameter(subject),
         }
     }
@@ -184,20 +186,24 @@ impl Demand {
             // Tools delete last, so its port is still taken while the release is applied.
             Standing::Dropped => holds_allocations,
         };
-        let wave = match subject.role {
+        let wave = match subject.class {
             // Its group would answer 503.
-            Role::ApiService => return None,
+            KindClass::ApiService => return None,
             // The objects on the cluster were mutated when they were created.
-            Role::Policy(PolicyKind::Mutating) | Role::Binding(PolicyKind::Mutating) if self.has_updates => {
+            KindClass::Policy(PolicyKind::Mutating) | KindClass::Binding(PolicyKind::Mutating)
+                if self.has_updates =>
+            {
                 Wave::Classes
             }
             // The old one would be in force beside the new, and any change to one is allowed.
-            Role::LimitRange | Role::Binding(_) if prior.standing != Standing::Stays => return None,
-            Role::LimitRange => Wave::Limits,
-            Role::Binding(_) => Wave::Bindings,
-            Role::Crd | Role::Namespace => Wave::Frame,
-            Role::StorageClass | Role::PriorityClass | Role::PodPrerequisite => Wave::Classes,
-            _ if self.is_parameter(subject) && subject.role != Role::Claim => Wave::Classes,
+            KindClass::LimitRange | KindClass::Binding(_) if prior.standing != Standing::Stays => {
+                return None;
+            }
+            KindClass::LimitRange => Wave::Limits,
+            KindClass::Binding(_) => Wave::Bindings,
+            KindClass::Crd | KindClass::Namespace => Wave::Frame,
+            KindClass::StorageClass | KindClass::PriorityClass | KindClass::PodPrerequisite => Wave::Classes,
+            _ if self.is_parameter(subject) && subject.class != KindClass::Claim => Wave::Classes,
             _ => Wave::Contents,
         };
         is_needed.then_some(wave)
@@ -211,10 +217,10 @@ impl Demand {
         }
         if !self.is_definition(subject) || subject.address.path().is_none() {
             let needs_write = frees_allocations || !subject.allocations.is_empty() || subject.is_large();
-            return match subject.role {
-                Role::ApiService => Treatment::DryRun,
+            return match subject.class {
+                KindClass::ApiService => Treatment::DryRun,
                 _ if needs_write => Treatment::DryRunThenWrite,
-                Role::Crd if is_new && !self.has_policies => Treatment::DryRunAtOnce,
+                KindClass::Crd if is_new && !self.has_policies => Treatment::DryRunAtOnce,
                 _ => Treatment::DryRun,
             };
         }
@@ -222,16 +228,22 @@ impl Demand {
             .crd
             .as_ref()
             .is_some_and(|crd| self.parameters.iter().any(|parameter| parameter.kind == crd.group_kind));
-        Treatment::Define(match subject.role {
-            Role::Crd | Role::Namespace if is_new => Wave::Frame,
-            Role::Crd | Role::Namespace if self.has_policies && !defines_parameters => Wave::UnderPolicies,
-            Role::Crd | Role::Namespace => Wave::FrameChanges,
+        Treatment::Define(match subject.class {
+            KindClass::Crd | KindClass::Namespace if is_new => Wave::Frame,
+            KindClass::Crd | KindClass::Namespace if self.has_policies && !defines_parameters => {
+                Wave::UnderPolicies
+            }
+            KindClass::Crd | KindClass::Namespace => Wave::FrameChanges,
             // The old default may have to step down first.
             _ if subject.is_default_priority() => Wave::Parameters,
-            Role::StorageClass | Role::PriorityClass | Role::PodPrerequisite if is_new => Wave::Classes,
-            Role::PodPrerequisite if self.has_policies && !self.is_parameter(subject) => Wave::UnderPolicies,
-            Role::LimitRange | Role::Policy(_) => Wave::Limits,
-            Role::Binding(_) => Wave::Bindings,
+            KindClass::StorageClass | KindClass::PriorityClass | KindClass::PodPrerequisite if is_new => {
+                Wave::Classes
+            }
+            KindClass::PodPrerequisite if self.has_policies && !self.is_parameter(subject) => {
+                Wave::UnderPolicies
+            }
+            KindClass::LimitRange | KindClass::Policy(_) => Wave::Limits,
+            KindClass::Binding(_) => Wave::Bindings,
             _ => Wave::Parameters,
         })
     }

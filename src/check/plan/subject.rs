@@ -7,19 +7,16 @@ use serde_json::{Value, json};
 
 use super::allocations::Allocation;
 use super::crd::Crd;
-use super::handling::Handling;
-use super::role::Role;
 use super::scene::Scene;
-use crate::api::{Address, Resource};
-use crate::manifest::sops::Sealing;
-use crate::manifest::{FieldPath, Object};
+use crate::manifest::{FieldPath, Object, placeholder, sops};
+use crate::model::{ApplyOptions, Document, KindClass, ObjectRef, Resource};
 
 #[derive(Debug, Clone, Hash)]
 pub(crate) struct Subject {
     pub object: Object,
-    pub address: Address,
-    pub role: Role,
-    pub handling: Handling,
+    pub address: ObjectRef,
+    pub class: KindClass,
+    pub apply: ApplyOptions,
     /// What it defines, if it is a CRD.
     pub crd: Option<Arc<Crd>>,
     pub sealing: Option<Sealing>,
@@ -39,22 +36,22 @@ impl Subject {
         object: &Object,
         resource: &Arc<Resource>,
         namespace: &str,
-        handling: Handling,
+        apply: ApplyOptions,
         crd: Option<Arc<Crd>>,
     ) -> Self {
-        let role = Role::of(&resource.group_kind());
+        let class = KindClass::of(&resource.group_kind());
         Self {
             address: resource
                 .address(object.namespace.as_deref().unwrap_or(namespace), object.name.as_deref()),
-            handling,
+            apply,
             sealing: None,
-            allocations: if role == Role::Service {
+            allocations: if class == KindClass::Service {
                 Allocation::all_in(&object.value())
             } else {
                 BTreeSet::new()
             },
             object: object.clone(),
-            role,
+            class,
             crd,
         }
     }
@@ -78,7 +75,7 @@ impl Subject {
         if !self.allocations.is_empty() {
             scene.allocations.translate(&mut value);
         }
-        if let (Role::Pod, Some(defaults)) = (self.role, &scene.pod_defaults) {
+        if let (KindClass::Pod, Some(defaults)) = (self.class, &scene.pod_defaults) {
             defaults.apply(&mut value);
         }
         Body { value, placeholders }
@@ -103,7 +100,7 @@ impl Subject {
 
     /// Whether it is the PriorityClass of Pods that name none. Only one may be.
     pub fn is_default_priority(&self) -> bool {
-        self.role == Role::PriorityClass && self.object.value()["globalDefault"] == true
+        self.class == KindClass::PriorityClass && self.object.value()["globalDefault"] == true
     }
 
     /// Above half of what etcd takes, which leaves room for defaults and annotations.
@@ -121,5 +118,29 @@ impl Subject {
                 ("", "Service") | ("networking.k8s.io", "ServiceCIDR") => name == "kubernetes",
                 _ => false,
             }
+    }
+}
+
+/// How an object comes to hold placeholders.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Sealing {
+    Encrypted,
+    InValues,
+}
+
+impl Sealing {
+    pub fn of(document: &Document) -> Option<Self> {
+        if sops::is_encrypted(document.object()?) {
+            Some(Self::Encrypted)
+        } else {
+            (!document.placeholders.is_empty()).then_some(Self::InValues)
+        }
+    }
+
+    fn use_placeholders(self, object: &mut Value) -> Vec<FieldPath> {
+        match self {
+            Self::InValues => FieldPath::of_strings(object, placeholder::is_in_plain_or_base64),
+            Self::Encrypted => sops::replace_ciphertext(object),
+        }
     }
 }

@@ -9,9 +9,11 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::claims;
-use crate::api::{Answer, Client, Effect, Fault, Method, Resource};
-use crate::check::cluster::{self, Cluster, SCRATCH_LABEL};
-use crate::check::plan::{Cached, PolicyKind};
+use crate::check::cluster;
+use crate::check::cluster::{Cluster, SCRATCH_LABEL};
+use crate::check::plan::Cached;
+use crate::model::{ApplyMethod, PolicyKind, Resource};
+use crate::testenv::{ApiError, Client, Effect, Response};
 
 /// The name of the namespace and of each object.
 const CANARY: &str = "dryrun-canary";
@@ -29,14 +31,14 @@ impl<'a> Canaries<'a> {
         Self { cluster, client: cluster.client.for_setup(), has_namespace: false, round: 0 }
     }
 
-    async fn ensure_namespace(&mut self) -> Result<(), Fault> {
+    async fn ensure_namespace(&mut self) -> Result<(), ApiError> {
         if !std::mem::replace(&mut self.has_namespace, true) {
             self.cluster.set_up_scratch_namespace(CANARY).await?;
         }
         Ok(())
     }
 
-    pub async fn await_caches(&mut self, caches: &BTreeSet<Cached>) -> Result<(), Fault> {
+    pub async fn await_caches(&mut self, caches: &BTreeSet<Cached>) -> Result<(), ApiError> {
         for cache in caches {
             self.ensure_namespace().await?;
             match cache {
@@ -51,7 +53,7 @@ impl<'a> Canaries<'a> {
 
     /// Pod Security asks the server itself about a Namespace that its cache lacks, so only a
     /// change to one that is cached proves anything. Hence two changes.
-    async fn await_namespaces(&mut self) -> Result<(), Fault> {
+    async fn await_namespaces(&mut self) -> Result<(), ApiError> {
         for _ in 0..2 {
             self.round += 1;
             let version = format!("v1.{}", self.round);
@@ -61,15 +63,15 @@ impl<'a> Canaries<'a> {
                 .await?;
             let level = format!("\"restricted:{version}\"");
             // The setup user is exempt from Pod Security.
-            self.until(&self.cluster.client, "Namespaces", &cluster::pods(), &pod(), |answer| {
-                answer.refusal_says(&level)
+            self.until(&self.cluster.client, "Namespaces", &cluster::pods(), &pod(), |response| {
+                response.refusal_says(&level)
             })
             .await?;
         }
         Ok(())
     }
 
-    async fn await_limit_ranges(&self) -> Result<(), Fault> {
+    async fn await_limit_ranges(&self) -> Result<(), ApiError> {
         // Likewise the plugin asks the server once, and from then on only its cache.
         self.try_create(&self.client, &cluster::pods(), &pod()).await?;
         let ranges = Resource::namespaced("v1", "LimitRange", "limitranges");
@@ -82,11 +84,11 @@ impl<'a> Canaries<'a> {
             )
             .await?;
         let is_defaulted =
-            |answer: &Answer| answer.json()["spec"]["containers"][0]["resources"]["limits"].is_object();
+            |response: &Response| response.json()["spec"]["containers"][0]["resources"]["limits"].is_object();
         self.until(&self.client, "LimitRanges", &cluster::pods(), &pod(), is_defaulted).await
     }
 
-    pub async fn await_quotas(&mut self) -> Result<(), Fault> {
+    pub async fn await_quotas(&mut self) -> Result<(), ApiError> {
         self.ensure_namespace().await?;
         let secrets = Resource::namespaced("v1", "Secret", "secrets");
         self.try_create(&self.client, &secrets, &json!({})).await?;
@@ -97,23 +99,23 @@ impl<'a> Canaries<'a> {
             .patch_as_controller(&quota, &json!({"status": {"hard": none, "used": none}}))
             .await?
             .expect_success()?;
-        self.until(&self.client, "ResourceQuotas", &secrets, &json!({}), |answer| {
-            answer.refusal_says("exceeded quota")
+        self.until(&self.client, "ResourceQuotas", &secrets, &json!({}), |response| {
+            response.refusal_says("exceeded quota")
         })
         .await
     }
 
-    async fn await_priority_classes(&mut self) -> Result<(), Fault> {
+    async fn await_priority_classes(&mut self) -> Result<(), ApiError> {
         self.round += 1;
         let name = format!("{CANARY}-{}", self.round);
         let classes = Resource::cluster_wide("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses");
         self.cluster.set_up(&classes, "", &name, json!({"value": 1})).await?;
         let mut pod = pod();
         pod["spec"]["priorityClassName"] = name.into();
-        self.until(&self.client, "PriorityClasses", &cluster::pods(), &pod, Answer::is_success).await
+        self.until(&self.client, "PriorityClasses", &cluster::pods(), &pod, Response::is_success).await
     }
 
-    async fn await_storage_classes(&self) -> Result<(), Fault> {
+    async fn await_storage_classes(&self) -> Result<(), ApiError> {
         let claim = |size: &str| {
             let spec = json!({"storageClassName": CANARY, "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}});
             json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": CANARY}, "spec": spec})
@@ -125,7 +127,7 @@ impl<'a> Canaries<'a> {
         let grows = || async {
             Ok(self
                 .client
-                .create(Method::ServerSide, &address, &larger, Effect::DryRun)
+                .create(ApplyMethod::ServerSide, &address, &larger, Effect::DryRun)
                 .await?
                 .is_success()
                 .then_some(()))
@@ -134,7 +136,10 @@ impl<'a> Canaries<'a> {
     }
 
     /// The server compiles new policies once a second.
-    pub async fn await_policies(&mut self, policies: &BTreeSet<(PolicyKind, String)>) -> Result<(), Fault> {
+    pub async fn await_policies(
+        &mut self,
+        policies: &BTreeSet<(PolicyKind, String)>,
+    ) -> Result<(), ApiError> {
         let mut awaited = BTreeSet::new();
         self.round += 1;
         for (kind, api_version) in policies {
@@ -146,9 +151,9 @@ impl<'a> Canaries<'a> {
             }
         }
         for kind in awaited {
-            let has_acted = |answer: &Answer| match kind {
-                PolicyKind::Validating => answer.warnings.iter().any(|warning| warning.contains(CANARY)),
-                PolicyKind::Mutating => answer.json()["data"]["round"] == *self.round.to_string(),
+            let has_acted = |response: &Response| match kind {
+                PolicyKind::Validating => response.warnings.iter().any(|warning| warning.contains(CANARY)),
+                PolicyKind::Mutating => response.json()["data"]["round"] == *self.round.to_string(),
             };
             self.until(&self.client, "admission policies", &cluster::config_maps(), &json!({}), has_acted)
                 .await?;
@@ -156,7 +161,7 @@ impl<'a> Canaries<'a> {
         Ok(())
     }
 
-    async fn store_policy(&self, kind: PolicyKind, api_version: &str) -> Result<(), Fault> {
+    async fn store_policy(&self, kind: PolicyKind, api_version: &str) -> Result<(), ApiError> {
         let (name, mut policy, mut binding) = match kind {
             PolicyKind::Validating => (
                 "Validating",
@@ -195,7 +200,7 @@ impl<'a> Canaries<'a> {
         client: &Client,
         resource: &std::sync::Arc<Resource>,
         object: &Value,
-    ) -> Result<Answer, Fault> {
+    ) -> Result<Response, ApiError> {
         let mut object = object.clone();
         object["metadata"] = json!({"name": CANARY});
         client.post(&resource.address(CANARY, None), &object, Effect::DryRun).await
@@ -207,8 +212,8 @@ impl<'a> Canaries<'a> {
         what: &str,
         resource: &std::sync::Arc<Resource>,
         object: &Value,
-        has_acted: impl Fn(&Answer) -> bool,
-    ) -> Result<(), Fault> {
+        has_acted: impl Fn(&Response) -> bool,
+    ) -> Result<(), ApiError> {
         let probe =
             || async { Ok(has_acted(&self.try_create(client, resource, object).await?).then_some(())) };
         client.poll(&format!("{what} to take effect"), probe).await

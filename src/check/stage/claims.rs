@@ -2,22 +2,23 @@
 
 use serde_json::{Value, json};
 
-use crate::api::{Address, Fault};
 use crate::check::cluster::storage_classes;
 use crate::check::judge::Scope;
-use crate::check::plan::{Role, Subject};
+use crate::check::plan::Subject;
+use crate::model::{KindClass, ObjectRef};
+use crate::testenv::ApiError;
 
 const STAND_IN: &str = "dryrun-default";
 
 /// Returns how to speak of the claim's class, if an expandable one had to be assumed.
 pub(super) async fn bind(
     scope: Scope<'_>,
-    address: &Address,
+    address: &ObjectRef,
     claim: &Value,
     successor: &Subject,
-) -> Result<Option<String>, Fault> {
+) -> Result<Option<String>, ApiError> {
     let classes: Vec<_> =
-        scope.plan.final_subjects().filter(|subject| subject.role == Role::StorageClass).collect();
+        scope.plan.final_subjects().filter(|subject| subject.class == KindClass::StorageClass).collect();
     let is_default = |class: &&&Subject| {
         class.object.value()["metadata"]["annotations"]["storageclass.kubernetes.io/is-default-class"]
             == "true"
@@ -50,9 +51,9 @@ pub(super) async fn bind(
 
 pub(super) async fn mark_bound(
     cluster: &crate::check::cluster::Cluster,
-    address: &Address,
+    address: &ObjectRef,
     spec: &Value,
-) -> Result<(), Fault> {
+) -> Result<(), ApiError> {
     let status = json!({"phase": "Bound", "accessModes": spec["accessModes"], "capacity": spec["resources"]["requests"]});
     cluster.client.patch_as_controller(address, &json!({"status": status})).await?.expect_success()
 }

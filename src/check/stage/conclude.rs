@@ -6,17 +6,16 @@ use serde_json::Value;
 
 use super::pods;
 use super::quota::{Counted, Meters, Usage};
-use crate::api::Fault;
-use crate::check::changes::{self, Change};
 use crate::check::judge::{Judge, Ruling};
-use crate::check::plan::{Allocation, OnUpdate, Role};
-use crate::finding::Rule;
-use crate::manifest::{FieldPath, Remark, items, parse_json, secret};
+use crate::check::plan::Allocation;
+use crate::manifest::{FieldPath, items, parse_json, secret};
+use crate::model::{Change, Diagnostic, KindClass, OnUpdate, Rule, SkipReason, changes};
 use crate::report::Operation;
+use crate::testenv::ApiError;
 
 #[derive(Clone, Default)]
-pub(in crate::check) struct Outcome {
-    pub remarks: Vec<Remark>,
+pub(crate) struct Outcome {
+    pub diagnostics: Vec<Diagnostic>,
     pub operation: Operation,
     /// The server was not asked.
     pub skipped: bool,
@@ -30,14 +29,17 @@ impl Outcome {
     pub(super) fn crd_rejected() -> Self {
         Self {
             skipped: true,
-            remarks: vec![Remark::new(Rule::NotChecked, "not checked, because its CRD was rejected")],
+            diagnostics: vec![Diagnostic::not_checked(
+                SkipReason::EarlierError,
+                "not checked, because its CRD was rejected",
+            )],
             ..Self::default()
         }
     }
 
     pub(super) fn crd_failed(why: &str) -> Self {
-        let remark = Remark::new(Rule::UnknownKind, format!("its CRD could not be installed: {why}"));
-        Self { remarks: vec![remark.on(FieldPath::of("kind"))], ..Self::default() }
+        let diagnostic = Diagnostic::new(Rule::UnknownKind, format!("its CRD could not be installed: {why}"));
+        Self { diagnostics: vec![diagnostic.on(FieldPath::of("kind"))], ..Self::default() }
     }
 }
 
@@ -45,9 +47,9 @@ pub(super) async fn outcome(
     judge: &Judge<'_>,
     mut ruling: Ruling,
     meters: &Meters,
-) -> Result<Outcome, Fault> {
+) -> Result<Outcome, ApiError> {
     let (scope, subject) = (judge.scope, judge.subject());
-    let is_workload = matches!(subject.role, Role::Workload(_));
+    let is_workload = matches!(subject.class, KindClass::Workload(_));
     let is_metered = meters.cover(&subject.address);
     let mut outcome = Outcome { operation: ruling.operation, ..Outcome::default() };
     ruling.add(forced_recreation(judge));
@@ -56,13 +58,13 @@ pub(super) async fn outcome(
     let wants_result = is_workload || is_metered || scope.check.keep_defaulted || judge.held.before.is_some();
     let result = match &ruling.result {
         _ if !wants_result => None,
-        Some(answer) => Some(answer.object()),
+        Some(response) => Some(response.object()),
         None if judge.held.stored => judge.as_created().await?,
         None => None,
     };
     if let Some(object) = result.as_ref().filter(|_| ruling.is_accepted()) {
         let mut trials = Vec::new();
-        if let Role::Workload(workload) = subject.role {
+        if let KindClass::Workload(workload) = subject.class {
             let controller = scope.cluster.client.acting_as(workload.controller());
             trials =
                 pods::try_all(&controller, workload, object, scope.plan.scene.pod_defaults.as_ref()).await?;
@@ -74,35 +76,40 @@ pub(super) async fn outcome(
         }
         if is_metered {
             // A LimitRange gives its defaults only to a Pod that is created.
-            let created =
-                if subject.role == Role::Pod && judge.held.stored { judge.as_created().await? } else { None };
+            let created = if subject.class == KindClass::Pod && judge.held.stored {
+                judge.as_created().await?
+            } else {
+                None
+            };
             let counted = Counted::all(scope, subject, created.as_ref().unwrap_or(object), &trials);
-            let (usage, remarks) = meters.measure(scope, counted).await?;
+            let (usage, diagnostics) = meters.measure(scope, counted).await?;
             outcome.usage = usage;
-            ruling.add(remarks);
+            ruling.add(diagnostics);
         }
     }
     if let Some(object) = result {
         present(judge, object, &mut outcome);
     }
     let allocations = &scope.plan.scene.allocations;
-    if subject.role == Role::Service && judge.held.stored && !ruling.is_accepted() {
+    if subject.class == KindClass::Service && judge.held.stored && !ruling.is_accepted() {
         // The address that the base drew differs from run to run.
         let stored = scope.cluster.client.read(&subject.address).await?.json();
         for drawn in Allocation::all_in(&stored).difference(&allocations.requested) {
             let Allocation::ClusterIp(address) = drawn else { continue };
-            for remark in &mut ruling.remarks {
-                remark.message = remark.message.replace(&address.to_string(), "<allocated>");
+            for diagnostic in &mut ruling.diagnostics {
+                diagnostic.message = diagnostic.message.replace(&address.to_string(), "<allocated>");
             }
         }
     }
-    for remark in ruling.remarks.iter_mut().filter(|_| subject.role == Role::Service) {
-        remark.message = allocations.restore_text(&remark.message);
+    for diagnostic in ruling.diagnostics.iter_mut().filter(|_| subject.class == KindClass::Service) {
+        diagnostic.message = allocations.restore_text(&diagnostic.message);
     }
-    for remark in ruling.remarks.iter_mut().filter(|remark| remark.message.contains("AdmissionPolicy")) {
-        remark.help.extend(missing_context(judge, &remark.message));
+    for diagnostic in
+        ruling.diagnostics.iter_mut().filter(|diagnostic| diagnostic.message.contains("AdmissionPolicy"))
+    {
+        diagnostic.help.extend(missing_context(judge, &diagnostic.message));
     }
-    outcome.remarks = ruling.remarks;
+    outcome.diagnostics = ruling.diagnostics;
     Ok(outcome)
 }
 
@@ -117,13 +124,14 @@ fn missing_context(judge: &Judge<'_>, denial: &str) -> Option<String> {
     })
 }
 
-fn forced_recreation(judge: &Judge<'_>) -> Option<Remark> {
+fn forced_recreation(judge: &Judge<'_>) -> Option<Diagnostic> {
     let subject = judge.subject();
     let prior = &judge.scope.plan.priors[judge.task.prior?].subject;
-    let is_news =
-        subject.handling.on_update == OnUpdate::Recreate && prior.object.value() != subject.object.value();
+    let is_news = subject.apply.on_update == OnUpdate::Recreate
+        && subject.apply.hook.is_none()
+        && prior.object.value() != subject.object.value();
     is_news.then(|| {
-        Remark::new(
+        Diagnostic::new(
             Rule::Recreated,
             "it is marked Force=true,Replace=true, so it will be deleted and created again",
         )
@@ -134,12 +142,12 @@ fn forced_recreation(judge: &Judge<'_>) -> Option<Remark> {
 fn present(judge: &Judge<'_>, mut object: Value, outcome: &mut Outcome) {
     let subject = judge.subject();
     let restore = |object: &mut Value| {
-        if subject.role == Role::Service {
+        if subject.class == KindClass::Service {
             judge.scope.plan.scene.allocations.restore(object);
         }
     };
     restore(&mut object);
-    let before = judge.held.before.as_ref().filter(|_| subject.handling.on_update != OnUpdate::Leave);
+    let before = judge.held.before.as_ref().filter(|_| subject.apply.on_update != OnUpdate::Leave);
     if let Some(mut before) = before.and_then(|json| parse_json::<Value>(json.as_bytes()).ok()) {
         restore(&mut before);
         let mut after = object.clone();
@@ -167,9 +175,9 @@ fn present(judge: &Judge<'_>, mut object: Value, outcome: &mut Outcome) {
 /// The fields that neither release sets, and whose values here say nothing of a cluster's.
 fn chosen_by_us(judge: &Judge<'_>, before: &Value, after: &Value) -> Vec<FieldPath> {
     let spec = FieldPath::of("spec");
-    let groups = match judge.subject().role {
-        Role::Claim => vec![vec![spec.key("storageClassName")]],
-        Role::Service => {
+    let groups = match judge.subject().class {
+        KindClass::Claim => vec![vec![spec.key("storageClassName")]],
+        KindClass::Service => {
             let ports = [before, after].map(|service| items(&service["spec"]["ports"]).len());
             let ports =
                 (0..ports[0].max(ports[1])).map(|index| spec.key("ports").index(index).key("nodePort"));

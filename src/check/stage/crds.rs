@@ -3,16 +3,16 @@
 use serde_json::Value;
 
 use super::stored_crd::{NEW_COLUMN, add_column, pruned, slim, store_pruned, without_webhook};
-use crate::api::{Answer, Effect, Fault, Method};
 use crate::check::cluster::{Installation, condition};
 use crate::check::judge::{Judge, Ruling, Scope};
 use crate::check::plan::{Crd, Extent, Subject};
-use crate::finding::Rule;
-use crate::manifest::{FieldPath, Remark, items};
+use crate::manifest::{FieldPath, items};
+use crate::model::{ApplyMethod, Diagnostic, Rule};
+use crate::testenv::{ApiError, Effect, Response};
 
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 
-pub(super) async fn judge_and_install(judge: &Judge<'_>, crd: &Crd) -> Result<Ruling, Fault> {
+pub(super) async fn judge_and_install(judge: &Judge<'_>, crd: &Crd) -> Result<Ruling, ApiError> {
     let (scope, subject) = (judge.scope, judge.subject());
     let replaces = judge.held.stored;
     let mut ruling = judge.rule(Effect::DryRun).await?;
@@ -32,18 +32,22 @@ pub(super) async fn judge_and_install(judge: &Judge<'_>, crd: &Crd) -> Result<Ru
         Some(pruned) => store_pruned(scope, subject, &pruned).await?,
         None => None,
     };
-    let answer = match pruned {
-        Some(answer) => answer,
+    let response = match pruned {
+        Some(response) => response,
         None => {
-            scope.cluster.client.create(Method::ServerSide, &subject.address, &body, Effect::Store).await?
+            scope
+                .cluster
+                .client
+                .create(ApplyMethod::ServerSide, &subject.address, &body, Effect::Store)
+                .await?
         }
     };
-    let mut installed = answer.is_success();
+    let mut installed = response.is_success();
     if ruling.is_accepted() {
-        judge.add_answer(answer, &mut ruling).await?;
+        judge.add_answer(response, &mut ruling).await?;
     }
     if installed && let Some(why) = await_served(scope, subject, crd, replaces.then_some(NEW_COLUMN)).await? {
-        ruling.add([Remark::new(Rule::Server, why).on(FieldPath::of("spec.names"))]);
+        ruling.add([Diagnostic::new(Rule::Server, why).on(FieldPath::of("spec.names"))]);
         installed = false;
     }
     // A CRD that lost its kind to another must not unseat the winner.
@@ -60,11 +64,11 @@ pub(super) async fn install_pruned(
     scope: Scope<'_>,
     subject: &Subject,
     body: &Value,
-) -> Result<Option<Result<Answer, String>>, Fault> {
+) -> Result<Option<Result<Response, String>>, ApiError> {
     let (Some(crd), Some(pruned)) = (&subject.crd, pruned(scope, subject, body)) else { return Ok(None) };
     let installing = async {
-        let Some(answer) = store_pruned(scope, subject, &pruned).await? else { return Ok(None) };
-        Ok(Some(await_served(scope, subject, crd, None).await?.map_or(Ok(answer), Err)))
+        let Some(response) = store_pruned(scope, subject, &pruned).await? else { return Ok(None) };
+        Ok(Some(await_served(scope, subject, crd, None).await?.map_or(Ok(response), Err)))
     };
     // A POST is validated before the server finds that the object exists.
     let client = scope.cluster.client.for_setup();
@@ -80,7 +84,7 @@ pub(super) async fn await_served(
     subject: &Subject,
     crd: &Crd,
     column: Option<&str>,
-) -> Result<Option<String>, Fault> {
+) -> Result<Option<String>, ApiError> {
     let client = &scope.cluster.client;
     let waiting_for = format!("the CRD {} to be established", crd.name);
     if scope.plan.scene.may_clash(subject) || scope.plan.scene.extent == Extent::Whole {
@@ -125,7 +129,7 @@ pub(super) async fn await_served(
 }
 
 /// Policies find their parameters through discovery, and remember a miss for 30 s.
-pub(super) async fn await_discovery(scope: Scope<'_>) -> Result<(), Fault> {
+pub(super) async fn await_discovery(scope: Scope<'_>) -> Result<(), ApiError> {
     let client = &scope.cluster.client;
     let is_served = |crd: &&Crd| {
         !crd.served.is_empty()

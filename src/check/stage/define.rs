@@ -3,13 +3,15 @@
 use serde_json::{Value, json};
 
 use super::{crds, stored_crd, write};
-use crate::api::{Effect, Fault, Method};
-use crate::check::cluster::{self, SCRATCH_LABEL};
+use crate::check::cluster;
+use crate::check::cluster::SCRATCH_LABEL;
 use crate::check::judge::{Judge, Ruling, Scope};
-use crate::check::plan::{Role, Subject};
+use crate::check::plan::Subject;
 use crate::manifest::items;
+use crate::model::{ApplyMethod, KindClass};
+use crate::testenv::{ApiError, Effect};
 
-pub(super) async fn judge_and_store(judge: &Judge<'_>) -> Result<Ruling, Fault> {
+pub(super) async fn judge_and_store(judge: &Judge<'_>) -> Result<Ruling, ApiError> {
     let (subject, cluster) = (judge.subject(), judge.scope.cluster);
     if let Some(crd) = &subject.crd {
         return crds::judge_and_install(judge, crd).await;
@@ -19,14 +21,15 @@ pub(super) async fn judge_and_store(judge: &Judge<'_>) -> Result<Ruling, Fault> 
     if can_be_stored && is_altered(subject) {
         let mut body = judge.body.value.clone();
         alter(judge.scope, subject, &mut body);
-        let answer =
-            cluster.client.create(Method::ServerSide, &subject.address, &body, Effect::Store).await?;
-        judge.add_answer(answer, &mut ruling).await?;
+        let response =
+            cluster.client.create(ApplyMethod::ServerSide, &subject.address, &body, Effect::Store).await?;
+        judge.add_answer(response, &mut ruling).await?;
     } else if can_be_stored {
         write::for_real(judge, &mut ruling).await?;
     }
     // Or each object in it would be blamed for the Namespace's own fault.
-    if subject.role == Role::Namespace && !ruling.is_accepted() && !can_be_stored && !judge.held.stored {
+    if subject.class == KindClass::Namespace && !ruling.is_accepted() && !can_be_stored && !judge.held.stored
+    {
         let name = subject.address.name.as_deref().unwrap_or_default();
         cluster.try_set_up(&cluster::namespaces(), "", name, json!({})).await?;
     }
@@ -35,16 +38,16 @@ pub(super) async fn judge_and_store(judge: &Judge<'_>) -> Result<Ruling, Fault> 
 
 /// Whether what is stored differs from what is judged.
 pub(super) fn is_altered(subject: &Subject) -> bool {
-    matches!(subject.role, Role::Crd | Role::Binding(_))
+    matches!(subject.class, KindClass::Crd | KindClass::Binding(_))
 }
 
 pub(super) fn alter(scope: Scope<'_>, subject: &Subject, body: &mut Value) {
-    match subject.role {
-        Role::Crd => {
+    match subject.class {
+        KindClass::Crd => {
             stored_crd::without_webhook(body);
             stored_crd::slim(scope, body);
         }
-        Role::Binding(_) => drop(spare_scratch_namespaces(body)),
+        KindClass::Binding(_) => drop(spare_scratch_namespaces(body)),
         _ => {}
     }
 }

@@ -20,16 +20,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 
-pub(super) use conclude::Outcome;
+pub(super) use self::conclude::Outcome;
 
 use self::caches::Canaries;
 use self::quota::Meters;
-use super::cluster::{self, Installation};
-use super::fingerprint;
+use super::cluster::Installation;
 use super::judge::{Judge, Ruling, Scope};
 use super::plan::{Cached, Extent, Fate, Task, Treatment, Wave};
-use crate::api::{Effect, Fault, Readiness};
+use super::{cluster, fingerprint};
 use crate::progress::Event;
+use crate::testenv::{ApiError, Effect, Readiness};
 
 /// What is known of a server that a plan has been through. It holds for any plan with the same fingerprint.
 #[derive(Default)]
@@ -42,7 +42,7 @@ pub(super) struct Memory {
 type Outcomes = Vec<(usize, Outcome)>;
 
 /// Returns an outcome for each judged document, by its index.
-pub(super) async fn run(scope: Scope<'_>, known: &mut Memory) -> Result<HashMap<usize, Outcome>, Fault> {
+pub(super) async fn run(scope: Scope<'_>, known: &mut Memory) -> Result<HashMap<usize, Outcome>, ApiError> {
     let keys: HashMap<_, _> = scope.plan.tasks().map(|(index, task)| (index, fingerprint(task))).collect();
     let open: Vec<_> = scope
         .plan
@@ -86,7 +86,7 @@ struct Stages<'a> {
 
 impl<'a> Stages<'a> {
     /// Stores all that other verdicts depend on, and judges the release's part of it.
-    async fn set_scene(&self, outcomes: &mut Outcomes) -> Result<Meters, Fault> {
+    async fn set_scene(&self, outcomes: &mut Outcomes) -> Result<Meters, ApiError> {
         let Scope { plan, cluster, .. } = self.scope;
         let scene = &plan.scene;
         let mut rulings = Vec::new();
@@ -139,7 +139,7 @@ impl<'a> Stages<'a> {
         &self,
         wave: Wave,
         canaries: &mut Canaries<'_>,
-    ) -> Result<Vec<(usize, Option<Ruling>)>, Fault> {
+    ) -> Result<Vec<(usize, Option<Ruling>)>, ApiError> {
         let Scope { plan, cluster, .. } = self.scope;
         priors::store(self.scope, wave).await?;
         let may_clash = |index: &usize| {
@@ -164,7 +164,7 @@ impl<'a> Stages<'a> {
         Ok(rulings)
     }
 
-    async fn stand_in_namespaces(&self) -> Result<(), Fault> {
+    async fn stand_in_namespaces(&self) -> Result<(), ApiError> {
         let names: Vec<_> = self.scope.plan.scene.stand_ins.iter().collect();
         let namespaces = cluster::namespaces();
         // One with an illegal name is refused, and so are its objects, for that reason.
@@ -177,7 +177,7 @@ impl<'a> Stages<'a> {
         index: usize,
         ruling: Option<Ruling>,
         meters: &Meters,
-    ) -> Result<Outcome, Fault> {
+    ) -> Result<Outcome, ApiError> {
         let Some(mut ruling) = ruling else { return Ok(self.without_crd(index).unwrap_or_default()) };
         let judge = Judge::new(self.scope, self.task(index));
         let missed_policies = !self.scope.plan.scene.policies.is_empty()
@@ -188,7 +188,7 @@ impl<'a> Stages<'a> {
         self.conclude(&judge, ruling, meters).await
     }
 
-    async fn judge_the_rest(&self, meters: &Meters) -> Result<Outcomes, Fault> {
+    async fn judge_the_rest(&self, meters: &Meters) -> Result<Outcomes, ApiError> {
         let mut outcomes = self
             .dry_run(|treatment| matches!(treatment, Treatment::DryRun | Treatment::CreateOnly), meters)
             .await?;
@@ -199,11 +199,11 @@ impl<'a> Stages<'a> {
         Ok(outcomes)
     }
 
-    async fn dry_run(&self, wanted: fn(Treatment) -> bool, meters: &Meters) -> Result<Outcomes, Fault> {
+    async fn dry_run(&self, wanted: fn(Treatment) -> bool, meters: &Meters) -> Result<Outcomes, ApiError> {
         self.scope.cluster.each(self.select(wanted), |index| self.judge(index, meters)).await
     }
 
-    async fn judge(&self, index: usize, meters: &Meters) -> Result<Outcome, Fault> {
+    async fn judge(&self, index: usize, meters: &Meters) -> Result<Outcome, ApiError> {
         if let Some(outcome) = self.without_crd(index) {
             return Ok(outcome);
         }
@@ -217,7 +217,12 @@ impl<'a> Stages<'a> {
         self.conclude(&judge, ruling, meters).await
     }
 
-    async fn conclude(&self, judge: &Judge<'_>, ruling: Ruling, meters: &Meters) -> Result<Outcome, Fault> {
+    async fn conclude(
+        &self,
+        judge: &Judge<'_>,
+        ruling: Ruling,
+        meters: &Meters,
+    ) -> Result<Outcome, ApiError> {
         let outcome = conclude::outcome(judge, ruling, meters).await?;
         let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
         self.scope.check.server.progress.send(Event::Checking { done, total: self.open.len() });

@@ -2,18 +2,17 @@
 
 use serde_json::Value;
 
-use crate::api::{Address, Answer, Client, Effect, Fault, Resource};
 use crate::check::cluster;
 use crate::check::judge::{Ruling, hints, problem};
 use crate::check::plan::PodDefaults;
-use crate::finding::Rule;
-use crate::rules::workload::{self, Made, Workload};
+use crate::model::{DerivedObject, ObjectRef, Resource, Rule, Workload, workload};
+use crate::testenv::{ApiError, Client, Effect, Response};
 
 /// One Pod or claim, and the server's answer to it.
 pub(super) struct Trial {
-    pub made: Made,
-    pub address: Address,
-    pub answer: Answer,
+    pub made: DerivedObject,
+    pub address: ObjectRef,
+    pub response: Response,
 }
 
 /// `object` is the workload as the server returned it.
@@ -22,7 +21,7 @@ pub(super) async fn try_all(
     workload: Workload,
     object: &Value,
     defaults: Option<&PodDefaults>,
-) -> Result<Vec<Trial>, Fault> {
+) -> Result<Vec<Trial>, ApiError> {
     let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
     let claims = workload.claims(object).into_iter().map(|claim| (cluster::claims(), claim));
     let mut pod = workload.pod(object);
@@ -30,8 +29,8 @@ pub(super) async fn try_all(
     let mut trials = Vec::new();
     for (resource, made) in [(cluster::pods(), pod)].into_iter().chain(claims) {
         let address = resource.address(namespace, None);
-        let answer = client.post(&address, &made.object, Effect::DryRun).await?;
-        trials.push(Trial { made, address, answer });
+        let response = client.post(&address, &made.object, Effect::DryRun).await?;
+        trials.push(Trial { made, address, response });
     }
     Ok(trials)
 }
@@ -41,8 +40,8 @@ pub(super) async fn try_go_between(
     client: &Client,
     workload: Workload,
     object: &Value,
-) -> Result<Option<Trial>, Fault> {
-    let Some((made, creator)) = workload.go_between(object) else { return Ok(None) };
+) -> Result<Option<Trial>, ApiError> {
+    let Some((made, creator)) = workload.intermediate_owner(object) else { return Ok(None) };
     let text = |pointer: &str| made.object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let resource = Resource::namespaced(
         text("/apiVersion"),
@@ -50,36 +49,38 @@ pub(super) async fn try_go_between(
         &format!("{}s", text("/kind").to_lowercase()),
     );
     let address = resource.address(text("/metadata/namespace"), None);
-    let mut answer = client.acting_as(creator).post(&address, &made.object, Effect::DryRun).await?;
-    answer.warnings.retain(|warning| warning.contains("AdmissionPolicy"));
-    Ok(Some(Trial { made, address, answer }))
+    let mut response = client.acting_as(creator).post(&address, &made.object, Effect::DryRun).await?;
+    response.warnings.retain(|warning| warning.contains("AdmissionPolicy"));
+    Ok(Some(Trial { made, address, response }))
 }
 
 /// Adds what the workload's own check did not already say.
 pub(super) fn report(trials: &[Trial], replicas: u64, ruling: &mut Ruling) {
-    for Trial { made, address, answer } in trials {
-        let problems = answer
+    for Trial { made, address, response } in trials {
+        let problems = response
             .refusal()
-            .filter(|_| !answer.is_already_exists())
+            .filter(|_| !response.is_already_exists())
             .map(|refusal| problem::parse(&refusal, &made.object));
         for problem in problems.unwrap_or_default() {
             if problem.message.contains("violates PodSecurity") {
                 let violations =
                     |message: &str| message.split_once(" PodSecurity ").map(|(_, rest)| rest.to_owned());
-                ruling.remarks.retain(|remark| violations(&remark.message) != violations(&problem.message));
+                ruling
+                    .diagnostics
+                    .retain(|diagnostic| violations(&diagnostic.message) != violations(&problem.message));
             }
-            let mut remark = hints::remark(&problem, Rule::Pod, &made.object).beneath(&made.template);
-            remark.message = format!(
+            let mut diagnostic = hints::diagnostic(&problem, Rule::Pod, &made.object).beneath(&made.template);
+            diagnostic.message = format!(
                 "its {}s would be refused: {}",
                 address.resource.kind,
-                without_random_name(&remark.message)
+                without_random_name(&diagnostic.message)
             );
-            ruling.add([workload::for_replicas(remark, replicas)]);
+            ruling.add([workload::for_replicas(diagnostic, replicas)]);
         }
-        for warning in &answer.warnings {
+        for warning in &response.warnings {
             // The workload's own warning has the same words after a longer path.
             let words = warning.split_once(": ").map_or(warning.as_str(), |(_, words)| words);
-            if !ruling.remarks.iter().any(|remark| remark.message.ends_with(words))
+            if !ruling.diagnostics.iter().any(|diagnostic| diagnostic.message.ends_with(words))
                 && !warning.starts_with("metadata.name")
                 && !warning.starts_with("metadata.generateName")
             {

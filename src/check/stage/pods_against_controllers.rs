@@ -6,10 +6,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::pods;
-use crate::api::{Client, Effect, Method, Resource};
+use crate::check::sandbox::{ControlPlane, ControlPlaneOptions};
 use crate::manifest::{FieldPath, GroupKind, items};
-use crate::rules::workload::Workload;
-use crate::{ControlPlane, ControlPlaneOptions};
+use crate::model::{ApplyMethod, Resource, Workload};
+use crate::testenv::{Client, Effect};
 
 const CONTROLLERS: &str =
     "--controllers=deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob";
@@ -90,7 +90,7 @@ async fn derived_pods_equal_the_controllers_own() {
             .address("default", Some(name));
         let object =
             json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec});
-        let stored = client.create(Method::ServerSide, &address, &object, Effect::Store).await.unwrap();
+        let stored = client.create(ApplyMethod::ServerSide, &address, &object, Effect::Store).await.unwrap();
         let workload = Workload::of(&GroupKind::of(api_version, kind)).unwrap();
         if workload == Workload::CronJob {
             // It has missed a run, so it does not wait for the next minute.
@@ -101,10 +101,10 @@ async fn derived_pods_equal_the_controllers_own() {
                 .unwrap();
         }
         for trial in pods::try_all(&client, workload, &stored.object(), None).await.unwrap() {
-            trial.answer.expect_success().unwrap();
+            trial.response.expect_success().unwrap();
             derived.push((
                 format!("{}?labelSelector=app%3D{name}", trial.address.resource.path()),
-                trial.answer.object(),
+                trial.response.object(),
             ));
         }
     }

@@ -5,12 +5,14 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::{claims, crds, define, write};
-use crate::api::{Answer, Effect, Fault, Method};
-use crate::check::cluster::{self, Held, Installation};
+use crate::check::cluster;
+use crate::check::cluster::{Held, Installation};
 use crate::check::judge::Scope;
-use crate::check::plan::{Prior, Role, Subject, Wave};
+use crate::check::plan::{Prior, Subject, Wave};
+use crate::model::{ApplyMethod, KindClass};
+use crate::testenv::{ApiError, Effect, Response};
 
-pub(super) async fn store(scope: Scope<'_>, wave: Wave) -> Result<(), Fault> {
+pub(super) async fn store(scope: Scope<'_>, wave: Wave) -> Result<(), ApiError> {
     let priors = &scope.plan.priors;
     let indices: Vec<_> = (0..priors.len()).filter(|&index| priors[index].wave == Some(wave)).collect();
     if indices.is_empty() {
@@ -31,7 +33,7 @@ pub(super) async fn store(scope: Scope<'_>, wave: Wave) -> Result<(), Fault> {
 }
 
 /// A diff needs the server's version even of a prior object that is not stored.
-pub(super) async fn preview_unstored(scope: Scope<'_>) -> Result<(), Fault> {
+pub(super) async fn preview_unstored(scope: Scope<'_>) -> Result<(), ApiError> {
     let priors = &scope.plan.priors;
     let unstored =
         successors(scope).into_keys().filter(|&index| scope.check.diff && priors[index].wave.is_none());
@@ -47,18 +49,18 @@ fn successors(scope: Scope<'_>) -> HashMap<usize, &Subject> {
     scope.plan.tasks().filter_map(|(_, task)| Some((task.prior?, &task.subject))).collect()
 }
 
-async fn as_written(scope: Scope<'_>, subject: &Subject) -> Result<Option<std::sync::Arc<str>>, Fault> {
+async fn as_written(scope: Scope<'_>, subject: &Subject) -> Result<Option<std::sync::Arc<str>>, ApiError> {
     let body = subject.held_body(&scope.plan.scene);
-    let answer = scope
+    let response = scope
         .cluster
         .client
         .for_setup()
-        .create(Method::ServerSide, &subject.address, &body, Effect::DryRun)
+        .create(ApplyMethod::ServerSide, &subject.address, &body, Effect::DryRun)
         .await?;
-    Ok(answer.is_success().then(|| answer.object().to_string().into()))
+    Ok(response.is_success().then(|| response.object().to_string().into()))
 }
 
-async fn store_one(scope: Scope<'_>, index: usize, successor: Option<&Subject>) -> Result<(), Fault> {
+async fn store_one(scope: Scope<'_>, index: usize, successor: Option<&Subject>) -> Result<(), ApiError> {
     let Prior { subject, source, .. } = &scope.plan.priors[index];
     let wants_diff = scope.check.diff && successor.is_some();
     let mut held = Held::default();
@@ -84,21 +86,21 @@ async fn store_one(scope: Scope<'_>, index: usize, successor: Option<&Subject>) 
                     &id,
                     if subject.object.holds_secrets { "the server refused it" } else { why },
                 ));
-            if subject.role == Role::Namespace {
+            if subject.class == KindClass::Namespace {
                 scope.cluster.try_set_up(&cluster::namespaces(), "", &id.name, serde_json::json!({})).await?;
             }
         }
         _ => held.stored = true,
     }
-    if let (Some(successor), Ok(answer)) = (successor, stored) {
-        if subject.role == Role::Claim {
-            held.assumed_class = claims::bind(scope, &subject.address, &answer.json(), successor).await?;
+    if let (Some(successor), Ok(response)) = (successor, stored) {
+        if subject.class == KindClass::Claim {
+            held.assumed_class = claims::bind(scope, &subject.address, &response.json(), successor).await?;
         }
         if wants_diff && held.before.is_none() {
             // Read at the new version where it is served, so that the move itself shows no change.
             let mut stored = scope.cluster.client.read(&successor.address).await?;
             if !stored.is_success() {
-                stored = answer;
+                stored = response;
             }
             held.before = Some(stored.object().to_string().into());
         }
@@ -113,14 +115,14 @@ async fn store_whole(
     subject: &Subject,
     body: &Value,
     successor: Option<&Subject>,
-) -> Result<Result<Answer, String>, Fault> {
-    let answer = create(scope, subject, body, successor).await?;
-    let failure = match (answer.refusal(), &subject.crd) {
+) -> Result<Result<Response, String>, ApiError> {
+    let response = create(scope, subject, body, successor).await?;
+    let failure = match (response.refusal(), &subject.crd) {
         (Some(refusal), _) => Some(refusal.message),
         (None, Some(crd)) => crds::await_served(scope, subject, crd, None).await?,
         (None, None) => None,
     };
-    Ok(failure.map_or(Ok(answer), Err))
+    Ok(failure.map_or(Ok(response), Err))
 }
 
 /// An update is only true over an object that the same tool stored.
@@ -129,27 +131,27 @@ async fn create(
     subject: &Subject,
     body: &Value,
     successor: Option<&Subject>,
-) -> Result<Answer, Fault> {
+) -> Result<Response, ApiError> {
     let client = scope.cluster.client.for_setup();
     let address = &subject.address;
-    let method = if successor.is_some() { subject.handling.method } else { Method::ServerSide };
+    let method = if successor.is_some() { subject.apply.method } else { ApplyMethod::ServerSide };
     if method.posts(address) {
         scope.cluster.prepare_for_post(&address.resource.group_kind()).await?;
     }
-    let answer =
+    let response =
         write::sparing_allocations(scope, subject, || client.create(method, address, body, Effect::Store))
             .await?;
-    if answer.is_success() {
-        return Ok(answer);
+    if response.is_success() {
+        return Ok(response);
     }
     // The cluster evidently has it, so some tool stored it: try the other kind.
     match (method, successor) {
-        (Method::ServerSide, Some(_)) => Ok(answer),
-        (Method::ServerSide, None) => {
+        (ApplyMethod::ServerSide, Some(_)) => Ok(response),
+        (ApplyMethod::ServerSide, None) => {
             scope.cluster.prepare_for_post(&address.resource.group_kind()).await?;
-            let posted = client.create(Method::Helm3, address, body, Effect::Store).await?;
-            Ok(if posted.is_success() { posted } else { answer })
+            let posted = client.create(ApplyMethod::Helm3, address, body, Effect::Store).await?;
+            Ok(if posted.is_success() { posted } else { response })
         }
-        _ => client.create(Method::ServerSide, address, body, Effect::Store).await,
+        _ => client.create(ApplyMethod::ServerSide, address, body, Effect::Store).await,
     }
 }

@@ -9,15 +9,15 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::caches::Canaries;
-use super::pods::{self, Trial};
-use crate::api::{Address, Effect, Fault};
-use crate::check::cluster::{self, Installation};
+use super::pods;
+use super::pods::Trial;
+use crate::check::cluster;
+use crate::check::cluster::Installation;
 use crate::check::judge::Scope;
-use crate::check::plan::{Extent, Role, Standing, Subject};
-use crate::check::quantity::Quantity;
-use crate::finding::Rule;
-use crate::manifest::{FieldPath, GroupKind, Remark, items, text};
-use crate::rules::workload::{self, Workload};
+use crate::check::plan::{Extent, Standing, Subject};
+use crate::manifest::{FieldPath, GroupKind, Quantity, items, text};
+use crate::model::{Diagnostic, KindClass, ObjectRef, Rule, SkipReason, Workload, workload};
+use crate::testenv::{ApiError, Effect};
 
 const ACCOUNT_FIELDS: [&str; 2] = ["spec.serviceAccountName", "spec.serviceAccount"];
 
@@ -27,7 +27,7 @@ pub(super) type Amounts = BTreeMap<String, Quantity>;
 pub(super) struct Meters {
     pub meters: Vec<Meter>,
     /// What the objects that the release leaves alone take.
-    pub setting: Vec<Usage>,
+    pub existing: Vec<Usage>,
 }
 
 pub(super) struct Meter {
@@ -48,7 +48,7 @@ pub(in crate::check) struct Usage {
 
 /// An object to be counted.
 pub(super) struct Counted<'a> {
-    address: &'a Address,
+    address: &'a ObjectRef,
     object: Value,
     times: u64,
     /// The field that says how many times.
@@ -61,8 +61,8 @@ pub(super) struct Counted<'a> {
 impl<'a> Counted<'a> {
     /// The object itself, and what its controller would make of it.
     pub fn all(scope: Scope<'_>, subject: &'a Subject, object: &Value, trials: &'a [Trial]) -> Vec<Self> {
-        let replicas = match subject.role {
-            Role::Workload(workload) => workload.replicas(object),
+        let replicas = match subject.class {
+            KindClass::Workload(workload) => workload.replicas(object),
             _ => 0,
         };
         // A StatefulSet's claims may be supplied as objects of their own, and count as such.
@@ -87,19 +87,19 @@ impl<'a> Counted<'a> {
                 })
                 .count() as u64
         };
-        let count = FieldPath::of(match subject.role {
-            Role::Workload(Workload::Job) => "spec.parallelism",
-            Role::Workload(Workload::CronJob) => "spec.jobTemplate.spec.parallelism",
+        let count = FieldPath::of(match subject.class {
+            KindClass::Workload(Workload::Job) => "spec.parallelism",
+            KindClass::Workload(Workload::CronJob) => "spec.jobTemplate.spec.parallelism",
             _ => "spec.replicas",
         });
-        let made = trials.iter().filter(|_| replicas > 0).map(|Trial { made, address, answer }| Self {
+        let made = trials.iter().filter(|_| replicas > 0).map(|Trial { made, address, response }| Self {
             address,
             // The server's version has the defaults of any LimitRange.
-            object: if answer.is_success() { answer.object() } else { made.object.clone() },
+            object: if response.is_success() { response.object() } else { made.object.clone() },
             times: replicas - supplied(&made.object),
             count: count.clone(),
             template: made.template.clone(),
-            is_refused: !answer.is_success(),
+            is_refused: !response.is_success(),
         });
         made.chain([Self {
             address: &subject.address,
@@ -114,12 +114,12 @@ impl<'a> Counted<'a> {
 }
 
 impl Meters {
-    pub async fn set_up(scope: Scope<'_>, canaries: &mut Canaries<'_>) -> Result<Self, Fault> {
+    pub async fn set_up(scope: Scope<'_>, canaries: &mut Canaries<'_>) -> Result<Self, ApiError> {
         let mut meters = Vec::new();
         let quotas = scope
             .plan
             .final_subjects()
-            .filter(|subject| subject.role == Role::Quota && subject.address.path().is_some());
+            .filter(|subject| subject.class == KindClass::Quota && subject.address.path().is_some());
         for subject in quotas.collect::<Vec<_>>() {
             let stored = scope.cluster.client.read(&subject.address).await?.json();
             let Some(hard) =
@@ -152,14 +152,14 @@ impl Meters {
         if !meters.is_empty() {
             canaries.await_quotas().await?;
         }
-        Ok(Self { meters, setting: Vec::new() })
+        Ok(Self { meters, existing: Vec::new() })
     }
 
-    pub fn cover(&self, address: &Address) -> bool {
+    pub fn cover(&self, address: &ObjectRef) -> bool {
         self.meters.iter().any(|meter| address.namespace.as_ref() == Some(&meter.namespace))
     }
 
-    pub async fn measure_setting(&mut self, scope: Scope<'_>) -> Result<(), Fault> {
+    pub async fn measure_setting(&mut self, scope: Scope<'_>) -> Result<(), ApiError> {
         // Every namespace has the ConfigMap kube-root-ca.crt and the ServiceAccount default.
         for (meter, resource) in (0..self.meters.len()).flat_map(|meter| {
             ["configmaps", "count/configmaps", "count/serviceaccounts"].map(|resource| (meter, resource))
@@ -172,7 +172,7 @@ impl Meters {
                     && address.namespace.as_ref() == Some(&self.meters[meter].namespace)
             };
             if !scope.plan.final_subjects().any(is_supplied) {
-                self.setting.push(Usage {
+                self.existing.push(Usage {
                     meter,
                     amounts: [(resource.to_owned(), Quantity::count(1))].into(),
                     path: FieldPath::default(),
@@ -186,11 +186,11 @@ impl Meters {
         let indices = (0..priors.len()).filter(counts).collect();
         let usages =
             scope.cluster.each(indices, |index| self.measure_held(scope, &priors[index].subject)).await?;
-        self.setting.extend(usages.into_iter().flat_map(|(_, usage)| usage));
+        self.existing.extend(usages.into_iter().flat_map(|(_, usage)| usage));
         Ok(())
     }
 
-    async fn measure_held(&self, scope: Scope<'_>, subject: &Subject) -> Result<Vec<Usage>, Fault> {
+    async fn measure_held(&self, scope: Scope<'_>, subject: &Subject) -> Result<Vec<Usage>, ApiError> {
         let client = scope.cluster.client.for_setup();
         let mut object = subject.held_body(&scope.plan.scene);
         let is_installed = matches!(
@@ -202,17 +202,17 @@ impl Meters {
             items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["controller"] == true);
         let is_finished = matches!(object["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
             || !object["status"]["completionTime"].is_null();
-        if subject.role.runs_pods() && (is_controlled || is_finished) {
+        if subject.class.runs_pods() && (is_controlled || is_finished) {
             return Ok(Vec::new());
         }
         if is_installed {
             scope.cluster.prepare_for_post(&subject.address.resource.group_kind()).await?;
         }
-        let answer = client.post(&subject.address, &object, Effect::DryRun).await?;
+        let response = client.post(&subject.address, &object, Effect::DryRun).await?;
         let mut trials = Vec::new();
-        if answer.is_success() && subject.role.runs_pods() {
-            object = answer.object();
-            if let Role::Workload(workload) = subject.role {
+        if response.is_success() && subject.class.runs_pods() {
+            object = response.object();
+            if let KindClass::Workload(workload) = subject.class {
                 // Its Pods run, whether or not their account was supplied.
                 for field in ACCOUNT_FIELDS {
                     workload.template().join(&FieldPath::of(field)).remove(&mut object);
@@ -229,9 +229,9 @@ impl Meters {
         &self,
         scope: Scope<'_>,
         objects: Vec<Counted<'_>>,
-    ) -> Result<(Vec<Usage>, Vec<Remark>), Fault> {
+    ) -> Result<(Vec<Usage>, Vec<Diagnostic>), ApiError> {
         let client = scope.cluster.client.for_setup();
-        let (mut usages, mut remarks) = (Vec::new(), Vec::new());
+        let (mut usages, mut diagnostics) = (Vec::new(), Vec::new());
         for Counted { address, mut object, times, count, template, is_refused } in objects {
             make_portable(&mut object);
             scope.cluster.prepare_for_post(&address.resource.group_kind()).await?;
@@ -240,26 +240,26 @@ impl Meters {
                     continue;
                 }
                 object["metadata"]["namespace"] = meter.scratch.as_str().into();
-                let answer = client
+                let response = client
                     .post(&address.resource.address(&meter.scratch, None), &object, Effect::DryRun)
                     .await?;
-                let message = answer.refusal().unwrap_or_default().message;
+                let message = response.refusal().unwrap_or_default().message;
                 if let Some(amounts) = requested(&message, times) {
                     let path = if times > 1 { count.clone() } else { template.clone() };
                     usages.push(Usage { meter: index, amounts, path });
-                } else if !is_refused && !answer.is_success() && !answer.is_already_exists() {
-                    remarks.push(match message.find("failed quota: ") {
-                        Some(at) => Remark::new(Rule::Quota, &message[at..])
+                } else if !is_refused && !response.is_success() && !response.is_already_exists() {
+                    diagnostics.push(match message.find("failed quota: ") {
+                        Some(at) => Diagnostic::new(Rule::Quota, &message[at..])
                             .on(template.join(&FieldPath::of("spec.containers"))),
-                        None => Remark::new(
-                            Rule::NotChecked,
+                        None => Diagnostic::not_checked(
+                            SkipReason::EarlierError,
                             format!("the server would not say what it takes of the quota {}", meter.name),
                         ),
                     });
                 }
             }
         }
-        Ok((usages, remarks))
+        Ok((usages, diagnostics))
     }
 }
 
@@ -277,11 +277,11 @@ fn requested(message: &str, times: u64) -> Option<Amounts> {
 /// Takes off what ties an object to its own namespace or to its stored self.
 fn make_portable(object: &mut Value) {
     let mut ties = ["metadata.uid", "metadata.resourceVersion"].map(FieldPath::of).to_vec();
-    let role = Role::of(&GroupKind::of(text(&object["apiVersion"]), text(&object["kind"])));
-    if role == Role::Pod {
+    let class = KindClass::of(&GroupKind::of(text(&object["apiVersion"]), text(&object["kind"])));
+    if class == KindClass::Pod {
         ties.extend(ACCOUNT_FIELDS.map(FieldPath::of));
     }
-    if role == Role::Service {
+    if class == KindClass::Service {
         ties.extend(["spec.clusterIP", "spec.clusterIPs", "spec.healthCheckNodePort"].map(FieldPath::of));
         // Without automatic node ports only the numbered ones count, so the copy gets as many automatic ones.
         let spec = &mut object["spec"];

@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::pruning;
-use crate::api::{Answer, Effect, Fault, Method};
 use crate::check::judge::Scope;
 use crate::check::plan::{Extent, Subject};
 use crate::manifest::FieldPath;
+use crate::model::ApplyMethod;
+use crate::testenv::{ApiError, Effect, Response};
 
 /// A column that only the release's version of a CRD has. The server builds its tables and its
 /// validators together, so once the column shows, the old schema is gone.
@@ -47,10 +48,10 @@ pub(super) async fn store_pruned(
     scope: Scope<'_>,
     subject: &Subject,
     pruned: &Value,
-) -> Result<Option<Answer>, Fault> {
+) -> Result<Option<Response>, ApiError> {
     let client = scope.cluster.client.for_setup();
-    let answer = client.create(Method::ServerSide, &subject.address, pruned, Effect::Store).await?;
-    Ok(answer.is_success().then_some(answer))
+    let response = client.create(ApplyMethod::ServerSide, &subject.address, pruned, Effect::Store).await?;
+    Ok(response.is_success().then_some(response))
 }
 
 fn versions(crd: &mut Value) -> impl Iterator<Item = &mut Value> {

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use super::conclude::Outcome;
 use super::quota::{Amounts, Meter, Meters, Usage};
-use crate::check::plan::{OnUpdate, Plan, Task};
-use crate::finding::Rule;
-use crate::manifest::Remark;
+use crate::check::plan::{Plan, Task};
+use crate::model::{Diagnostic, Rule};
 
 /// The order in which objects take their share.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,9 +19,7 @@ enum Turn {
 impl Turn {
     fn of(task: &Task) -> Self {
         match task.prior {
-            _ if task.subject.role.runs_pods() && task.subject.handling.on_update == OnUpdate::RunAgain => {
-                Self::Hook
-            }
+            _ if task.subject.class.runs_pods() && task.subject.apply.hook.is_some() => Self::Hook,
             Some(_) => Self::Existing,
             None => Self::New,
         }
@@ -36,12 +33,12 @@ impl Meters {
         let mut order: Vec<_> = tasks.map(|(index, task)| (Turn::of(task), index)).collect();
         order.sort();
         for (number, meter) in self.meters.iter().enumerate() {
-            let mut used = sum(&self.setting, number);
+            let mut used = sum(&self.existing, number);
             let lasting = order
                 .iter()
                 .filter(|(turn, _)| *turn != Turn::Hook)
                 .flat_map(|(_, index)| &outcomes[index].usage);
-            let lasting = sum(lasting.chain(&self.setting), number);
+            let lasting = sum(lasting.chain(&self.existing), number);
             for (turn, index) in &order {
                 let Some(outcome) = outcomes.get_mut(index) else { continue };
                 let wanted = sum(&outcome.usage, number);
@@ -59,7 +56,7 @@ impl Meters {
                             if *turn == Turn::Hook { &add(lasting.clone(), &wanted) } else { &lasting };
                         let help = (*turn == Turn::Existing)
                             .then_some("what already runs is left alone, but it could not be created again");
-                        outcome.remarks.push(
+                        outcome.diagnostics.push(
                             meter.exceeded(&over, &wanted, total).on(usage.path.clone()).with_help(help),
                         );
                     }
@@ -72,7 +69,7 @@ impl Meters {
 }
 
 impl Meter {
-    fn exceeded(&self, resources: &[&String], wanted: &Amounts, total: &Amounts) -> Remark {
+    fn exceeded(&self, resources: &[&String], wanted: &Amounts, total: &Amounts) -> Diagnostic {
         let [wanted, total, hard] = [wanted, total, &self.hard].map(|amounts| {
             resources
                 .iter()
@@ -81,7 +78,7 @@ impl Meter {
                 .join(",")
         });
         let name = &self.name;
-        Remark::new(
+        Diagnostic::new(
             Rule::Quota,
             format!(
                 "exceeded quota: {name}, requested: {wanted}, total in the namespace: {total}, limited: {hard}"

@@ -1,0 +1,140 @@
+//! One document of the input, with what its source knows about it.
+
+use std::sync::Arc;
+
+use super::apply_options::ApplyOptions;
+use super::deploy_unit::DeployUnit;
+use super::diagnostic::Diagnostic;
+use super::rendered::{Applier, Rendered, Written};
+use super::skip_reason::SkipReason;
+use crate::manifest::{
+    Content, FieldPath, Object, ParsedDocument, Redactor, SourceFile, locate_in_template, placeholder,
+};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Document {
+    /// If a renderer made it, its `file` has the name of the source file and no text.
+    pub parsed: ParsedDocument,
+    /// The Helm template that rendered it.
+    pub template: Option<String>,
+    /// What reading and rendering it had to say.
+    pub diagnostics: Vec<Diagnostic>,
+    pub apply: ApplyOptions,
+    /// Why the server is not asked about it.
+    pub skip: Option<Skip>,
+    /// The fields into which a renderer put a placeholder, or something that it computed from one.
+    pub placeholders: Vec<Placeholder>,
+    pub(super) rendered: Option<Box<Rendered>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Skip {
+    pub reason: SkipReason,
+    /// Completes "skipped 2 documents: …".
+    pub explanation: String,
+}
+
+/// A field whose real value cannot be known here.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Placeholder {
+    pub path: FieldPath,
+    pub reason: SkipReason,
+    pub value_type: ValueType,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum ValueType {
+    /// The real value has the placeholder's type, as SOPS records it.
+    Same,
+    /// A template or a substitution may give the real value any type.
+    Unknown,
+}
+
+impl Document {
+    pub fn object(&self) -> Option<&Object> {
+        self.parsed.object()
+    }
+
+    /// The name of its file in reports.
+    pub fn file(&self) -> &str {
+        &self.parsed.file.name
+    }
+
+    pub fn line(&self) -> usize {
+        let location = match self.rendered.as_ref().map(|rendered| &rendered.written) {
+            None => return self.parsed.line(),
+            Some(Written::As(written)) => return written.line(),
+            Some(Written::InFile) => None,
+            Some(Written::Elsewhere { line, .. }) => return *line,
+            Some(Written::InTemplate(template)) => self.object().and_then(|object| {
+                locate_in_template(template, object, &serde_json::Value::Null, &FieldPath::default())
+            }),
+        };
+        location.and_then(|location| location.position).map_or(1, |position| position.line)
+    }
+
+    pub fn rendered_from(mut self, file: &str, rendered: Rendered) -> Self {
+        self.parsed.file = Arc::new(SourceFile::decode(file, Vec::new()));
+        Self { rendered: Some(Box::new(rendered)), ..self }
+    }
+
+    /// `None` for a plain file.
+    pub fn unit(&self) -> Option<&Arc<DeployUnit>> {
+        Some(&self.rendered.as_ref()?.unit)
+    }
+
+    pub fn applier(&self) -> Applier {
+        self.rendered.as_ref().map_or(Applier::Configured, |rendered| rendered.applier)
+    }
+
+    /// The Secret values that a renderer may have put in it.
+    pub fn secrets(&self) -> Option<&Redactor> {
+        Some(&self.rendered.as_ref()?.secrets)
+    }
+
+    /// Keeps it from the server. The first reason stands.
+    pub fn skip(&mut self, reason: SkipReason, explanation: impl Into<String>) {
+        self.skip.get_or_insert_with(|| Skip { reason, explanation: explanation.into() });
+    }
+
+    /// Records the fields that hold a placeholder in any form.
+    pub fn find_placeholders(&mut self, reason: SkipReason) {
+        let value = self.object().map(Object::value).unwrap_or_default();
+        let paths = FieldPath::of_strings(&value, placeholder::is_in_plain_or_base64);
+        self.placeholders.extend(paths.into_iter().map(|path| Placeholder {
+            path,
+            reason,
+            value_type: ValueType::Unknown,
+        }));
+    }
+
+    pub fn default_namespace(&mut self, namespace: &str) {
+        if let Content::Object(object) = &mut self.parsed.content {
+            object.namespace.get_or_insert_with(|| namespace.to_owned());
+        }
+    }
+
+    /// Sets labels or annotations, as a tool does before it applies. Malformed metadata is left for the server to refuse.
+    pub fn set_metadata<'a>(&mut self, map: &str, entries: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        let mut entries = entries.into_iter().peekable();
+        let (Content::Object(object), Some(_)) = (&mut self.parsed.content, entries.peek()) else { return };
+        let mut value = object.value();
+        if value["metadata"].is_object()
+            && (value["metadata"][map].is_object() || value["metadata"][map].is_null())
+        {
+            entries.for_each(|(key, text)| value["metadata"][map][key] = text.into());
+            object.json = value.to_string().into();
+        }
+    }
+}
+
+pub(crate) fn objects_of(documents: &[Document]) -> impl Iterator<Item = &Object> {
+    documents.iter().filter_map(Document::object)
+}
+
+/// The Secret values that renderers put in any of `documents`.
+pub(crate) fn rendered_secrets<'a>(documents: impl IntoIterator<Item = &'a Document>) -> Redactor {
+    let mut all = Redactor::default();
+    documents.into_iter().filter_map(Document::secrets).for_each(|secrets| all.absorb(secrets));
+    all
+}

@@ -1,0 +1,82 @@
+//! What a check has to say, as reports and library users see it.
+
+use super::rule::{Rule, Severity};
+use super::skip_reason::SkipReason;
+use crate::manifest::Location;
+
+/// One thing that a check has to say.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The index of its run in the report.
+    pub run: usize,
+    /// The index of its document in the report, if it is about one.
+    pub document: Option<usize>,
+    /// Its kind.
+    pub rule: Rule,
+    /// How much it matters.
+    pub severity: Severity,
+    /// The field, such as `spec.rules[0].timeouts`.
+    pub field: Option<String>,
+    /// Where it points.
+    pub location: Option<Location>,
+    /// What is wrong, in the server's words where the server said it.
+    pub message: String,
+    /// Likely causes and ways out.
+    pub help: Vec<String>,
+    /// The Kubernetes versions that it holds for.
+    pub kubernetes: Vec<String>,
+    /// Why it does not fail the run, whatever its severity.
+    pub waiver: Option<Waiver>,
+    /// Why something was not checked. Every finding of [`Rule::NotChecked`] has one, and no other does.
+    pub reason: Option<SkipReason>,
+    /// The HTTP status with which the server refused, if the finding comes from a refusal.
+    pub status: Option<ServerStatus>,
+    pub(crate) identity: Identity,
+}
+
+/// The status of a request that the server refused.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct ServerStatus {
+    /// The HTTP status code, such as 422.
+    pub code: u16,
+    /// The `reason` of the server's `Status`, such as `Invalid`. It is empty if the server gave none.
+    pub reason: String,
+}
+
+/// What makes two findings the same one, in fingerprints and for `--only-new`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Identity {
+    /// A finding in the server's words.
+    Server {
+        /// The text that its fingerprint covers.
+        text: String,
+        /// The same without the parts that Kubernetes versions word differently.
+        across_versions: String,
+    },
+    /// A finding of our own. Its message has no part in this, so that it can be reworded.
+    Own {
+        /// A digest of the data that it is about. Data can hold a Secret's value, so it is not kept.
+        about: Option<String>,
+        scope: IdentityScope,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum IdentityScope {
+    /// The document and the field are part of the identity.
+    Document,
+    /// It speaks for several documents, and is attached to whichever comes first.
+    Group,
+}
+
+/// Why a finding is shown but does not fail the run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Waiver {
+    /// The base already had it (`--only-new`).
+    InBase,
+    /// Its rule is allowed (`--allow`).
+    Allowed,
+}

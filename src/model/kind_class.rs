@@ -1,0 +1,72 @@
+//! What a kind means to the check. Everything else asks this, never the kind's name.
+
+use super::workload::Workload;
+use crate::manifest::GroupKind;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum KindClass {
+    Crd,
+    Namespace,
+    StorageClass,
+    PriorityClass,
+    /// A ServiceAccount or RuntimeClass: Pods name it, and admission looks it up.
+    PodPrerequisite,
+    LimitRange,
+    Quota,
+    Policy(PolicyKind),
+    Binding(PolicyKind),
+    Webhook,
+    ApiService,
+    Service,
+    Claim,
+    Secret,
+    Pod,
+    Workload(Workload),
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum PolicyKind {
+    Validating,
+    Mutating,
+}
+
+impl KindClass {
+    pub fn of(group_kind: &GroupKind) -> Self {
+        match group_kind.as_strs() {
+            ("apiextensions.k8s.io", "CustomResourceDefinition") => Self::Crd,
+            ("apiregistration.k8s.io", "APIService") => Self::ApiService,
+            ("admissionregistration.k8s.io", kind) => match kind {
+                "ValidatingAdmissionPolicy" => Self::Policy(PolicyKind::Validating),
+                "MutatingAdmissionPolicy" => Self::Policy(PolicyKind::Mutating),
+                "ValidatingAdmissionPolicyBinding" => Self::Binding(PolicyKind::Validating),
+                "MutatingAdmissionPolicyBinding" => Self::Binding(PolicyKind::Mutating),
+                "ValidatingWebhookConfiguration" | "MutatingWebhookConfiguration" => Self::Webhook,
+                _ => Self::Other,
+            },
+            ("storage.k8s.io", "StorageClass") => Self::StorageClass,
+            ("scheduling.k8s.io", "PriorityClass") => Self::PriorityClass,
+            ("", "ServiceAccount") | ("node.k8s.io", "RuntimeClass") => Self::PodPrerequisite,
+            ("", "Namespace") => Self::Namespace,
+            ("", "LimitRange") => Self::LimitRange,
+            ("", "ResourceQuota") => Self::Quota,
+            ("", "Service") => Self::Service,
+            ("", "PersistentVolumeClaim") => Self::Claim,
+            ("", "Secret") => Self::Secret,
+            ("", "Pod") => Self::Pod,
+            _ => Workload::of(group_kind).map_or(Self::Other, Self::Workload),
+        }
+    }
+
+    /// Whether deleting it loses something that applying it again does not bring back.
+    pub fn holds_data(self) -> bool {
+        matches!(
+            self,
+            Self::Namespace | Self::Crd | Self::Claim | Self::Secret | Self::Workload(Workload::StatefulSet)
+        )
+    }
+
+    pub fn runs_pods(self) -> bool {
+        matches!(self, Self::Pod | Self::Workload(_))
+    }
+}

@@ -1,0 +1,106 @@
+//! Finds the line that a person would edit to repair a document, also where a renderer made it.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::diagnostic::Diagnostic;
+use super::document::Document;
+use super::finding::Finding;
+use super::rendered::Written;
+use super::rule::Rule;
+use crate::manifest::{FieldPath, Location, Locator, Object, PathStep, Target, locate_in_template};
+
+/// Remembers what it parsed last, because findings come in input order.
+#[derive(Default)]
+pub(crate) struct DocumentLocator {
+    text: Locator,
+    /// The rendered object and the written one.
+    values: [Option<(Arc<str>, Value)>; 2],
+}
+
+impl DocumentLocator {
+    pub fn finding(&mut self, document: &Document, mut diagnostic: Diagnostic) -> Finding {
+        if document.rendered.is_some() && diagnostic.rule == Rule::DuplicateKey {
+            diagnostic.help.push("that is a line of the rendered text".to_owned());
+        }
+        let (location, help) = self.locate(document, &diagnostic.target);
+        diagnostic.with_help(help).into_finding(Some(location))
+    }
+
+    /// Where the `kind` of a document is written.
+    pub fn start_of(&mut self, document: &Document) -> Location {
+        self.locate(document, &Target::Field(FieldPath::default())).0
+    }
+
+    fn locate(&mut self, document: &Document, target: &Target) -> (Location, Option<&'static str>) {
+        let Some(rendered) = &document.rendered else {
+            return (self.text.in_document(&document.parsed, target), None);
+        };
+        let [ours, theirs] = &mut self.values;
+        let field = match target {
+            Target::Field(path) => document.object().map(|object| (object, path)),
+            Target::Span(_) => None,
+        };
+        let mut help = None;
+        let location = match &rendered.written {
+            Written::InFile => None,
+            Written::Elsewhere { location, .. } => Some(Location::clone(location)),
+            Written::InTemplate(template) => field
+                .and_then(|(object, path)| locate_in_template(template, object, parsed(ours, object), path)),
+            Written::As(written) => {
+                let traced = match field.zip(written.object()) {
+                    Some(((object, path), original)) => {
+                        trace(path, parsed(ours, object), parsed(theirs, original))
+                    }
+                    None => Some(FieldPath::default()),
+                };
+                help = traced
+                    .is_none()
+                    .then_some("this file does not set that value; a patch or an overlay does");
+                Some(self.text.in_document(written, &Target::Field(traced.unwrap_or_default())))
+            }
+        };
+        (Location { file: document.file().to_owned(), ..location.unwrap_or(Location::whole_file("")) }, help)
+    }
+}
+
+fn parsed<'a>(slot: &'a mut Option<(Arc<str>, Value)>, object: &Object) -> &'a Value {
+    slot.take_if(|(json, _)| !Arc::ptr_eq(json, &object.json));
+    &slot.get_or_insert_with(|| (object.json.clone(), object.value())).1
+}
+
+/// Where `written` has what `rendered` has at `path`. `None` if something else put it there.
+fn trace(path: &FieldPath, mut rendered: &Value, mut written: &Value) -> Option<FieldPath> {
+    let mut traced = FieldPath::default();
+    for step in path.steps() {
+        let (step, ours, theirs) = match step {
+            PathStep::Key(key) => {
+                let Some(ours) = rendered.get(key) else { break };
+                (step.clone(), ours, written.get(key)?)
+            }
+            PathStep::Index(index) => {
+                let Some(ours) = rendered.get(index) else { break };
+                // A strategic merge reorders a list.
+                let items = written.as_array()?;
+                let is_namesake = |item: &Value| item["name"].is_string() && item["name"] == ours["name"];
+                let is_unmoved = rendered.as_array()?.len() == items.len();
+                let found = items.iter().position(|item| item == ours);
+                let found =
+                    found.or_else(|| items.iter().position(is_namesake)).or(is_unmoved.then_some(*index))?;
+                (PathStep::Index(found), ours, &items[found])
+            }
+        };
+        (traced, rendered, written) = (traced.child(step), ours, theirs);
+    }
+    let is_same = match (rendered, written) {
+        (Value::Object(_), Value::Object(_)) | (Value::Array(_), Value::Array(_)) => true,
+        (_, Value::String(text)) if text.contains("${") => true,
+        // A name keeps its place when it gains a prefix or a suffix.
+        (Value::String(ours), Value::String(theirs)) if traced == FieldPath::of("metadata.name") => {
+            ours.contains(theirs)
+        }
+        _ => rendered == written,
+    };
+    is_same.then_some(traced)
+}

@@ -1,0 +1,47 @@
+//! The types that the other modules pass to each other. Nothing here does I/O.
+
+mod apply_options;
+pub(crate) mod changes;
+mod checks;
+mod deploy_unit;
+mod diagnostic;
+mod document;
+mod finding;
+mod inputs;
+mod kind_class;
+mod locate;
+mod nearest;
+mod read;
+#[cfg(test)]
+mod read_tests;
+mod rendered;
+mod resource;
+mod rule;
+pub(crate) mod server_messages;
+mod service_range;
+mod skip_reason;
+pub(crate) mod workload;
+
+pub use self::apply_options::ApplyMode;
+pub(crate) use self::apply_options::{
+    ApplyMethod, ApplyOptions, OnMissingNamespace, OnRemoval, OnUpdate, Ownership,
+};
+pub(crate) use self::changes::Change;
+pub use self::checks::{Checked, Checks};
+pub(crate) use self::deploy_unit::{DeployUnit, FLUX_NAMESPACE, LoadedUnit, UnitId, UnitState};
+pub(crate) use self::diagnostic::Diagnostic;
+pub(crate) use self::document::{Document, objects_of, rendered_secrets};
+pub use self::finding::{Finding, ServerStatus, Waiver};
+pub(crate) use self::finding::{Identity, IdentityScope};
+pub(crate) use self::inputs::{DocumentSet, Inputs};
+pub(crate) use self::kind_class::{KindClass, PolicyKind};
+pub(crate) use self::locate::DocumentLocator;
+pub(crate) use self::nearest::nearest;
+pub(crate) use self::read::{read_documents, read_documents_unless};
+pub(crate) use self::rendered::{Applier, HelmMethod, Rendered, Written};
+pub(crate) use self::resource::{ObjectRef, Patching, Resource, version_path};
+pub use self::rule::{Rule, Severity};
+pub(crate) use self::server_messages::split_value;
+pub(crate) use self::service_range::{V4_SERVICE_RANGE, V6_SERVICE_RANGE};
+pub use self::skip_reason::SkipReason;
+pub(crate) use self::workload::{DerivedObject, Workload};

@@ -1,0 +1,119 @@
+//! The rules that findings belong to, and their severities.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// How much a finding matters. Ordered from least to most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// Something was not checked, or is merely worth knowing.
+    Note,
+    /// The apply succeeds, but perhaps not as its author meant.
+    Warning,
+    /// The apply fails, or what it creates cannot run.
+    Error,
+}
+
+impl Severity {
+    /// The name in reports and on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Severity {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        [Self::Error, Self::Warning, Self::Note]
+            .into_iter()
+            .find(|severity| severity.name() == name)
+            .ok_or_else(|| "expected error, warning or note".to_owned())
+    }
+}
+
+macro_rules! rules {
+    ($($variant:ident $name:literal $severity:ident $description:literal)*) => {
+        /// The kind of a finding. The names are stable.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Rule {
+            $(#[doc = $description] $variant,)*
+        }
+
+        impl Rule {
+            /// Every rule.
+            pub const ALL: &[Rule] = &[$(Rule::$variant,)*];
+
+            /// The name in reports and for `--allow`.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// The severity that its findings normally have.
+            pub fn severity(self) -> Severity {
+                match self { $(Self::$variant => Severity::$severity,)* }
+            }
+
+            /// One sentence on what it reports.
+            pub fn description(self) -> &'static str {
+                match self { $(Self::$variant => $description,)* }
+            }
+        }
+    };
+}
+
+rules! {
+    Syntax "syntax" Error "The text cannot be read as a Kubernetes object."
+    Server "server" Error "The API server refuses the object."
+    Update "update" Error "The API server refuses the change to an existing object."
+    Pod "pod" Error "The workload is stored, but its Pods or claims are refused."
+    Quota "quota" Error "The objects do not fit a ResourceQuota."
+    UnknownKind "unknown-kind" Error "No built-in API and no supplied CRD serves the kind."
+    RemovedApi "removed-api" Error "This Kubernetes version no longer serves the API."
+    MissingReference "missing-reference" Error "Nothing provides an object that this one needs."
+    Render "render" Error "A chart or overlay cannot be rendered."
+    DependencyCycle "dependency-cycle" Error "Flux objects wait for each other forever."
+    MissingDependency "missing-dependency" Error "A Flux dependency names nothing."
+    DualOwnership "dual-ownership" Error "Two Flux objects apply the same object."
+    UndefinedVariable "undefined-variable" Error "No source defines a Flux variable."
+    ServerWarning "server-warning" Warning "The API server takes the object with a warning."
+    DuplicateKey "duplicate-key" Warning "A key appears twice, and the first value is lost."
+    DuplicateObject "duplicate-object" Warning "An object is defined twice."
+    LostContent "lost-content" Warning "Part of the file is silently dropped or altered."
+    CreateOnly "create-only" Warning "The object can be created but not applied."
+    NoEffect "no-effect" Warning "An update passes without doing what it says."
+    EmptyBase "empty-base" Warning "The base holds no objects, so no update was checked."
+    Recreated "recreated" Warning "The object will be deleted and created again."
+    Removed "removed" Warning "The release removes an object; a note unless data goes with it."
+    Unordered "unordered" Warning "Nothing orders a CRD before the object that uses it."
+    NotChecked "not-checked" Note "Something was skipped or could not be checked."
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Rule {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let mut rules = Self::ALL.iter().copied();
+        rules.find(|rule| rule.name() == name).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|rule| rule.name()).collect();
+            format!("no such rule; the rules are {}", names.join(", "))
+        })
+    }
+}

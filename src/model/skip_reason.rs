@@ -1,0 +1,83 @@
+//! Why something was not checked.
+
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
+/// Why something was not checked. The names are stable.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum SkipReason {
+    /// A repository, a chart or a values schema could not be fetched.
+    SourceUnavailable,
+    /// A chart, an overlay or another deploy unit was not rendered, or an object that renders others was not followed.
+    NotRendered,
+    /// A deploy unit applies its objects to another cluster.
+    OtherCluster,
+    /// The CRD of a custom resource was not supplied.
+    MissingCrd,
+    /// An APIService serves the kind, and no aggregated API server runs here.
+    AggregatedApi,
+    /// An object of `--with` could not be read or stored.
+    WithNotStored,
+    /// An object of the base could not be stored although a cluster may hold it, so its update was not checked.
+    BaseNotStored,
+    /// The server would not say how much of a ResourceQuota an object uses.
+    QuotaUnmeasured,
+    /// The base cannot be read or rendered, or the server refuses an object of it.
+    InvalidBase,
+    /// SOPS has encrypted a value.
+    EncryptedValue,
+    /// A Flux variable comes from a ConfigMap or Secret that is not in Git.
+    UnknownVariable,
+    /// A file is not a Kubernetes manifest.
+    StrayFile,
+    /// `--skip`, `--exclude` or an annotation leaves the object out.
+    Excluded,
+    /// The tool that applies the deploy unit does not apply this object.
+    NotApplied,
+    /// Admission and conversion webhooks do not run here.
+    Webhook,
+    /// Another finding keeps the check from running.
+    EarlierError,
+    /// A StorageClass was not supplied, and was assumed to allow volume expansion.
+    AssumedStorageClass,
+    /// An object is stored before admission policies are in force, so they did not see its update.
+    StoredBeforePolicies,
+}
+
+impl SkipReason {
+    /// Every reason.
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// The name in reports, and for `--deny` and `--allow`.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether it leaves objects unchecked that the user meant to check. `--strict` denies these reasons.
+    pub fn is_lost_coverage(self) -> bool {
+        match self {
+            Self::SourceUnavailable
+            | Self::NotRendered
+            | Self::OtherCluster
+            | Self::MissingCrd
+            | Self::AggregatedApi
+            | Self::WithNotStored
+            | Self::BaseNotStored
+            | Self::QuotaUnmeasured => true,
+            // A pull request that repairs a broken base must be able to pass.
+            Self::InvalidBase => false,
+            Self::EncryptedValue
+            | Self::UnknownVariable
+            | Self::StrayFile
+            | Self::Excluded
+            | Self::NotApplied
+            | Self::Webhook
+            | Self::EarlierError
+            | Self::AssumedStorageClass
+            | Self::StoredBeforePolicies => false,
+        }
+    }
+}

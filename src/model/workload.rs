@@ -1,0 +1,275 @@
+//! The kinds whose controllers make Pods, and the Pods and claims that they would make.
+
+use serde_json::{Value, json};
+
+use super::diagnostic::Diagnostic;
+use super::rule::Severity;
+use crate::manifest::{FieldPath, GroupKind, Object, items, text};
+
+/// As long as the longest hash that a controller puts in a name or label.
+const HASH: &str = "5d4f7b9c86";
+const TEMPLATE_HASH: &str = "pod-template-hash";
+/// A CronJob's Jobs are named for their minute since 1970.
+const MINUTE: &str = "29000000";
+const UID: &str = "00000000-0000-4000-8000-000000000000";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Workload {
+    Deployment,
+    ReplicaSet,
+    ReplicationController,
+    StatefulSet,
+    DaemonSet,
+    Job,
+    CronJob,
+}
+
+/// An object that a controller would create.
+pub(crate) struct DerivedObject {
+    pub object: Value,
+    /// Where in the workload its `metadata` and `spec` are written.
+    pub template: FieldPath,
+}
+
+impl Workload {
+    pub fn of(group_kind: &GroupKind) -> Option<Self> {
+        Some(match group_kind.as_strs() {
+            ("apps", "Deployment") => Self::Deployment,
+            ("apps", "ReplicaSet") => Self::ReplicaSet,
+            ("", "ReplicationController") => Self::ReplicationController,
+            ("apps", "StatefulSet") => Self::StatefulSet,
+            ("apps", "DaemonSet") => Self::DaemonSet,
+            ("batch", "Job") => Self::Job,
+            ("batch", "CronJob") => Self::CronJob,
+            _ => return None,
+        })
+    }
+
+    pub fn template(self) -> FieldPath {
+        FieldPath::of(if self == Self::CronJob { "spec.jobTemplate.spec.template" } else { "spec.template" })
+    }
+
+    /// Who creates the Pods. Policies often treat these accounts apart.
+    pub fn controller(self) -> &'static str {
+        match self {
+            Self::Deployment | Self::ReplicaSet => "system:serviceaccount:kube-system:replicaset-controller",
+            Self::ReplicationController => "system:serviceaccount:kube-system:replication-controller",
+            Self::StatefulSet => "system:serviceaccount:kube-system:statefulset-controller",
+            Self::DaemonSet => "system:serviceaccount:kube-system:daemon-set-controller",
+            Self::Job | Self::CronJob => "system:serviceaccount:kube-system:job-controller",
+        }
+    }
+
+    /// How many Pods run at once. A DaemonSet counts as one, since the nodes are unknown.
+    pub fn replicas(self, workload: &Value) -> u64 {
+        let spec = &workload["spec"];
+        let parallelism = |job: &Value| {
+            let at_once = job["parallelism"].as_u64().unwrap_or(1);
+            if job["suspend"] == true {
+                0
+            } else {
+                at_once.min(job["completions"].as_u64().unwrap_or(at_once))
+            }
+        };
+        match self {
+            Self::DaemonSet => 1,
+            Self::Job => parallelism(spec),
+            Self::CronJob if spec["suspend"] == true => 0,
+            Self::CronJob => parallelism(&spec["jobTemplate"]["spec"]),
+            _ => spec["replicas"].as_u64().unwrap_or(1),
+        }
+    }
+
+    /// `workload` must be one that the server returned, so that its shape is known.
+    pub fn pod(self, workload: &Value) -> DerivedObject {
+        let template = self.template();
+        let written = template.get(workload).unwrap_or(&Value::Null);
+        let name = name_of(workload);
+        let (api_version, kind, owner) = match self {
+            Self::Deployment => {
+                ("apps/v1", "ReplicaSet", format!("{}-{HASH}", &name[..name.floor_char_boundary(242)]))
+            }
+            Self::CronJob => ("batch/v1", "Job", format!("{name}-{MINUTE}")),
+            _ => (text(&workload["apiVersion"]), text(&workload["kind"]), name.to_owned()),
+        };
+        let mut pod = from_template("Pod", written, workload);
+        pod["metadata"]["generateName"] = format!("{}-", &owner[..owner.floor_char_boundary(252)]).into();
+        pod["metadata"]["ownerReferences"] = json!([{"apiVersion": api_version, "kind": kind, "name": owner, "uid": UID, "controller": true, "blockOwnerDeletion": true}]);
+        match self {
+            Self::Deployment => label(&mut pod, TEMPLATE_HASH, HASH),
+            Self::ReplicaSet | Self::ReplicationController => {}
+            Self::StatefulSet => statefulset_pod(&mut pod, workload),
+            Self::DaemonSet => daemonset_pod(&mut pod),
+            Self::Job => job_pod(&mut pod, &workload["spec"], &owner),
+            Self::CronJob => job_pod(&mut pod, &workload["spec"]["jobTemplate"]["spec"], &owner),
+        }
+        DerivedObject { object: pod, template }
+    }
+
+    /// The ReplicaSet or Job that stands between it and its Pods, and who creates that.
+    pub fn intermediate_owner(self, workload: &Value) -> Option<(DerivedObject, &'static str)> {
+        let (spec, pod) = (&workload["spec"], self.pod(workload).object);
+        let (mut object, template, creator) = match self {
+            Self::Deployment => {
+                let written = json!({"metadata": spec["template"]["metadata"], "spec": {"replicas": spec["replicas"], "selector": spec["selector"], "template": spec["template"]}});
+                let mut set = from_template("ReplicaSet", &written, workload);
+                set["metadata"]["annotations"] = workload["metadata"]["annotations"].clone();
+                set["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = "1".into();
+                set["spec"]["selector"]["matchLabels"][TEMPLATE_HASH] = HASH.into();
+                label(&mut set["spec"]["template"], TEMPLATE_HASH, HASH);
+                label(&mut set, TEMPLATE_HASH, HASH);
+                (set, FieldPath::default(), "system:serviceaccount:kube-system:deployment-controller")
+            }
+            Self::CronJob => (
+                from_template("Job", &spec["jobTemplate"], workload),
+                FieldPath::of("spec.jobTemplate"),
+                "system:serviceaccount:kube-system:cronjob-controller",
+            ),
+            _ => return None,
+        };
+        let itself = &pod["metadata"]["ownerReferences"][0];
+        (object["apiVersion"], object["metadata"]["name"]) =
+            (itself["apiVersion"].clone(), itself["name"].clone());
+        object["metadata"]["ownerReferences"] = json!([{"apiVersion": workload["apiVersion"], "kind": workload["kind"], "name": name_of(workload), "uid": UID, "controller": true}]);
+        Some((DerivedObject { object, template }, creator))
+    }
+
+    /// The claims of one Pod: from claim templates, and for ephemeral volumes.
+    pub fn claims(self, workload: &Value) -> Vec<DerivedObject> {
+        let mut claims = Vec::new();
+        for (index, written) in items(&workload["spec"]["volumeClaimTemplates"]).iter().enumerate() {
+            let mut object = from_template("PersistentVolumeClaim", written, workload);
+            object["metadata"]["name"] = claim_name(written, workload, first_ordinal(workload)).into();
+            for (key, value) in workload["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten()
+            {
+                label(&mut object, key, text(value));
+            }
+            claims.push(DerivedObject {
+                object,
+                template: FieldPath::of("spec.volumeClaimTemplates").index(index),
+            });
+        }
+        let volumes = self.template().join(&FieldPath::of("spec.volumes"));
+        for (path, volume) in volumes.children(volumes.get(workload).unwrap_or(&Value::Null)) {
+            let template = FieldPath::of("ephemeral.volumeClaimTemplate");
+            if let Some(written) = template.get(volume) {
+                let mut object = from_template("PersistentVolumeClaim", written, workload);
+                object["metadata"]["generateName"] = format!("{}-", text(&volume["name"])).into();
+                claims.push(DerivedObject { object, template: path.join(&template) });
+            }
+        }
+        claims
+    }
+}
+
+/// A fault of a Pod is only a warning while none is made.
+pub(crate) fn for_replicas(diagnostic: Diagnostic, replicas: u64) -> Diagnostic {
+    match replicas {
+        0 => diagnostic
+            .with_severity(Severity::Warning)
+            .with_help(["none is made until the workload is scaled up or resumed"]),
+        _ => diagnostic,
+    }
+}
+
+/// Told from its text, which errs towards yes.
+pub(crate) fn may_have_claim_templates(object: &Object) -> bool {
+    object.json.contains("\"volumeClaimTemplate")
+}
+
+pub(crate) fn claim_name(template: &Value, set: &Value, ordinal: u64) -> String {
+    format!("{}-{}-{ordinal}", name_of(template), name_of(set))
+}
+
+pub(crate) fn first_ordinal(set: &Value) -> u64 {
+    set["spec"]["ordinals"]["start"].as_u64().unwrap_or(0)
+}
+
+fn from_template(kind: &str, template: &Value, workload: &Value) -> Value {
+    let mut metadata = json!({"namespace": workload["metadata"]["namespace"]});
+    for field in ["labels", "annotations", "finalizers"] {
+        if let Some(value) = template["metadata"].get(field) {
+            metadata[field] = value.clone();
+        }
+    }
+    json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": template["spec"]})
+}
+
+fn statefulset_pod(pod: &mut Value, set: &Value) {
+    let ordinal = first_ordinal(set);
+    let name = format!("{}-{ordinal}", name_of(set));
+    label(pod, "controller-revision-hash", &format!("{}-{HASH}", name_of(set)));
+    label(pod, "statefulset.kubernetes.io/pod-name", &name);
+    label(pod, "apps.kubernetes.io/pod-index", &ordinal.to_string());
+    pod["metadata"]["name"] = name.as_str().into();
+    pod["spec"]["hostname"] = name.into();
+    pod["spec"]["subdomain"] = set["spec"]["serviceName"].clone();
+    // The controller puts the claims first. Here the written volumes keep their indices for findings.
+    for template in items(&set["spec"]["volumeClaimTemplates"]) {
+        let volume = json!({"name": name_of(template), "persistentVolumeClaim": {"claimName": claim_name(template, set, ordinal)}});
+        put(&mut pod["spec"]["volumes"], volume, &["name"]);
+    }
+}
+
+fn daemonset_pod(pod: &mut Value) {
+    label(pod, "controller-revision-hash", HASH);
+    label(pod, "pod-template-generation", "1");
+    let on_host_network = pod["spec"]["hostNetwork"] == true;
+    let evicting = ["not-ready", "unreachable"].map(|taint| (taint, "NoExecute"));
+    let repelling = ["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"]
+        .into_iter()
+        .chain(on_host_network.then_some("network-unavailable"));
+    for (taint, effect) in evicting.into_iter().chain(repelling.map(|taint| (taint, "NoSchedule"))) {
+        let toleration =
+            json!({"key": format!("node.kubernetes.io/{taint}"), "operator": "Exists", "effect": effect});
+        put(&mut pod["spec"]["tolerations"], toleration, &["key", "operator", "effect"]);
+    }
+    let this_node = json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["node"]}]});
+    pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+        json!({"nodeSelectorTerms": [this_node]});
+}
+
+fn job_pod(pod: &mut Value, job: &Value, job_name: &str) {
+    const INDEX: &str = "batch.kubernetes.io/job-completion-index";
+    if job["manualSelector"] != true {
+        for prefix in ["", "batch.kubernetes.io/"] {
+            label(pod, &format!("{prefix}job-name"), job_name);
+            label(pod, &format!("{prefix}controller-uid"), UID);
+        }
+    }
+    put(&mut pod["metadata"]["finalizers"], json!("batch.kubernetes.io/job-tracking"), &[]);
+    if job["completionMode"] != "Indexed" {
+        return;
+    }
+    label(pod, INDEX, "0");
+    pod["metadata"]["annotations"][INDEX] = "0".into();
+    pod["metadata"]["generateName"] = format!("{job_name}-0-").into();
+    pod["spec"]["hostname"] = format!("{job_name}-0").into();
+    let variable = json!({"name": "JOB_COMPLETION_INDEX", "valueFrom": {"fieldRef": {"fieldPath": format!("metadata.labels['{INDEX}']")}}});
+    for list in ["initContainers", "containers"] {
+        for container in pod["spec"].get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+            put(&mut container["env"], variable.clone(), &["name"]);
+        }
+    }
+}
+
+/// Replaces the item that agrees on `keys`, or appends.
+fn put(list: &mut Value, item: Value, keys: &[&str]) {
+    let mut all = items(list).to_vec();
+    let is_same = |old: &Value| {
+        if keys.is_empty() { *old == item } else { keys.iter().all(|key| old[key] == item[key]) }
+    };
+    match all.iter().position(is_same) {
+        Some(index) => all[index] = item,
+        None => all.push(item),
+    }
+    *list = all.into();
+}
+
+fn label(object: &mut Value, key: &str, value: &str) {
+    object["metadata"]["labels"][key] = value.into();
+}
+
+fn name_of(object: &Value) -> &str {
+    text(&object["metadata"]["name"])
+}

@@ -1,0 +1,72 @@
+//! Deploy units as reports name them.
+
+use crate::manifest::Redactor;
+use crate::model::{Checked, LoadedUnit, UnitId, UnitState};
+
+/// A chart, an overlay, a Kustomization or a HelmRelease.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct UnitName {
+    /// What kind of unit it is.
+    pub kind: UnitKind,
+    /// The namespace of a Kustomization or a HelmRelease.
+    pub namespace: Option<String>,
+    /// The name of the object or of the Helm release, or the folder of an overlay.
+    pub name: Option<String>,
+}
+
+/// The kinds of deploy unit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum UnitKind {
+    /// The chart of `--helm`.
+    Chart,
+    /// An overlay of `-k`.
+    Overlay,
+    /// The entry folder of `--flux`, if no Kustomization applies it.
+    FluxEntry,
+    /// A Flux Kustomization.
+    Kustomization,
+    /// A Flux HelmRelease.
+    HelmRelease,
+}
+
+/// One deploy unit of one run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CheckedUnit {
+    /// The index of its run.
+    pub run: usize,
+    /// Which unit it is.
+    pub name: UnitName,
+    /// Whether it was rendered: passed, failed with an error, or not checked.
+    pub rendered: Checked,
+}
+
+impl UnitName {
+    /// A variable may have put a Secret's value into the name.
+    pub(crate) fn new(id: &UnitId, secrets: &Redactor) -> Self {
+        let (kind, namespace, name) = match id {
+            UnitId::Chart { release } => (UnitKind::Chart, None, Some(release)),
+            UnitId::Overlay(folder) => (UnitKind::Overlay, None, Some(folder)),
+            UnitId::Entry => (UnitKind::FluxEntry, None, None),
+            UnitId::Kustomization { namespace, name } => {
+                (UnitKind::Kustomization, Some(namespace), Some(name))
+            }
+            UnitId::HelmRelease { namespace, name } => (UnitKind::HelmRelease, Some(namespace), Some(name)),
+        };
+        let [namespace, name] = [namespace, name].map(|text| text.map(|text| secrets.redact(text)));
+        Self { kind, namespace, name }
+    }
+}
+
+impl CheckedUnit {
+    pub(crate) fn new(loaded: &LoadedUnit, secrets: &Redactor) -> Self {
+        let rendered = match loaded.state {
+            UnitState::Rendered => Checked::Passed,
+            UnitState::Failed => Checked::Failed,
+            UnitState::NotRendered(reason) => Checked::NotChecked(reason),
+        };
+        Self { run: 0, name: UnitName::new(&loaded.unit.id, secrets), rendered }
+    }
+}

@@ -1,0 +1,146 @@
+//! Reads the files of a chart and of its dependencies, from folders and archives.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+use crate::manifest::{items, parse_mapping};
+use crate::paths::normalize;
+use crate::sources::remote;
+use crate::sources::remote::{CHART_ARCHIVE, Remote};
+use crate::sources::render::{Failure, Outcome, Renderer, Tree, matcher};
+
+const MAX_BYTES: u64 = 200 << 20;
+const MAX_DEPTH: usize = 8;
+
+/// By their paths in the chart. Subcharts are unpacked.
+pub(super) type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+/// `templates` or `crds`, for a file of the chart or of a subchart.
+pub(super) fn part_of(path: &Path) -> Option<&str> {
+    path.iter().step_by(2).find(|name| *name != "charts")?.to_str()
+}
+
+pub(super) fn read(tree: &Tree, path: &Path) -> Outcome<Files> {
+    let path = &tree.resolve(path)?;
+    if !tree.is_folder(path) {
+        return unpack(&tree.read(path)?, 0);
+    }
+    tree.read(&path.join("Chart.yaml"))?;
+    // Helm applies the patterns itself; this only saves copying.
+    let patterns =
+        String::from_utf8_lossy(&tree.read(&path.join(".helmignore")).unwrap_or_default()).into_owned();
+    let ignored = matcher(patterns.lines().filter(|_| !patterns.contains('!')));
+    let inside = |file: &Path| file.strip_prefix(path).unwrap_or(file).to_owned();
+    let (mut files, mut size) = (Files::new(), 0);
+    for file in tree.files(path, &mut |folder| !ignored.matched(inside(folder), true).is_ignore())? {
+        if !ignored.matched(inside(&file), false).is_ignore() {
+            let bytes = tree.read(&file)?;
+            size += bytes.len() as u64;
+            if size > MAX_BYTES {
+                return Err(Failure::Broken(format!(
+                    "the chart is over the size limit of {} MiB",
+                    MAX_BYTES >> 20
+                )));
+            }
+            add(&mut files, inside(&file), bytes, 0)?;
+        }
+    }
+    Ok(files)
+}
+
+fn add(files: &mut Files, path: PathBuf, bytes: Vec<u8>, depth: usize) -> Outcome<()> {
+    let is_subchart =
+        path.parent().is_some_and(|parent| parent.ends_with("charts")) && part_of(&path).is_none();
+    if is_subchart && depth < MAX_DEPTH && path.extension().is_some_and(|extension| extension == "tgz") {
+        files.extend(
+            unpack(&bytes, depth + 1)?
+                .into_iter()
+                .map(|(name, bytes)| (path.with_extension("").join(name), bytes)),
+        );
+    } else {
+        files.insert(path, bytes);
+    }
+    Ok(())
+}
+
+fn unpack(archive: &[u8], depth: usize) -> Outcome<Files> {
+    let broken = |error| Failure::Broken(format!("cannot unpack the chart: {error}"));
+    let mut files = Files::new();
+    for entry in tar::Archive::new(flate2::read::GzDecoder::new(archive).take(MAX_BYTES >> depth))
+        .entries()
+        .map_err(broken)?
+    {
+        let mut entry = entry.map_err(broken)?;
+        let path: PathBuf = normalize(&entry.path().map_err(broken)?).components().skip(1).collect();
+        if entry.header().entry_type().is_file()
+            && path.components().all(|part| matches!(part, Component::Normal(_)))
+        {
+            let mut bytes = Vec::new();
+            entry.read_to_end(&mut bytes).map_err(broken)?;
+            add(&mut files, path, bytes, depth)?;
+        }
+    }
+    // It was applied when the archive was made.
+    files.remove(Path::new(".helmignore"));
+    Ok(files)
+}
+
+/// Adds the dependencies that are not in `charts/`, as `helm dependency build` would.
+pub(super) async fn complete(
+    renderer: &Renderer<'_>,
+    tree: &Tree,
+    path: &Path,
+    files: &mut Files,
+    depth: usize,
+) -> Outcome<()> {
+    let parse = |bytes: Option<&Vec<u8>>| {
+        bytes.and_then(|bytes| parse_mapping(bytes.clone()).ok()).unwrap_or_default()
+    };
+    let [chart, lock] = ["Chart.yaml", "Chart.lock"].map(|name| parse(files.get(Path::new(name))));
+    for (index, dependency) in items(&chart["dependencies"]).iter().enumerate().filter(|_| depth < MAX_DEPTH)
+    {
+        let is_subchart = |file: &Path| {
+            file.starts_with("charts") && file.ends_with("Chart.yaml") && file.iter().count() == 3
+        };
+        if files
+            .iter()
+            .any(|(file, bytes)| is_subchart(file) && parse(Some(bytes))["name"] == dependency["name"])
+        {
+            continue;
+        }
+        let locked = items(&lock["dependencies"]).iter().find(|locked| locked["name"] == dependency["name"]);
+        let [name, version, repository] = ["name", "version", "repository"]
+            .map(|key| locked.unwrap_or(dependency)[key].as_str().unwrap_or_default());
+        let repository = &remote::url_of_repository(repository, renderer.options.timeout).await?;
+        let subchart = if let Some(local) = repository.strip_prefix("file://") {
+            let path = tree.resolve(&path.join(local))?;
+            renderer.cache.note_read(tree.working_path(&path));
+            let mut files = read(tree, &path)?;
+            Box::pin(complete(renderer, tree, &path, &mut files, depth + 1)).await?;
+            files
+        } else if repository.contains("://") {
+            let remote = Remote::chart(repository, name, version, false)?;
+            // Archives are usually git-ignored, so an earlier commit lacks what the work tree has.
+            let vendored =
+                tree.working_path(&path.join("charts")).filter(|_| !format!("{name}{version}").contains('/'));
+            match vendored
+                .map(|charts| charts.join(format!("{name}-{version}.tgz")))
+                .filter(|file| !file.is_symlink())
+                .and_then(|file| std::fs::read(file).ok())
+            {
+                Some(archive) => unpack(&archive, 1)?,
+                None => read(&remote.open(renderer).await?, CHART_ARCHIVE.as_ref())?,
+            }
+        } else {
+            // Helm says what is missing.
+            continue;
+        };
+        files.extend(
+            subchart
+                .into_iter()
+                .map(|(file, bytes)| (Path::new(&format!("charts/dependency-{index}")).join(file), bytes)),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Finds each rendered input in the present, at a git ref, or in another copy.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::failure::Failure;
+use super::tree::{Naming, Tree};
+use crate::paths::{normalize, relative, work_tree};
+use crate::sources::git::{Checkout, Past};
+use crate::sources::inputs::HelmChart;
+use crate::sources::{Input, SourceError, helm, kustomize};
+
+/// One version of an input.
+pub(super) struct ResolvedInput {
+    pub input: Input,
+    pub tree: Arc<Tree>,
+    /// Where in the tree the chart, the overlay or the entry folder is.
+    pub path: PathBuf,
+}
+
+fn canonical(path: &Path) -> Result<PathBuf, SourceError> {
+    path.canonicalize().map_err(|cause| SourceError::Path { path: path.to_owned(), cause })
+}
+
+impl ResolvedInput {
+    fn new(input: Input, root: &Path, naming: Naming, path: PathBuf) -> Result<Self, SourceError> {
+        Ok(Self { input, tree: Arc::new(Tree::new(root, naming).map_err(Failure::into_error)?), path })
+    }
+
+    /// `None` for an input that is not rendered.
+    pub fn now(input: &Input) -> Result<Option<Self>, SourceError> {
+        let (given, root) = match input {
+            Input::Helm(chart) => (&chart.path, None),
+            Input::Kustomize(overlay) => (&overlay.path, overlay.root.as_deref()),
+            Input::Flux(cluster) => (&cluster.path, cluster.root.as_deref()),
+            Input::Path(_) | Input::Stdin => return Ok(None),
+        };
+        let path = canonical(given)?;
+        let root = match (root, work_tree(&path)) {
+            (Some(root), _) => canonical(root)?,
+            (None, Some(tree)) => tree.to_owned(),
+            (None, None) if matches!(input, Input::Flux(_)) => canonical(Path::new("."))?,
+            (None, None) => "/".into(),
+        };
+        let mistake = |problem: &str| SourceError::Render(format!("{} {problem}", given.display()));
+        let inside = path.strip_prefix(&root).map_err(|_| {
+            mistake(&format!("is outside {}; name the repository's root with --root", root.display()))
+        })?;
+        match input {
+            Input::Helm(_) if !helm::is_chart(&path) => Err(mistake("is no chart: it has no Chart.yaml")),
+            Input::Kustomize(_) if !kustomize::is_overlay(&path) => Err(mistake("has no kustomization.yaml")),
+            Input::Flux(_) if !path.is_dir() => {
+                Err(mistake("is no folder; --flux takes a cluster's entry folder"))
+            }
+            _ => Self::new(input.clone(), &root, Naming::Local, inside.to_owned()).map(Some),
+        }
+    }
+
+    pub fn full_path(&self) -> PathBuf {
+        self.tree.root().join(&self.path)
+    }
+
+    /// `None` if it did not exist then.
+    pub fn at(&self, checkout: &Checkout) -> Result<Option<Self>, SourceError> {
+        let then = match checkout.past_of(&self.full_path()) {
+            Past::At(then) => then,
+            Past::Absent => return Ok(None),
+            Past::Untracked(problem) => {
+                return Err(SourceError::Git { reference: checkout.reference.clone(), problem });
+            }
+        };
+        let working = match self.tree.root().starts_with(checkout.working()) {
+            true => self.tree.root(),
+            false => checkout.working(),
+        };
+        let root = checkout.root().join(working.strip_prefix(checkout.working()).unwrap_or(working));
+        let input = self.with_values(|file| match checkout.past_of(file) {
+            Past::At(then) => Some(then),
+            Past::Absent => None,
+            Past::Untracked(_) => Some(file.to_owned()),
+        });
+        let naming = Naming::Past { reference: checkout.reference.clone(), working: working.to_owned() };
+        Self::new(input, &root, naming, relative(&root, &then)).map(Some)
+    }
+
+    /// `copy` is another copy of the input itself, or of a folder around it. `None` if it is neither.
+    pub fn in_copy(&self, copy: &Path) -> Result<Option<Self>, SourceError> {
+        let (ours, copy) = (self.full_path(), canonical(copy)?);
+        let is_alike: fn(&Path) -> bool = match self.input {
+            Input::Helm(_) => helm::is_chart,
+            Input::Kustomize(_) => kustomize::is_overlay,
+            _ if !copy.join(&self.path).is_dir() => return Ok(None),
+            _ => return Self::new(self.input.clone(), &copy, Naming::Local, self.path.clone()).map(Some),
+        };
+        let twin = |folder: &Path, path: &Path| Some(normalize(&copy.join(path.strip_prefix(folder).ok()?)));
+        let Some((folder, theirs)) = ours
+            .ancestors()
+            .filter_map(|folder| Some((folder, twin(folder, &ours)?)))
+            .find(|(_, theirs)| is_alike(theirs))
+        else {
+            return Ok(None);
+        };
+        let input = self.with_values(|file| {
+            let copied = file.canonicalize().ok().and_then(|file| twin(folder, &file));
+            Some(copied.filter(|copied| copied.is_file()).unwrap_or_else(|| file.to_owned()))
+        });
+        let root = work_tree(&theirs).unwrap_or(Path::new("/"));
+        Self::new(input, root, Naming::Local, relative(root, &theirs)).map(Some)
+    }
+
+    fn with_values(&self, find: impl Fn(&Path) -> Option<PathBuf>) -> Input {
+        match &self.input {
+            Input::Helm(chart) => {
+                let values = chart.values.iter().filter_map(|file| find(file)).collect();
+                Input::Helm(HelmChart { values, ..chart.clone() })
+            }
+            other => other.clone(),
+        }
+    }
+}
+
+/// Whether `--base PATH` is to be rendered like one of the inputs, rather than read as manifests.
+pub(in crate::sources) fn is_copy(base: &Path, inputs: &[Input]) -> bool {
+    let mut placed = inputs.iter().filter_map(|input| ResolvedInput::now(input).ok()?);
+    placed.any(|placed| placed.in_copy(base).is_ok_and(|copy| copy.is_some()))
+}

@@ -1,0 +1,139 @@
+//! The folder of verified binaries: `servers/<pinned digest>/<program>`.
+
+use std::fs::{self, File, Permissions, TryLockError};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use etcetera::BaseStrategy;
+
+use super::digest::{Algorithm, Digest};
+use super::error::BinariesError;
+use super::pins::{Artifact, Pin, Supply};
+use super::{BinaryOptions, Program};
+use crate::blocking;
+use crate::progress::{Event, Progress};
+
+const LOCK_PATIENCE: Duration = Duration::from_secs(30 * 60);
+
+/// The root of everything that dryrun caches.
+pub(crate) fn folder(options: &BinaryOptions) -> Result<PathBuf, BinariesError> {
+    let folder = match &options.cache_dir {
+        Some(folder) => folder.clone(),
+        None => {
+            etcetera::choose_base_strategy().map_err(|_| BinariesError::NoHome)?.cache_dir().join("dryrun")
+        }
+    };
+    std::path::absolute(&folder).map_err(BinariesError::cache(&folder))
+}
+
+#[derive(Clone)]
+pub(super) struct Cache {
+    root: PathBuf,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum State {
+    Intact,
+    Absent,
+    Damaged { expected: String, actual: String },
+}
+
+/// The right to change the cache, with a scratch folder on the same file system.
+pub(super) struct Lock {
+    pub scratch: PathBuf,
+    _file: File,
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.scratch);
+    }
+}
+
+impl Cache {
+    pub fn new(options: &BinaryOptions) -> Result<Self, BinariesError> {
+        Ok(Self { root: folder(options)?.join("servers") })
+    }
+
+    pub fn path(&self, program: Program, artifact: &Artifact) -> PathBuf {
+        self.root.join(&artifact.digest.hex[..32]).join(program.name())
+    }
+
+    /// Hashes both binaries, side by side.
+    pub async fn inspect(&self, pin: &Pin) -> Vec<(Program, State)> {
+        let inspections = Program::BOTH.map(|program| {
+            let artifact = pin.artifact(program).clone();
+            let path = self.path(program, &artifact);
+            blocking::run(move || (program, state(&path, &artifact)))
+        });
+        futures::future::join_all(inspections).await
+    }
+
+    pub async fn lock(&self, progress: &Progress) -> Result<Lock, BinariesError> {
+        let failed = BinariesError::cache(&self.root);
+        fs::create_dir_all(&self.root).map_err(&failed)?;
+        let file = File::create(self.root.join("lock")).map_err(&failed)?;
+        let mut waiting_since = None;
+        loop {
+            match file.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::Error(error)) => return Err(failed(error)),
+                Err(TryLockError::WouldBlock) => {}
+            }
+            let since = waiting_since.get_or_insert_with(|| {
+                progress.send(Event::Notice("waiting for another download into the cache"));
+                Instant::now()
+            });
+            if since.elapsed() > LOCK_PATIENCE {
+                return Err(failed(io::Error::other("another run keeps it locked")));
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        // Whatever is here was left by a run that was killed.
+        let scratch = self.root.join("scratch");
+        let _ = fs::remove_dir_all(&scratch);
+        fs::create_dir(&scratch).map_err(&failed)?;
+        Ok(Lock { scratch, _file: file })
+    }
+
+    /// Moves a verified binary from the scratch folder into place.
+    pub fn admit(&self, program: Program, artifact: &Artifact, binary: &Path) -> Result<(), BinariesError> {
+        let path = self.path(program, artifact);
+        let admit = || {
+            fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
+            if is_unpacked(artifact) {
+                fs::write(receipt(&path), Digest::of_file(Algorithm::Sha256, binary)?.hex)?;
+            }
+            fs::set_permissions(binary, Permissions::from_mode(0o755))?;
+            fs::rename(binary, &path)
+        };
+        admit().map_err(BinariesError::cache(&path))
+    }
+}
+
+fn is_unpacked(artifact: &Artifact) -> bool {
+    matches!(artifact.supply, Supply::Download { member: Some(_), .. })
+}
+
+/// An archive's pin says nothing of its member, so the member's digest is noted when it is unpacked.
+fn receipt(binary: &Path) -> PathBuf {
+    binary.with_extension("sha256")
+}
+
+fn state(path: &Path, artifact: &Artifact) -> State {
+    let Ok(metadata) = fs::metadata(path) else { return State::Absent };
+    let expected = if is_unpacked(artifact) {
+        Digest { algorithm: Algorithm::Sha256, hex: fs::read_to_string(receipt(path)).unwrap_or_default() }
+    } else {
+        artifact.digest.clone()
+    };
+    let actual = match Digest::of_file(expected.algorithm, path) {
+        Ok(_) if metadata.permissions().mode() & 0o100 == 0 => "a file that is not executable".to_owned(),
+        Ok(actual) if actual == expected => return State::Intact,
+        Ok(actual) => actual.to_string(),
+        Err(error) => error.to_string(),
+    };
+    State::Damaged { expected: expected.to_string(), actual }
+}

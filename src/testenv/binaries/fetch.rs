@@ -1,0 +1,144 @@
+//! Chooses an origin, and fills the cache from it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::cache::{Cache, State};
+use super::digest::Digest;
+use super::download::Downloader;
+use super::error::BinariesError;
+use super::pins::{Artifact, Pin, Supply};
+use super::{Binaries, BinaryOptions, Program, conda, unpack};
+use crate::blocking;
+use crate::progress::{Event, Progress};
+
+pub(super) struct Fetcher<'a> {
+    pub options: &'a BinaryOptions,
+    pub cache: Cache,
+    pub timeout: Duration,
+    pub progress: &'a Progress,
+}
+
+impl Fetcher<'_> {
+    /// `pins` are the origins of one version, best first.
+    pub async fn provide(&self, mut pins: Vec<Pin>) -> Result<Binaries, BinariesError> {
+        // What is already here beats a better origin that would need the network.
+        let is_here = |pin: &Pin, program| self.cache.path(program, pin.artifact(program)).exists();
+        pins.sort_by_key(|pin| !Program::BOTH.iter().all(|&program| is_here(pin, program)));
+
+        let mut pin = &pins[0];
+        let mut outcome = self.ensure(pin).await;
+        if let (Err(BinariesError::Unreachable { url, .. }), Some(fallback)) = (&outcome, pins.get(1))
+            && conda::client().is_some()
+        {
+            self.notice(&format!("cannot reach {url}; trying {} instead", fallback.origin()));
+            pin = fallback;
+            outcome = self.ensure(pin).await;
+        }
+        let path = |program| self.cache.path(program, pin.artifact(program));
+        outcome.map(|()| Binaries {
+            kube_apiserver: path(Program::KubeApiserver),
+            etcd: path(Program::Etcd),
+            origin: pin.origin(),
+        })
+    }
+
+    async fn ensure(&self, pin: &Pin) -> Result<(), BinariesError> {
+        let faulty = async || {
+            let mut states = self.cache.inspect(pin).await;
+            states.retain(|(_, state)| *state != State::Intact);
+            states
+        };
+        match faulty().await.pop() {
+            None => return Ok(()),
+            Some((program, State::Damaged { expected, actual })) if self.options.offline => {
+                let path = self.cache.path(program, pin.artifact(program));
+                return Err(BinariesError::Damaged { path, expected, actual });
+            }
+            Some(_) if self.options.offline => return Err(BinariesError::NotCached(pin.kubernetes)),
+            Some(_) => {}
+        }
+        let lock = self.cache.lock(self.progress).await?;
+        // Another run may have done the work while this one waited.
+        let mut wanted = Vec::new();
+        for (program, state) in faulty().await {
+            if state != State::Absent {
+                self.notice(&format!("the cached {program} is damaged; fetching it again"));
+            }
+            wanted.push((program, pin.artifact(program)));
+        }
+        self.install_packages(&wanted, &lock.scratch).await?;
+        self.download_files(&wanted, &lock.scratch).await
+    }
+
+    async fn install_packages(
+        &self,
+        wanted: &[(Program, &Artifact)],
+        scratch: &Path,
+    ) -> Result<(), BinariesError> {
+        let mut packaged = Vec::new();
+        let mut specs = Vec::new();
+        for &(program, artifact) in wanted {
+            if let Supply::Package(spec) = &artifact.supply {
+                packaged.push((program, artifact));
+                specs.push(spec.as_str());
+            }
+        }
+        if specs.is_empty() {
+            return Ok(());
+        }
+        self.notice(&format!("installing {} from conda-forge", specs.join(" and ")));
+        let bin = conda::install(&specs, &scratch.join("conda")).await?;
+        for (program, artifact) in packaged {
+            // A copy, because the installed file is a hard link into the client's own cache.
+            let binary = scratch.join(program.name());
+            std::fs::copy(bin.join(program.name()), &binary).map_err(BinariesError::cache(&binary))?;
+            let actual =
+                Digest::of_file(artifact.digest.algorithm, &binary).map_err(BinariesError::cache(&binary))?;
+            verify(format!("{program} from conda-forge"), artifact, actual)?;
+            self.cache.admit(program, artifact, &binary)?;
+        }
+        Ok(())
+    }
+
+    async fn download_files(
+        &self,
+        wanted: &[(Program, &Artifact)],
+        scratch: &Path,
+    ) -> Result<(), BinariesError> {
+        for &(program, artifact) in wanted {
+            let Supply::Download { url, member } = &artifact.supply else { continue };
+            // On macOS one archive holds both programs.
+            let mut file = scratch.join(&artifact.digest.hex);
+            if !file.exists() {
+                let downloader =
+                    Downloader::new(url, self.options.mirror.as_deref(), self.timeout, self.progress)?;
+                self.notice(&format!("downloading {}", downloader.shown_url()));
+                let actual = downloader.save(&file, artifact.digest.algorithm).await?;
+                verify(downloader.shown_url(), artifact, actual)?;
+            }
+            if let Some(member) = member.clone() {
+                let (archive, binary) = (file, scratch.join(program.name()));
+                file = binary.clone();
+                let unpack = move || {
+                    unpack::member(&archive, &member, &binary)
+                        .map_err(|cause| BinariesError::Unpack { member, cause })
+                };
+                blocking::run(unpack).await?;
+            }
+            self.cache.admit(program, artifact, &file)?;
+        }
+        Ok(())
+    }
+
+    fn notice(&self, text: &str) {
+        self.progress.send(Event::Notice(text));
+    }
+}
+
+fn verify(name: String, artifact: &Artifact, actual: Digest) -> Result<(), BinariesError> {
+    if actual == artifact.digest {
+        return Ok(());
+    }
+    Err(BinariesError::Mismatch { name, expected: artifact.digest.clone(), actual })
+}

@@ -1,0 +1,192 @@
+//! The pins file: which bytes may run as which version.
+
+use std::path::Path;
+
+use reqwest::Url;
+use serde::Deserialize;
+
+use super::digest::{Algorithm, Digest};
+use super::error::BinariesError;
+use super::version::KubernetesVersion;
+use super::{Origin, Program};
+
+const BUILT_IN: &str = include_str!("../../../pins.toml");
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PinsFile {
+    version: u32,
+    #[serde(default)]
+    pin: Vec<Pin>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Pin {
+    pub kubernetes: KubernetesVersion,
+    platform: String,
+    kube_apiserver: Artifact,
+    etcd: Artifact,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "ArtifactFields")]
+pub(super) struct Artifact {
+    pub supply: Supply,
+    /// Of the download, or of the installed binary for a package.
+    pub digest: Digest,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Supply {
+    Download { url: Url, member: Option<String> },
+    Package(String),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ArtifactFields {
+    url: Option<String>,
+    member: Option<String>,
+    package: Option<String>,
+    sha256: Option<String>,
+    sha512: Option<String>,
+}
+
+impl TryFrom<ArtifactFields> for Artifact {
+    type Error = String;
+
+    fn try_from(fields: ArtifactFields) -> Result<Self, String> {
+        let digest = match (fields.sha256, fields.sha512) {
+            (Some(hex), None) => Digest::parse(Algorithm::Sha256, &hex)?,
+            (None, Some(hex)) => Digest::parse(Algorithm::Sha512, &hex)?,
+            _ => return Err("give either sha256 or sha512".into()),
+        };
+        let is_spec = |spec: &str| {
+            spec.starts_with(char::is_alphanumeric)
+                && spec.chars().all(|c| c.is_alphanumeric() || "-_.=".contains(c))
+        };
+        let supply = match (fields.url, fields.package, fields.member) {
+            (Some(url), None, member) => {
+                Supply::Download { url: url.parse().map_err(|error| format!("url: {error}"))?, member }
+            }
+            (None, Some(spec), None) if is_spec(&spec) => Supply::Package(spec),
+            _ => return Err("give either url, perhaps with member, or package as NAME=VERSION=BUILD".into()),
+        };
+        Ok(Self { supply, digest })
+    }
+}
+
+impl Pin {
+    pub fn artifact(&self, program: Program) -> &Artifact {
+        match program {
+            Program::KubeApiserver => &self.kube_apiserver,
+            Program::Etcd => &self.etcd,
+        }
+    }
+
+    pub fn origin(&self) -> Origin {
+        match self.kube_apiserver.supply {
+            Supply::Download { .. } => Origin::Official,
+            Supply::Package(_) => Origin::CondaForge,
+        }
+    }
+}
+
+pub(super) struct Pins {
+    own: Vec<Pin>,
+    built_in: Vec<Pin>,
+}
+
+impl Pins {
+    pub fn load(own: Option<&Path>) -> Result<Self, BinariesError> {
+        let read = |path: &Path| {
+            let text = std::fs::read_to_string(path).map_err(|error| error.to_string());
+            let failed = |problem| BinariesError::Pins { name: path.display().to_string(), problem };
+            text.and_then(|text| parse(&text)).map_err(failed)
+        };
+        let own = own.map(read).transpose()?.unwrap_or_default();
+        let failed = |problem| BinariesError::Pins { name: "built into dryrun".into(), problem };
+        let mut built_in = parse(BUILT_IN).map_err(failed)?;
+        built_in.retain(|pin| {
+            !own.iter().any(|own| own.kubernetes == pin.kubernetes && own.platform == pin.platform)
+        });
+        Ok(Self { own, built_in })
+    }
+
+    pub fn for_this_platform(&self) -> impl Iterator<Item = &Pin> {
+        self.own.iter().chain(&self.built_in).filter(|pin| pin.platform == platform())
+    }
+
+    /// The pins of the one version that `wanted` means, official first. Never empty.
+    pub fn select(
+        &self,
+        wanted: KubernetesVersion,
+        origin: Option<Origin>,
+    ) -> Result<Vec<Pin>, BinariesError> {
+        let usable =
+            |pin: &&Pin| pin.platform == platform() && origin.is_none_or(|origin| pin.origin() == origin);
+        let newest = |pins: &[Pin]| {
+            pins.iter()
+                .filter(usable)
+                .map(|pin| pin.kubernetes)
+                .filter(|&version| wanted.covers(version))
+                .max()
+        };
+        let candidates = self.for_this_platform().filter(usable);
+        let Some(version) = newest(&self.own).or_else(|| newest(&self.built_in)) else {
+            let known: std::collections::BTreeSet<_> = candidates.map(|pin| pin.kubernetes).collect();
+            let known: Vec<_> = known.iter().map(ToString::to_string).collect();
+            return Err(BinariesError::NotPinned {
+                wanted,
+                scope: origin.map_or_else(platform, |origin| format!("{} from {origin}", platform())),
+                known: if known.is_empty() { "none".into() } else { known.join(", ") },
+            });
+        };
+        let mut pins: Vec<_> = candidates.filter(|pin| pin.kubernetes == version).cloned().collect();
+        pins.sort_by_key(Pin::origin);
+        Ok(pins)
+    }
+}
+
+fn parse(text: &str) -> Result<Vec<Pin>, String> {
+    let file: PinsFile = toml::from_str(text).map_err(|error| error.to_string())?;
+    if file.version != FORMAT_VERSION {
+        return Err(format!(
+            "its format is version {}, and this dryrun reads {FORMAT_VERSION}",
+            file.version
+        ));
+    }
+    match file.pin.iter().find(|pin| !pin.kubernetes.is_exact()) {
+        Some(pin) => Err(format!("{} needs a patch number", pin.kubernetes)),
+        None => Ok(file.pin),
+    }
+}
+
+/// This machine, named as Go and the download hosts name it.
+fn platform() -> String {
+    let os = std::env::consts::OS.replace("macos", "darwin");
+    let arch = std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
+    format!("{os}-{arch}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_urls_are_https_and_name_their_platform() {
+        let pins = parse(BUILT_IN).unwrap();
+        for (pin, program) in pins.iter().flat_map(|pin| Program::BOTH.map(|program| (pin, program))) {
+            if let Supply::Download { url, .. } = &pin.artifact(program).supply {
+                assert_eq!(url.scheme(), "https");
+                assert!(url.path().replace('/', "-").contains(&pin.platform), "{url}");
+            }
+        }
+        for platform in ["linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64"] {
+            let is_default = |pin: &&Pin| KubernetesVersion::default().covers(pin.kubernetes);
+            assert!(pins.iter().filter(is_default).any(|pin| pin.platform == platform), "{platform}");
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! Sends requests, with bounded concurrency, retries and time.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use http::{Method, Request, header};
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use super::readiness::Milestones;
+use super::response::Response;
+use super::schema::SchemaCache;
+use crate::model::ObjectRef;
+
+/// The server refuses a longer body unread and hangs up, which would lose its answer.
+const MAX_BODY_BYTES: usize = 3 << 20;
+const REQUESTS_PER_CORE: usize = 4;
+
+/// A request takes one more slot for each this many bytes, since the server needs
+/// about a hundred times a CRD's size in memory to judge it.
+const BYTES_PER_SLOT: usize = 256 << 10;
+const ATTEMPTS: u32 = 14;
+
+/// Who stores what the cluster already holds. Pod Security lets this user through.
+pub(crate) const SETUP_USER: &str = "dryrun:setup";
+
+/// The server did not give a verdict. This never becomes a finding or a pass.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ApiError {
+    #[error("cannot talk to kube-apiserver: {0}")]
+    Transport(String),
+    #[error("kube-apiserver failed: {0}")]
+    Server(String),
+    #[error("timed out after {} s waiting for {waiting_for}; --timeout sets the limit", limit.as_secs_f32())]
+    Timeout { waiting_for: String, limit: Duration },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effect {
+    DryRun,
+    Store,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum PatchKind {
+    Apply,
+    Merge,
+    Strategic,
+}
+
+#[derive(Clone)]
+pub(crate) struct Client {
+    kube: kube::Client,
+    slots: Arc<Semaphore>,
+    concurrency: usize,
+    timeout: Duration,
+    impersonate: Option<&'static str>,
+    pub(super) milestones: Arc<Milestones>,
+    pub(super) schemas: Arc<SchemaCache>,
+}
+
+impl Client {
+    /// kube would retry up to 15 times, beyond our time limit.
+    pub fn tune(config: &mut kube::Config) {
+        config.default_retry = false;
+    }
+
+    pub fn new(kube: kube::Client, timeout: Duration, cores: usize) -> Self {
+        let concurrency = (cores * REQUESTS_PER_CORE).min(64);
+        Self {
+            kube,
+            slots: Arc::new(Semaphore::new(concurrency)),
+            concurrency,
+            timeout,
+            impersonate: None,
+            milestones: Arc::default(),
+            schemas: Arc::default(),
+        }
+    }
+
+    /// The client that stores what is not judged.
+    pub fn for_setup(&self) -> Self {
+        self.acting_as(SETUP_USER)
+    }
+
+    pub fn acting_as(&self, user: &'static str) -> Self {
+        Self { impersonate: Some(user), ..self.clone() }
+    }
+
+    pub fn concurrency(&self) -> usize {
+        self.concurrency
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Response, ApiError> {
+        self.get_as(path, "application/json").await
+    }
+
+    pub async fn read(&self, address: &ObjectRef) -> Result<Response, ApiError> {
+        self.get(&object_path(address)?).await
+    }
+
+    pub async fn get_as(&self, path: &str, accept: &str) -> Result<Response, ApiError> {
+        self.send(Method::GET, path, (header::ACCEPT, accept), &[]).await
+    }
+
+    pub async fn delete(&self, address: &ObjectRef) -> Result<Response, ApiError> {
+        self.send(Method::DELETE, &object_path(address)?, (header::ACCEPT, "application/json"), &[]).await
+    }
+
+    pub async fn post(
+        &self,
+        address: &ObjectRef,
+        object: &Value,
+        effect: Effect,
+    ) -> Result<Response, ApiError> {
+        let path = format!("{}?{}", address.collection_path(), query(effect));
+        self.send(
+            Method::POST,
+            &path,
+            (header::CONTENT_TYPE, "application/json"),
+            object.to_string().as_bytes(),
+        )
+        .await
+    }
+
+    pub(super) async fn put(
+        &self,
+        address: &ObjectRef,
+        object: &Value,
+        effect: Effect,
+    ) -> Result<Response, ApiError> {
+        let path = format!("{}?{}", object_path(address)?, query(effect));
+        self.send(
+            Method::PUT,
+            &path,
+            (header::CONTENT_TYPE, "application/json"),
+            object.to_string().as_bytes(),
+        )
+        .await
+    }
+
+    pub(super) async fn patch(
+        &self,
+        address: &ObjectRef,
+        kind: PatchKind,
+        patch: &Value,
+        effect: Effect,
+    ) -> Result<Response, ApiError> {
+        let (content_type, force, body) = match kind {
+            PatchKind::Apply => ("application/apply-patch+yaml", "&force=true", as_yaml(patch)),
+            PatchKind::Merge => ("application/merge-patch+json", "", patch.to_string()),
+            PatchKind::Strategic => ("application/strategic-merge-patch+json", "", patch.to_string()),
+        };
+        let path = format!("{}?{}{force}", object_path(address)?, query(effect));
+        self.send(Method::PATCH, &path, (header::CONTENT_TYPE, content_type), body.as_bytes()).await
+    }
+
+    /// Changes a stored object as a controller would: for real, and under another field manager.
+    /// A patch of `status` goes to that subresource.
+    pub async fn patch_as_controller(
+        &self,
+        address: &ObjectRef,
+        patch: &Value,
+    ) -> Result<Response, ApiError> {
+        let subresource = if patch.get("status").is_some() { "/status" } else { "" };
+        let path = format!("{}{subresource}?fieldManager=controller", object_path(address)?);
+        self.send(
+            Method::PATCH,
+            &path,
+            (header::CONTENT_TYPE, "application/merge-patch+json"),
+            patch.to_string().as_bytes(),
+        )
+        .await
+    }
+
+    /// Asks until `probe` gives something, within the time limit.
+    pub async fn poll<T, F>(&self, waiting_for: &str, mut probe: impl FnMut() -> F) -> Result<T, ApiError>
+    where
+        F: Future<Output = Result<Option<T>, ApiError>>,
+    {
+        let started = Instant::now();
+        let polling = async {
+            loop {
+                if let Some(result) = probe().await? {
+                    return Ok(result);
+                }
+                let pause =
+                    (started.elapsed() / 20).clamp(Duration::from_millis(3), Duration::from_millis(25));
+                tokio::time::sleep(pause).await;
+            }
+        };
+        self.in_time(waiting_for, polling).await
+    }
+
+    async fn in_time<T>(
+        &self,
+        waiting_for: &str,
+        work: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<T, ApiError> {
+        let timed_out = |_| ApiError::Timeout { waiting_for: waiting_for.to_owned(), limit: self.timeout };
+        tokio::time::timeout(self.timeout, work).await.map_err(timed_out)?
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        header: (header::HeaderName, &str),
+        body: &[u8],
+    ) -> Result<Response, ApiError> {
+        let body = &body[..body.len().min(MAX_BODY_BYTES + 1)];
+        let weight = (1 + body.len() / BYTES_PER_SLOT).min(self.concurrency / 2);
+        let _slots = self.slots.acquire_many(weight as u32).await;
+        let mut attempt = 1;
+        loop {
+            let exchange = self.exchange(method.clone(), path, header.clone(), body);
+            let response = self.in_time("an answer from kube-apiserver", exchange).await?;
+            let Some(trouble) = response.trouble() else { return Ok(response) };
+            // A server that is still starting says "later" in several ways. After a 504 a write may have happened.
+            if attempt == ATTEMPTS || response.status == http::StatusCode::GATEWAY_TIMEOUT {
+                return Err(ApiError::Server(trouble));
+            }
+            tokio::time::sleep(Duration::from_millis((10 << attempt).min(1000))).await;
+            attempt += 1;
+        }
+    }
+
+    /// One request, whatever its status. Boxed, as it would swell the future of every caller.
+    pub(super) fn exchange(
+        &self,
+        method: Method,
+        path: &str,
+        header: (header::HeaderName, &str),
+        body: &[u8],
+    ) -> futures::future::BoxFuture<'_, Result<Response, ApiError>> {
+        let mut request = Request::builder().method(method).uri(path).header(header.0, header.1);
+        if let Some(user) = self.impersonate {
+            request = request.header("Impersonate-User", user);
+        }
+        let request = request.body(body.to_vec().into());
+        Box::pin(async move {
+            let broken = |error: kube::Error| ApiError::Transport(error.to_string());
+            let request = request.map_err(|error| ApiError::Transport(error.to_string()))?;
+            let (head, body) = self.kube.send(request).await.map_err(broken)?.into_parts();
+            Ok(Response::new(head.status, &head.headers, body.collect_bytes().await.map_err(broken)?))
+        })
+    }
+}
+
+fn object_path(address: &ObjectRef) -> Result<String, ApiError> {
+    address
+        .path()
+        .ok_or_else(|| ApiError::Transport(format!("a {} has no usable name", address.resource.kind)))
+}
+
+fn query(effect: Effect) -> &'static str {
+    match effect {
+        Effect::DryRun => "fieldManager=dryrun&fieldValidation=Strict&dryRun=All",
+        Effect::Store => "fieldManager=dryrun&fieldValidation=Strict",
+    }
+}
+
+/// An apply body is parsed as YAML, which refuses or folds some characters that JSON leaves raw.
+fn as_yaml(object: &Value) -> String {
+    let is_special = |c: char| {
+        matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    };
+    let json = object.to_string();
+    if json.is_ascii() && !json.contains('\u{7f}') {
+        return json;
+    }
+    let mut yaml = String::with_capacity(json.len());
+    for c in json.chars() {
+        match is_special(c) {
+            true => yaml.push_str(&format!("\\u{:04x}", u32::from(c))),
+            false => yaml.push(c),
+        }
+    }
+    yaml
+}

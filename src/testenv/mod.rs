@@ -1,0 +1,21 @@
+//! A throwaway etcd and kube-apiserver on loopback: their binaries, their processes and the API client.
+
+mod apiserver;
+pub(crate) mod binaries;
+mod client;
+mod credentials;
+mod etcd;
+mod flag;
+pub(crate) mod machine;
+mod process;
+mod servers;
+mod workdir;
+
+pub(crate) use self::apiserver::{AdmissionProfile, DisabledApis};
+pub(crate) use self::binaries::BinariesError;
+pub use self::binaries::{Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedVersion};
+pub(crate) use self::client::{ApiError, Client, Effect, Readiness, Response, Schema, Status, StatusCause};
+pub use self::flag::ApiserverFlag;
+pub use self::servers::ServerOptions;
+pub(crate) use self::servers::{ControlPlaneError, Servers};
+pub(crate) use self::workdir::Workdir;
