@@ -55,7 +55,7 @@ pub use model::{ApplyMode, Checked, Checks, Finding, Rule, ServerStatus, Severit
 pub use progress::{Event, Progress};
 pub use report::{
     CheckedDocument, CheckedUnit, DiffAction, FieldChange, Format, ObjectDiff, Operation, RenderOptions,
-    Report, Run, Summary, UnitKind, UnitName, Verdict, printable,
+    Report, Run, Selector, Summary, UnitKind, UnitName, Verdict, printable,
 };
 pub use sources::{Base, FluxCluster, HelmChart, Input, LocalSource, Overlay, Variable};
 

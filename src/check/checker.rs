@@ -13,7 +13,7 @@ use super::server_logs::without_secrets;
 use super::session::Session;
 use super::{Check, only_new};
 use crate::error::{Error, RunError};
-use crate::model::{Inputs, ObjectRef, Severity, Waiver};
+use crate::model::{Inputs, ObjectRef, Severity};
 use crate::paths::in_real_folder;
 use crate::progress::Event;
 use crate::report::Report;
@@ -107,9 +107,7 @@ impl Checker {
         let reports: Vec<_> = stream::iter(runs).buffered(machine::cores()).try_collect().await?;
 
         let mut report = Report::across_versions(reports);
-        for finding in report.findings.iter_mut().filter(|finding| self.check.allow.contains(&finding.rule)) {
-            finding.waiver.get_or_insert(Waiver::Allowed);
-        }
+        self.check.failure_policy().waive(&mut report.findings);
         report.elapsed = started.elapsed();
         Ok(report)
     }
@@ -147,10 +145,14 @@ impl Round<'_> {
         // The server boots while the inputs are read.
         let (documents, ()) = futures::try_join!(self.documents(*version), self.ensure(release, *version))?;
         let mut report = self.judge(release, *version, &documents).await?;
+        let policy = self.check.failure_policy();
+        policy.raise(&mut report.findings);
         let may_fail = report.findings.iter().any(|finding| finding.severity > Severity::Note);
         if let Some(previous) = documents.base.clone().filter(|_| self.check.only_new && may_fail) {
             let documents = Inputs { desired: previous, existing: documents.existing.clone(), base: None };
-            only_new::waive(&mut report, &self.judge(base, *version, &documents).await?);
+            let mut base_report = self.judge(base, *version, &documents).await?;
+            policy.raise(&mut base_report.findings);
+            only_new::waive(&mut report, &base_report);
         }
         Ok(report)
     }

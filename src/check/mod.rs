@@ -23,8 +23,8 @@ pub use self::checker::Checker;
 pub use self::sandbox::{ControlPlane, ControlPlaneOptions};
 
 use crate::error::Error;
-use crate::model::{ApplyMode, Rule};
-use crate::report::Report;
+use crate::model::{ApplyMode, Rule, SkipReason};
+use crate::report::{FailurePolicy, Report, Selector};
 use crate::sources::{Base, Input, InputSpec};
 use crate::testenv::{AdmissionProfile, KubernetesVersion, ServerOptions};
 
@@ -64,6 +64,12 @@ pub struct Check {
     pub only_new: bool,
     /// Waive the findings of these rules.
     pub allow: Vec<Rule>,
+    /// Waive the `not-checked` findings that have these reasons.
+    pub allow_reasons: Vec<SkipReason>,
+    /// Raise these findings to errors. A reason here wins over its whole rule in `allow`.
+    pub deny: Vec<Selector>,
+    /// Deny every reason for which [`SkipReason::is_lost_coverage`] holds, unless it is allowed.
+    pub strict: bool,
 }
 
 impl Check {
@@ -86,6 +92,9 @@ impl Check {
             keep_defaulted: false,
             only_new: false,
             allow: Vec::new(),
+            allow_reasons: Vec::new(),
+            deny: Vec::new(),
+            strict: false,
         }
     }
 
@@ -106,6 +115,10 @@ impl Check {
             exclude: self.exclude.clone(),
             apply: self.apply,
         }
+    }
+
+    fn failure_policy(&self) -> FailurePolicy {
+        FailurePolicy::new(&self.allow, &self.allow_reasons, &self.deny, self.strict)
     }
 
     fn lookups(&self) -> AdmissionProfile {

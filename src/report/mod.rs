@@ -3,6 +3,7 @@
 mod combine;
 mod defaulted;
 mod diff;
+mod failure_policy;
 mod fingerprint;
 mod github;
 mod gitlab;
@@ -21,6 +22,8 @@ mod wording;
 use std::fmt;
 use std::str::FromStr;
 
+pub(crate) use self::failure_policy::FailurePolicy;
+pub use self::failure_policy::Selector;
 pub use self::model::{
     CheckedDocument, DiffAction, FieldChange, ObjectDiff, Operation, Report, Run, Summary, Verdict,
 };

@@ -2,6 +2,7 @@
 
 mod apiserver;
 pub(crate) mod binaries;
+pub(crate) mod child;
 mod client;
 mod credentials;
 mod etcd;

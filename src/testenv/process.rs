@@ -11,6 +11,7 @@ use shared_child::SharedChild;
 use tokio::sync::watch;
 
 use super::binaries::Program;
+use super::child::die_with_parent;
 use super::servers::ControlPlaneError;
 use super::workdir::{Workdir, log_name};
 
@@ -155,21 +156,3 @@ fn spawn_when_free(command: &mut Command) -> io::Result<SharedChild> {
     }
     SharedChild::spawn(command)
 }
-
-#[cfg(target_os = "linux")]
-fn die_with_parent(command: &mut Command) {
-    use nix::sys::{prctl, signal::Signal};
-    use nix::unistd::{getpid, getppid};
-
-    let parent = getpid();
-    let arm = move || {
-        prctl::set_pdeathsig(Signal::SIGKILL)?;
-        // The parent may have died before the signal was armed.
-        if getppid() == parent { Ok(()) } else { Err(nix::Error::ESRCH.into()) }
-    };
-    // SAFETY: the closure makes two async-signal-safe system calls and allocates nothing.
-    unsafe { command.pre_exec(arm) };
-}
-
-#[cfg(not(target_os = "linux"))]
-fn die_with_parent(_: &mut Command) {}
