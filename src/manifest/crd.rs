@@ -28,7 +28,7 @@ impl ServedKind {
     }
 }
 
-/// A CRD's `spec`. The fields are loose, because the server judges their types.
+/// A CRD's `spec`. The fields are untyped, because it is for the server to refuse a wrong type.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct CrdOutline {

@@ -1,4 +1,4 @@
-//! One document of a file as it was parsed, and what the parser has to say about it.
+//! One document of a file as it was parsed, and the problems that the parser found in it.
 
 use std::sync::Arc;
 
@@ -13,9 +13,9 @@ use super::split::Segment;
 pub(crate) struct ParsedDocument {
     pub file: Arc<SourceFile>,
     pub(super) segment: Segment,
-    /// Its index among the `items`, if the segment is a List.
+    /// The index among the `items`, if the segment is a List.
     pub(super) item: Option<usize>,
-    /// The offset of its first character.
+    /// The offset of the document's first character.
     pub(super) start: usize,
     pub content: Content,
 }
@@ -42,10 +42,15 @@ impl ParsedDocument {
 
     /// The comment lines above the document.
     pub fn leading_comments(&self) -> impl Iterator<Item = &str> {
-        let lines = self.file.text[self.segment.range.clone()].lines();
-        lines
-            .take_while(|line| line.is_empty() || line.starts_with(['#', '-']))
-            .filter(|line| line.starts_with('#'))
+        let mut rest = &self.file.text[self.segment.range.clone()];
+        // The first character decides, because the line after the comments may be a whole List in JSON.
+        let lines = std::iter::from_fn(move || {
+            let line =
+                rest.starts_with(['#', '-', '\r', '\n']).then(|| rest.split_inclusive('\n').next())??;
+            rest = &rest[line.len()..];
+            Some(line.trim_end_matches(['\r', '\n']))
+        });
+        lines.filter(|line| line.starts_with('#'))
     }
 }
 

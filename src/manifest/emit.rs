@@ -44,7 +44,7 @@ fn push_events(value: &Value, events: &mut Vec<Event>) {
 }
 
 fn string(text: &str) -> Event {
-    // Other readers take dates and `12:30` for something else, so leading digits are quoted too.
+    // Other YAML parsers read `2024-01-01` as a date and `12:30` as a number, so those are quoted too.
     let looks_typed = scalar::needs_quotes(text)
         || (text.starts_with(|c: char| c.is_ascii_digit()) && text.contains([':', '-']));
     let style = if looks_typed || text.contains(['\r', '\u{85}', '\u{2028}', '\u{2029}']) {

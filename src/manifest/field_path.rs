@@ -1,4 +1,4 @@
-//! Paths to fields, and the server's several ways of spelling them.
+//! The path to a field of an object.
 
 use std::fmt;
 
@@ -13,44 +13,10 @@ pub(crate) enum PathStep {
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct FieldPath(Vec<PathStep>);
 
-/// Fields that the server names by its internal types, and the keys that documents have instead.
-const INTERNAL_NAMES: &[(&str, &[&str])] = &[
-    ("additionalPrinterColumns", &["versions", "0", "additionalPrinterColumns"]),
-    ("selectableFields", &["versions", "0", "selectableFields"]),
-    ("subresources", &["versions", "0", "subresources"]),
-    ("LoadBalancerSourceRanges", &["loadBalancerSourceRanges"]),
-    ("annotations", &["metadata", "annotations"]),
-    ("clusterIPs", &["clusterIP"]),
-    ("data", &["stringData"]),
-    ("labels", &["metadata", "labels"]),
-    ("storage", &["requests", "storage"]),
-    ("validation", &["versions", "0", "schema"]),
-];
-
 impl FieldPath {
     /// A path of plain keys, such as `spec.template`.
     pub fn of(dotted: &str) -> Self {
         Self(dotted.split('.').map(|key| PathStep::Key(key.to_owned())).collect())
-    }
-
-    /// Follows the server's spelling through `object` as far as the object goes.
-    ///
-    /// The server writes `ports[0]`, `.containers[name="c"]`, `labels[app]` and
-    /// `labels.app.kubernetes.io/name` without quoting, so only the object can say where a key ends.
-    /// Also returns what is left of the spelling.
-    pub fn follow<'a>(spelling: &'a str, object: &Value) -> (Self, &'a str) {
-        let (mut path, mut node, mut rest) = (Self::default(), object, spelling);
-        while !rest.is_empty() {
-            let next = match node {
-                Value::Object(_) => follow_key(rest, node),
-                Value::Array(items) => follow_item(rest, items),
-                _ => None,
-            };
-            let Some((steps, after)) = next else { break };
-            let Some(child) = steps.get(node) else { break };
-            (path, node, rest) = (path.join(&steps), child, after);
-        }
-        (path, rest)
     }
 
     pub fn steps(&self) -> &[PathStep] {
@@ -115,6 +81,18 @@ impl FieldPath {
         }
     }
 
+    /// Removes the field in constant time. The other keys of a map may change their order, and an item of a
+    /// list becomes null, so that the paths of all other fields stay valid.
+    pub fn remove_unordered(&self, root: &mut Value) -> Option<Value> {
+        let (parent, last) = self.split_last()?;
+        match (parent.get_mut(root)?, last) {
+            (Value::Object(map), PathStep::Key(key)) => map.swap_remove(key),
+            (Value::Array(items), &PathStep::Index(index)) => items.get_mut(index).map(Value::take),
+            _ => None,
+        }
+    }
+
+    /// Keeps the order of the field's siblings, which takes time in proportion to their number.
     pub fn remove(&self, root: &mut Value) -> Option<Value> {
         let (parent, last) = self.split_last()?;
         match (parent.get_mut(root)?, last) {
@@ -126,7 +104,7 @@ impl FieldPath {
         }
     }
 
-    /// Where `root` has a string that passes `test`.
+    /// The paths of the strings in `root` that pass `test`.
     pub fn of_strings(root: &Value, test: impl Fn(&str) -> bool) -> Vec<Self> {
         Self::default().strings_where(root, &test)
     }
@@ -142,7 +120,7 @@ impl FieldPath {
         }
     }
 
-    /// The direct children of the value at this path.
+    /// The direct children of `node`, which is the value at this path.
     pub fn children<'a>(&self, node: &'a Value) -> Vec<(Self, &'a Value)> {
         match node {
             Value::Object(map) => map.iter().map(|(key, value)| (self.key(key), value)).collect(),
@@ -151,68 +129,6 @@ impl FieldPath {
             }
             _ => Vec::new(),
         }
-    }
-}
-
-fn follow_key<'a>(spelling: &'a str, node: &Value) -> Option<(FieldPath, &'a str)> {
-    let after_key = |key: &str| {
-        let rest = match spelling.strip_prefix('[') {
-            Some(bracketed) => bracketed.strip_prefix(key)?.strip_prefix(']')?,
-            None => spelling.strip_prefix('.').unwrap_or(spelling).strip_prefix(key)?,
-        };
-        let ends = rest.is_empty() || rest.starts_with(['.', '[']);
-        (ends && rest.len() < spelling.len()).then_some(rest)
-    };
-    let written = node.as_object()?.keys().filter_map(|key| Some((key, after_key(key)?)));
-    if let Some((key, rest)) = written.max_by_key(|(key, _)| key.len()) {
-        return Some((FieldPath::default().key(key), rest));
-    }
-    INTERNAL_NAMES.iter().find_map(|(internal, keys)| {
-        let step =
-            |key: &&str| key.parse().map_or_else(|_| PathStep::Key((*key).to_owned()), PathStep::Index);
-        let rest = after_key(internal)?;
-        Some((FieldPath(keys.iter().map(step).collect()), rest))
-    })
-}
-
-fn follow_item<'a>(spelling: &'a str, items: &[Value]) -> Option<(FieldPath, &'a str)> {
-    let inside = spelling.strip_prefix('[')?;
-    let (index, rest) = match inside.split_once(']').map(|(digits, rest)| (digits.parse(), rest)) {
-        Some((Ok(index), rest)) => (index, rest),
-        _ => {
-            let (selector, rest) = Selector::parse(inside)?;
-            (selector.select(items).next()?, rest)
-        }
-    };
-    Some((FieldPath::default().index(index), rest))
-}
-
-/// `name="c",port=80]`, or `="value"]` in a set: how server-side apply names an item of a list.
-pub(crate) struct Selector<'a>(Vec<(&'a str, Value)>);
-
-impl<'a> Selector<'a> {
-    pub fn parse(mut text: &'a str) -> Option<(Self, &'a str)> {
-        let mut pairs = Vec::new();
-        loop {
-            let (key, rest) = text.split_once('=')?;
-            let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
-            pairs.push((key, values.next()?.ok()?));
-            let rest = &rest[values.byte_offset()..];
-            match rest.strip_prefix(',') {
-                Some(more) => text = more,
-                None => return Some((Self(pairs), rest.strip_prefix(']')?)),
-            }
-        }
-    }
-
-    /// The indices of the items that it names. An absent key, such as `protocol`, is a default.
-    pub fn select(self, items: &[Value]) -> impl Iterator<Item = usize> {
-        (0..items.len()).filter(move |&index| {
-            let written =
-                |key: &str| if key.is_empty() { Some(&items[index]) } else { items[index].get(key) };
-            self.0.iter().any(|(key, _)| written(key).is_some())
-                && self.0.iter().all(|(key, value)| written(key).is_none_or(|written| written == value))
-        })
     }
 }
 
@@ -229,5 +145,22 @@ impl fmt::Display for FieldPath {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_unordered_removal_keeps_the_paths_of_other_fields() {
+        let mut object = json!({"a": 1, "list": [2, 3], "z": 4});
+        let list = FieldPath::of("list");
+        let removed = [FieldPath::of("a"), list.index(0), list.index(2), FieldPath::of("z.absent")]
+            .map(|path| path.remove_unordered(&mut object));
+        assert_eq!(removed, [Some(json!(1)), Some(json!(2)), None, None]);
+        assert_eq!(object, json!({"list": [null, 3], "z": 4}));
     }
 }

@@ -1,4 +1,4 @@
-//! Bounds that keep a runaway file from exhausting time or memory.
+//! Bounds that keep a huge or deeply nested file from exhausting time or memory.
 
 const MIB: usize = 1 << 20;
 
@@ -20,7 +20,7 @@ pub(super) enum Exceeded {
     Aliases,
 }
 
-/// What one file has used up. Aliases count per file, or many small bombs would add up.
+/// What one file has used up. Aliases count per file, because many documents that each expand a lot would add up.
 #[derive(Default)]
 pub(super) struct Budget {
     values: usize,

@@ -10,30 +10,32 @@ use super::node::{Node, Span};
 use super::object::Object;
 use super::secret::{MASK, Visibility};
 use super::source_file::SourceFile;
+use super::span_set::SpanSet;
 use super::split::Segment;
 use super::template::Template;
 use super::{secret, syntax_tree};
 
-/// How much of a long line is shown on each side of the place.
+/// How much of a long line is shown on each side of the highlighted text.
 const CONTEXT_BYTES: usize = 100;
 
-/// Remembers the last piece, since remarks come in input order and a List is one piece.
+/// Keeps the last segment parsed, because findings come in input order and a whole List is one segment.
 #[derive(Default)]
 pub(crate) struct Locator {
-    last: Option<Parsed>,
+    last: Option<ParsedSegment>,
 }
 
-struct Parsed {
+struct ParsedSegment {
     file: Arc<SourceFile>,
     segment: Segment,
     root: Option<Node>,
     exposure: Exposure,
 }
 
+/// How much of a segment a snippet may show.
 enum Exposure {
     Whole,
     Partial(Visibility),
-    /// It cannot be read, and may be part of a Secret.
+    /// The segment cannot be parsed, and may be part of a Secret.
     Nothing,
 }
 
@@ -49,7 +51,7 @@ impl Locator {
     pub fn in_document(&mut self, document: &ParsedDocument, target: &Target) -> Location {
         self.last
             .take_if(|last| !Arc::ptr_eq(&last.file, &document.file) || last.segment != document.segment);
-        let parsed = self.last.get_or_insert_with(|| Parsed::new(document));
+        let parsed = self.last.get_or_insert_with(|| ParsedSegment::new(document));
         let span = match target {
             Target::Span(span) => span.clone(),
             Target::Field(path) => parsed.span(document, path).unwrap_or(document.start..document.start),
@@ -97,11 +99,11 @@ fn snippet(file: &SourceFile, span: Span, show: impl Fn(Span, &mut String) -> Op
     Some(Snippet { text, highlight })
 }
 
-impl Parsed {
+impl ParsedSegment {
     fn new(document: &ParsedDocument) -> Self {
         let (file, segment) = (document.file.clone(), document.segment.clone());
         let text = &file.text[segment.range.clone()];
-        // Its remarks have their spans already, and it may be what broke a limit.
+        // The findings of an unreadable document already have spans, and it may be over a size limit.
         let is_unreadable = document.object().is_none() && document.item.is_none();
         let tree = (!is_unreadable)
             .then(|| syntax_tree::parse(&file.text, &segment, &mut Budget::default()).ok())
@@ -111,7 +113,7 @@ impl Parsed {
         let root = tree.map(|tree| tree.root);
         let exposure = match root.as_ref().and_then(|root| Visibility::of(root, text)) {
             Some(visibility) => Exposure::Partial(visibility),
-            None if lost_secret || (document.object().is_none() && secret::may_be_in(text, &file.text)) => {
+            None if lost_secret || (document.object().is_none() && secret::may_be_in(text, &file)) => {
                 Exposure::Nothing
             }
             None => Exposure::Whole,
@@ -139,6 +141,7 @@ impl Parsed {
         span
     }
 
+    /// Appends the text of `range`, with Secret values masked. `None` if nothing of it may be shown.
     fn show(&self, range: Span, out: &mut String) -> Option<()> {
         let text = &self.file.text[range.clone()];
         let visibility = match &self.exposure {
@@ -150,19 +153,19 @@ impl Parsed {
                 return Some(());
             }
             // JSON documents can share a line, and the neighbour may be a Secret.
-            Exposure::Whole => &Visibility { public: vec![self.segment.range.clone()], secret: Vec::new() },
+            Exposure::Whole => &Visibility {
+                public: SpanSet::new(vec![self.segment.range.clone()]),
+                secret: SpanSet::default(),
+            },
             Exposure::Partial(visibility) => visibility,
         };
-        let nearby = |spans: &[Span]| -> Vec<Span> {
-            spans.iter().filter(|span| span.start < range.end && range.start < span.end).cloned().collect()
-        };
-        let (public, secret) = (nearby(&visibility.public), nearby(&visibility.secret));
         let mut masking = false;
         for (offset, c) in text.char_indices() {
-            let within = |spans: &[Span]| spans.iter().any(|span| span.contains(&(range.start + offset)));
+            let within = |spans: &SpanSet| spans.contains(range.start + offset);
             let is_punctuation = !masking && " \t-:,[]{}".contains(c);
             let closes = ",]}".contains(c);
-            let visible = !within(&secret) && (within(&public) || is_punctuation || closes);
+            let visible =
+                !within(&visibility.secret) && (within(&visibility.public) || is_punctuation || closes);
             if visible {
                 out.push(c);
             } else if !masking && !out.ends_with(MASK) {

@@ -1,4 +1,4 @@
-//! Text to Kubernetes objects as kubectl reads it, and fields back to places in the text.
+//! Reads text into Kubernetes objects as kubectl does, and finds the line on which a field is written.
 
 mod crd;
 mod document;
@@ -10,33 +10,45 @@ mod locate;
 mod location;
 mod node;
 mod object;
+mod path_resolver;
 pub(crate) mod placeholder;
 mod quantity;
 mod read;
+#[cfg(test)]
+mod read_tests;
 mod redactor;
+#[cfg(test)]
+mod redactor_tests;
 mod scalar;
 pub(crate) mod secret;
+mod selector;
 pub(crate) mod sops;
 mod source_file;
+mod span_set;
 mod split;
 mod syntax_hints;
 mod syntax_tree;
 mod template;
+mod template_outline;
+#[cfg(test)]
+mod testing;
 mod values;
 mod yaml;
 
 pub(crate) use self::crd::{CrdOutline, ServedKind};
 pub(crate) use self::document::{Content, ParsedDocument, ReadProblem, ReadProblemKind};
 pub(crate) use self::emit::to_yaml;
-pub(crate) use self::field_path::{FieldPath, PathStep, Selector};
+pub(crate) use self::field_path::{FieldPath, PathStep};
 pub(crate) use self::limits::MAX_FILE_BYTES;
 pub(crate) use self::locate::{Locator, Target, locate_in_template};
 pub use self::location::{Location, Position, Snippet};
 pub(crate) use self::object::{GroupKind, Object, ObjectId, SYSTEM_NAMESPACES, items, parse_json, text};
+pub(crate) use self::path_resolver::PathResolver;
 pub(crate) use self::quantity::Quantity;
 pub(crate) use self::read::{ParsedFile, parse_file};
 pub(crate) use self::redactor::Redactor;
 pub(crate) use self::secret::{LAST_APPLIED, MASK};
+pub(crate) use self::selector::Selector;
 pub(crate) use self::source_file::SourceFile;
 pub(crate) use self::template::Template;
 pub(crate) use self::values::{parse_mapping, parse_values};

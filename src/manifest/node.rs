@@ -18,7 +18,7 @@ pub(super) struct Node {
     pub shape: Shape,
 }
 
-/// Shared, so that an alias costs nothing until it is written out.
+/// The content of a node. It is shared, so that an alias costs nothing until it is serialised.
 #[derive(Debug, Clone)]
 pub(super) enum Shape {
     Text(Rc<str>),
@@ -37,19 +37,20 @@ pub(super) struct Entry {
     pub value: Node,
 }
 
-/// One piece of a file, parsed, with what the parse silently lost.
+/// One segment of a file, parsed, with the text that kubectl would silently drop from it.
 pub(super) struct SyntaxTree {
     pub root: Node,
     pub losses: Vec<Loss>,
 }
 
+/// Text that is in the file but not in the parsed value.
 pub(super) enum Loss {
     DuplicateKey {
         name: Rc<str>,
         first: Span,
         again: Span,
     },
-    /// Everything from here to the end of the piece.
+    /// Everything from here to the end of the segment.
     Rest(usize),
 }
 

@@ -69,7 +69,7 @@ impl Object {
         self.kind == "CustomResourceDefinition" && self.api_version.starts_with("apiextensions.k8s.io/")
     }
 
-    /// It is for kustomize to read, and for no server.
+    /// A Kustomization or Component, which kustomize reads and no server does.
     pub fn is_kustomize_input(&self) -> bool {
         self.api_version.starts_with("kustomize.config.k8s.io/")
     }
@@ -81,7 +81,7 @@ impl Object {
             .then(|| self.value()["metadata"]["annotations"][key].as_str().map(str::to_owned))?
     }
 
-    /// The group that it adds to, if it is a CRD.
+    /// For a CRD, the API group that it defines a kind in.
     pub fn defined_group(&self) -> Option<&str> {
         Some(self.name.as_deref().filter(|_| self.is_crd())?.split_once('.')?.1)
     }

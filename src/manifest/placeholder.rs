@@ -1,4 +1,4 @@
-//! The words that stand in for values that cannot be known here.
+//! Placeholders: the text that replaces an encrypted value, or a variable whose value is not in the input.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use base64::prelude::*;
 use regex::{NoExpand, Regex};
 use sha2::{Digest, Sha256};
 
-/// A template may have changed its case or cut it short.
+/// Also matches a placeholder that a Helm template has put in capitals or truncated.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("dryrun-(sops|var)-[0-9a-f]{0,8}|DRYRUN-(SOPS|VAR)-[0-9A-F]{0,8}")
         .expect("the pattern is valid")
@@ -31,7 +31,7 @@ pub(crate) fn is_in(text: &str) -> bool {
     PLACEHOLDER.is_match(text)
 }
 
-/// Also finds one in the base64 of a Secret's `data`.
+/// Also finds a placeholder in the base64 of a Secret's `data`.
 pub(crate) fn is_in_plain_or_base64(text: &str) -> bool {
     is_in(text) || BASE64_STANDARD.decode(text).is_ok_and(|bytes| is_in(&String::from_utf8_lossy(&bytes)))
 }

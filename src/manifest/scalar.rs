@@ -59,7 +59,7 @@ fn float(text: &str) -> Option<Plain> {
     text.parse().ok().filter(|value: &f64| value.is_finite()).map(Plain::Float)
 }
 
-/// Whole floats become integers, as they do on kubectl's way through JSON.
+/// Whole floats become integers, as they do when kubectl converts YAML to JSON.
 pub(super) fn number(value: f64) -> Result<Shape, &'static str> {
     if value.fract() == 0.0 && value.abs() < i64::MAX as f64 {
         return Ok(Shape::Number((value as i64).into()));

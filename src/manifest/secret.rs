@@ -1,9 +1,11 @@
-//! Tells a Secret, even a broken one, and which of its parts may be shown.
+//! Recognises a Secret, even a malformed one, and decides which of its parts a report may show.
 
 use base64::prelude::*;
 use serde_json::Value;
 
 use super::node::{Node, Span};
+use super::source_file::SourceFile;
+use super::span_set::SpanSet;
 
 pub(crate) const MASK: &str = "***";
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -30,12 +32,16 @@ pub(super) fn is_mentioned_in(text: &str) -> bool {
     text.contains("stringData") || declared_kinds(text).any(is_secret_kind)
 }
 
-/// Whether `segment`, which is no object, may be a Secret or be cut off from one in `file`.
-pub(super) fn may_be_in(segment: &str, file: &str) -> bool {
+/// Whether `segment`, which is not an object, may be a Secret, or a part that a stray `---` cut off one in `file`.
+pub(super) fn may_be_in(segment: &str, file: &SourceFile) -> bool {
     let has_kind = declared_kinds(segment).next().is_some();
     let is_whole = has_kind && segment.contains("metadata");
-    is_mentioned_in(if is_whole { segment } else { file })
-        || (!has_kind && segment.replace("metadata", "").contains("data"))
+    let is_mentioned = if is_whole {
+        is_mentioned_in(segment)
+    } else {
+        *file.mentions_secret.get_or_init(|| is_mentioned_in(&file.text))
+    };
+    is_mentioned || (!has_kind && segment.replace("metadata", "").contains("data"))
 }
 
 /// Tools such as kubectl and kapp keep a copy of the whole object in an annotation.
@@ -47,46 +53,54 @@ fn is_copy(name: &str, text: Option<&str>) -> bool {
 /// Whether `object` is a Secret, a misspelt one, or what a missing `---` left of one.
 pub(super) fn is_held_by(object: &Node, list: Option<&Node>, segment: &str) -> bool {
     let kind = object.get("kind").or_else(|| list?.get("kind")).and_then(Node::text);
-    let swallowed = || {
+    let merged_with_secret = || {
         let is_top_level = |line: &&str| line.starts_with("kind");
         list.is_none() && segment.lines().filter(is_top_level).any(is_mentioned_in)
     };
     let has_data = object.get("data").is_some();
     kind.map_or(has_data, is_secret_kind)
         || object.get("stringData").is_some()
-        || (has_data && (kind == Some("List") || swallowed()))
+        || (has_data && (kind == Some("List") || merged_with_secret()))
 }
 
-/// The parts of a piece's text that may be shown. Anything not listed, such as a comment or
+/// The parts of a segment's text that may be shown. Anything not listed, such as a comment or
 /// an overwritten value, is masked; `secret` wins where an alias puts a value in both.
-#[derive(Default)]
 pub(super) struct Visibility {
-    pub public: Vec<Span>,
-    pub secret: Vec<Span>,
+    pub public: SpanSet,
+    pub secret: SpanSet,
+}
+
+/// The spans of a [`Visibility`] while they are collected.
+#[derive(Default)]
+struct Spans {
+    public: Vec<Span>,
+    secret: Vec<Span>,
 }
 
 impl Visibility {
-    /// `None` if the piece holds no Secret.
+    /// `None` if the segment holds no Secret.
     pub fn of(root: &Node, segment: &str) -> Option<Self> {
-        let mut visibility = Self::default();
-        let mut any = false;
+        let mut spans = Spans::default();
+        let mut has_secret = false;
         let items = root.get("items").and_then(Node::items).unwrap_or_default();
         let objects = root.items().unwrap_or(items).iter().map(|item| (item, Some(root)));
         for (object, list) in objects.chain([(root, None)]) {
             let is_secret = is_held_by(object, list, segment);
-            any |= is_secret;
+            has_secret |= is_secret;
             for (name, entry) in object.entries().into_iter().flatten() {
-                visibility.public.push(entry.key.clone());
+                spans.public.push(entry.key.clone());
                 if is_secret && !PUBLIC_FIELDS.contains(&&**name) {
-                    visibility.hide_values(&entry.value);
+                    spans.hide_values(&entry.value);
                 } else if list.is_some() || &**name != "items" {
-                    visibility.show(&entry.value, is_secret);
+                    spans.show(&entry.value, is_secret);
                 }
             }
         }
-        any.then_some(visibility)
+        has_secret.then(|| Self { public: SpanSet::new(spans.public), secret: SpanSet::new(spans.secret) })
     }
+}
 
+impl Spans {
     fn hide_values(&mut self, node: &Node) {
         let Some(entries) = node.entries() else { return self.secret.push(node.span.clone()) };
         for entry in entries.values() {
@@ -102,7 +116,7 @@ impl Visibility {
         if let Some(entries) = node.entries() {
             for (name, entry) in entries {
                 self.public.push(entry.key.clone());
-                // `data` may have slipped under `metadata`.
+                // Wrong indentation may have put `data` under `metadata`.
                 let is_misplaced =
                     is_secret && ["data", "stringdata"].contains(&name.to_lowercase().as_str());
                 if !is_misplaced && !is_copy(name, entry.value.text()) {

@@ -1,9 +1,10 @@
-//! Cuts a file into pieces as kubectl does, before any YAML is parsed.
+//! Cuts a file into segments as kubectl does, before any YAML is parsed.
 
 use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
+/// The text between two `---` lines, or one JSON value. It holds one document, or a List of them.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Segment {
     pub range: Range<usize>,
@@ -55,8 +56,8 @@ fn split_json(text: &str, segments: &mut Vec<Segment>) -> usize {
 fn broken_json(text: &str, error: &serde_json::Error) -> Syntax {
     let lines_before = text.split_inclusive('\n').take(error.line().saturating_sub(1));
     let at = lines_before.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-    let words = error.to_string();
-    let problem = words.split(" at line ").next().unwrap_or_default();
+    let message = error.to_string();
+    let problem = message.split(" at line ").next().unwrap_or_default();
     Syntax::Broken { at: at.min(text.len() - 1), problem: format!("invalid JSON: {problem}") }
 }
 
@@ -67,7 +68,7 @@ fn split_yaml(text: &str, mut start: usize, segments: &mut Vec<Segment>) {
     for at in dashes.filter(|&at| at == from || text.as_bytes()[at - 1] == b'\n') {
         let line_end = text[at..].find('\n').map_or(text.len(), |length| at + length + 1);
         let rest = text[at + 3..line_end].trim();
-        // A separator with nothing before it stays in the piece, for the YAML parser to judge.
+        // A separator with nothing before it stays in the segment, where the YAML parser reads it.
         if at > start {
             let syntax = std::mem::replace(&mut syntax, Syntax::Yaml);
             segments.push(Segment { range: start..at, syntax });

@@ -1,4 +1,7 @@
-//! Finds a field of a rendered object in its Helm template, which is no YAML and is read by its indentation.
+//! Finds the line of a Helm template that writes a field of a rendered object.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
@@ -6,194 +9,183 @@ use super::field_path::{FieldPath, PathStep};
 use super::node::Span;
 use super::object::Object;
 use super::source_file::SourceFile;
+use super::template_outline::{Element, ElementId, Outline};
+
+/// Each candidate costs time for every finding. With more than this, a finding points at the parent instead.
+const MAX_CANDIDATES: usize = 500;
 
 #[derive(Debug)]
 pub(crate) struct Template {
     pub(super) file: SourceFile,
-    parts: Vec<Part>,
-    /// The parts that stand for whole documents.
-    documents: Vec<usize>,
+    outline: Outline,
+    documents: OnceLock<NameIndex>,
+    /// The items of each list, by the list's element.
+    lists: OnceLock<HashMap<ElementId, NameIndex>>,
 }
 
-/// A key or a list item.
+/// Documents or list items, by the name that the template writes for them.
 #[derive(Debug, Default)]
-struct Part {
-    span: Span,
-    /// What follows the key or the dash on its line.
-    value: Span,
-    is_item: bool,
-    /// A `range` opens just above it.
-    is_repeated: bool,
-    children: Vec<usize>,
+struct NameIndex {
+    by_literal_name: HashMap<String, Vec<ElementId>>,
+    /// The elements with a computed name, or with none.
+    others: Vec<ElementId>,
 }
 
 impl Template {
     pub fn new(file: SourceFile) -> Self {
-        let (mut parts, mut documents) = (vec![Part::default()], vec![0]);
-        // The parts that can still get children, each with how deep it is indented.
-        let mut open: Vec<(usize, usize)> = Vec::new();
-        let (mut start, mut is_repeated, mut in_comment, mut has_metadata) = (0, false, false, false);
-        for line in file.text.split_inclusive('\n') {
-            // Two branches of an `if` need no separator between them.
-            if line.starts_with("---")
-                || (has_metadata && ["apiVersion:", "kind:"].iter().any(|key| line.starts_with(key)))
-            {
-                has_metadata = false;
-                documents.push(parts.len());
-                parts.push(Part::default());
-                open.clear();
-            }
-            in_comment |= action_of(line).is_some_and(|action| action.starts_with("/*"));
-            has_metadata |= !in_comment && line.starts_with("metadata:");
-            for part in parts_of(if in_comment { "" } else { line.trim_end() }, start) {
-                // A dash may stand right below its key.
-                let depth = 2 * (part.span.start - start) + usize::from(part.is_item);
-                open.truncate(open.partition_point(|(outer, _)| *outer < depth));
-                let (parent, index) =
-                    (open.last().map_or(documents[documents.len() - 1], |open| open.1), parts.len());
-                parts[parent].children.push(index);
-                parts.push(Part { is_repeated: std::mem::take(&mut is_repeated), ..part });
-                open.push((depth, index));
-            }
-            is_repeated |= action_of(line).is_some_and(|action| action.starts_with("range "));
-            in_comment &= !line.contains("*/");
-            start += line.len();
-        }
-        Self { file, parts, documents }
+        Self { outline: Outline::new(&file.text), file, documents: OnceLock::new(), lists: OnceLock::new() }
     }
 
-    /// The deepest step of `path` that can be told for sure, or else the object's `kind`.
+    /// The deepest step of `path` whose line is certain, or else the object's `kind`.
     pub(super) fn span(&self, object: &Object, rendered: &Value, path: &FieldPath) -> Option<Span> {
-        let (mut part, mut span) = self.document(object)?;
+        let (mut element, mut span) = self.document(object)?;
         let mut value = rendered;
         for step in path.steps() {
             let found = match step {
                 PathStep::Key(key) => {
-                    value.get(key).and_then(|value| Some((self.entry(part, key, value)?, value)))
+                    value.get(key).and_then(|value| Some((self.entry(element, key, value)?, value)))
                 }
                 PathStep::Index(index) => {
-                    value.get(index).and_then(|item| Some((self.item(part, *index, value)?, item)))
+                    value.get(index).and_then(|item| Some((self.item(element, *index, value)?, item)))
                 }
             };
             let Some(found) = found else { break };
-            (part, value) = found;
-            span = part.span.clone();
+            (element, value) = found;
+            span = self.element(element).span.clone();
         }
         Some(span)
     }
 
-    /// The document that spells out more of `object` than any other that can have made it, and its `kind`.
-    fn document(&self, object: &Object) -> Option<(&Part, Span)> {
+    /// The document that can have rendered `object` and has the most of its kind and name as literal text,
+    /// with the span of its `kind`.
+    fn document(&self, object: &Object) -> Option<(ElementId, Span)> {
         let (kind, name) = (Value::from(object.kind.as_str()), Value::from(object.name.as_deref()));
-        let fitting = self.documents.iter().map(|&index| &self.parts[index]).filter_map(|document| {
+        let names_of = |document| -> Vec<ElementId> {
+            let metadata = self.keys(document, "metadata").iter();
+            metadata.flat_map(|&metadata| self.keys(metadata, "name")).copied().collect()
+        };
+        let index = self.documents.get_or_init(|| self.index_by_name(&self.outline.documents, names_of));
+        let fitting = index.candidates(&name, &self.outline.documents)?.filter_map(|document| {
             let kind = self.entry(document, "kind", &kind)?;
-            let names = self.named(document, "metadata").flat_map(|metadata| self.named(metadata, "name"));
-            let fits: Vec<_> =
-                names.map(|written| self.may_give(written, &name).then(|| self.spelt(written))).collect();
-            let of_name = if fits.is_empty() { 0 } else { fits.into_iter().max()?? };
-            Some(((self.spelt(kind), of_name), document, kind.span.clone()))
+            let score = |written| self.may_render(written, &name).then(|| self.literal_length(written));
+            let name_score = names_of(document).into_iter().map(score).max().unwrap_or(Some(0))?;
+            Some(((self.literal_length(kind), name_score), document, kind))
         });
         let fitting: Vec<_> = fitting.collect();
-        let best = fitting.iter().map(|(spelt, ..)| *spelt).max()?;
-        only(fitting.into_iter().filter(|(spelt, ..)| *spelt == best))
-            .map(|(_, document, kind)| (document, kind))
+        let best = fitting.iter().map(|(score, ..)| *score).max()?;
+        let (_, document, kind) = only(fitting.into_iter().filter(|(score, ..)| *score == best))?;
+        Some((document, self.element(kind).span.clone()))
     }
 
-    fn entry<'a>(&'a self, parent: &'a Part, key: &'a str, value: &Value) -> Option<&'a Part> {
-        only(self.named(parent, key).filter(|part| self.may_give(part, value)))
+    fn entry(&self, parent: ElementId, key: &str, value: &Value) -> Option<ElementId> {
+        let candidates = Some(self.keys(parent, key)).filter(|keys| keys.len() <= MAX_CANDIDATES)?;
+        only(candidates.iter().copied().filter(|&written| self.may_render(written, value)))
     }
 
-    fn item<'a>(&'a self, parent: &'a Part, index: usize, list: &Value) -> Option<&'a Part> {
+    fn item(&self, parent: ElementId, index: usize, list: &Value) -> Option<ElementId> {
         let (item, length) = (&list[index], list.as_array()?.len());
-        let written: Vec<_> = self.children(parent).filter(|part| part.is_item).collect();
-        let fits = |part: &&Part| {
-            let fits_field = |field: &Part| {
-                item.get(self.text(&field.span)).is_none_or(|value| self.may_give(field, value))
+        let Element { items, has_repeated_item, .. } = self.element(parent);
+        let fits = |&written: &ElementId| {
+            let fits_key = |(key, fields): (&String, &Vec<ElementId>)| {
+                item.get(key).is_none_or(|value| fields.iter().all(|&field| self.may_render(field, value)))
             };
-            self.may_give(part, item) && self.children(part).all(fits_field)
+            self.may_render(written, item) && self.element(written).keys.iter().all(fits_key)
         };
-        if written.len() == length && written.iter().all(|part| !part.is_repeated) {
-            return Some(written[index]).filter(fits);
+        if items.len() == length && !has_repeated_item {
+            return Some(items[index]).filter(fits);
         }
-        // Any other item may come from the values.
-        let is_named = |part: &Part| self.named(part, "name").any(|name| self.literal(name).is_some());
-        only(written.into_iter().filter(fits))
-            .filter(|part| length == 1 || part.is_repeated || is_named(part))
+        let found = only(self.lists().get(&parent)?.candidates(&item["name"], items)?.filter(fits))?;
+        // Without a literal name, a similar item may come from the chart's values instead.
+        let has_literal_name = self.keys(found, "name").iter().any(|&name| self.literal(name).is_some());
+        (length == 1 || self.element(found).is_repeated || has_literal_name).then_some(found)
     }
 
-    /// False only where the template spells out another value.
-    fn may_give(&self, part: &Part, value: &Value) -> bool {
-        match (self.literal(part), value) {
+    fn lists(&self) -> &HashMap<ElementId, NameIndex> {
+        self.lists.get_or_init(|| {
+            let lists = self.outline.elements.iter().enumerate().filter(|(_, list)| !list.items.is_empty());
+            let names_of = |item| self.keys(item, "name").to_vec();
+            lists.map(|(id, list)| (id, self.index_by_name(&list.items, names_of))).collect()
+        })
+    }
+
+    fn index_by_name(
+        &self,
+        elements: &[ElementId],
+        names_of: impl Fn(ElementId) -> Vec<ElementId>,
+    ) -> NameIndex {
+        let mut index = NameIndex::default();
+        for &element in elements {
+            match only(names_of(element).into_iter()).and_then(|name| self.literal(name)) {
+                Some(name) => index.by_literal_name.entry(name.to_owned()).or_default().push(element),
+                None => index.others.push(element),
+            }
+        }
+        index
+    }
+
+    /// False only where the template's literal text rules `value` out.
+    fn may_render(&self, element: ElementId, value: &Value) -> bool {
+        match (self.literal(element), value) {
             (Some(literal), Value::String(text)) => literal == text,
+            // A leading zero makes an octal number, which is rendered in decimal.
             (Some(literal), Value::Number(number)) => {
                 literal.starts_with('0') || literal == number.to_string()
             }
             (None, Value::String(text)) => {
-                let (start, end) = self.ends(part);
-                text.starts_with(start) && text.ends_with(end)
+                let (prefix, suffix) = self.prefix_and_suffix(element);
+                text.starts_with(prefix) && text.ends_with(suffix)
             }
             _ => true,
         }
     }
 
-    /// How many characters of its value the template spells out.
-    fn spelt(&self, part: &Part) -> usize {
-        let (start, end) = self.ends(part);
-        self.literal(part).map_or(start.len() + end.len(), str::len)
+    /// How much of the element's value is literal text.
+    fn literal_length(&self, element: ElementId) -> usize {
+        let (prefix, suffix) = self.prefix_and_suffix(element);
+        self.literal(element).map_or(prefix.len() + suffix.len(), str::len)
     }
 
-    /// The plain words before and after the actions of its value, such as `-headless`.
-    fn ends(&self, part: &Part) -> (&str, &str) {
-        let value = self.text(&part.value).trim_matches(['"', '\'']);
-        let start = value.split_once("{{").map(|(start, _)| start).filter(|start| is_plain(start));
-        let end = value.rsplit_once("}}").map(|(_, end)| end).filter(|end| is_plain(end));
-        (start.unwrap_or_default(), end.unwrap_or_default())
+    /// The literal text before and after the actions of the element's value, such as `-headless`.
+    fn prefix_and_suffix(&self, element: ElementId) -> (&str, &str) {
+        let value = self.unquoted_value(element);
+        let prefix = value.split_once("{{").map(|(prefix, _)| prefix).filter(|prefix| is_plain(prefix));
+        let suffix = value.rsplit_once("}}").map(|(_, suffix)| suffix).filter(|suffix| is_plain(suffix));
+        (prefix.unwrap_or_default(), suffix.unwrap_or_default())
     }
 
-    /// Its value, if that is one plain word.
-    fn literal(&self, part: &Part) -> Option<&str> {
-        let word = self.text(&part.value).trim_matches(['"', '\'']);
-        Some(word).filter(|word| !word.is_empty() && is_plain(word) && part.children.is_empty())
+    /// The element's value, if that is one plain word.
+    fn literal(&self, element: ElementId) -> Option<&str> {
+        let Element { keys, items, .. } = self.element(element);
+        Some(self.unquoted_value(element))
+            .filter(|word| !word.is_empty() && is_plain(word) && keys.is_empty() && items.is_empty())
     }
 
-    fn named<'a>(&'a self, parent: &'a Part, key: &'a str) -> impl Iterator<Item = &'a Part> {
-        self.children(parent)
-            .filter(move |part| !part.is_item && self.text(&part.span).trim_matches(['"', '\'']) == key)
+    fn unquoted_value(&self, element: ElementId) -> &str {
+        self.file.text[self.element(element).value.clone()].trim_matches(['"', '\''])
     }
 
-    fn children<'a>(&'a self, parent: &'a Part) -> impl Iterator<Item = &'a Part> {
-        parent.children.iter().map(|&index| &self.parts[index])
+    fn keys(&self, parent: ElementId, key: &str) -> &[ElementId] {
+        self.element(parent).keys.get(key).map_or(&[], Vec::as_slice)
     }
 
-    fn text(&self, span: &Span) -> &str {
-        &self.file.text[span.clone()]
+    fn element(&self, id: ElementId) -> &Element {
+        &self.outline.elements[id]
     }
 }
 
-/// What follows the `{{` that opens a line.
-fn action_of(line: &str) -> Option<&str> {
-    Some(line.trim_start().strip_prefix("{{")?.trim_start_matches(['-', ' ']))
-}
-
-/// The dashes and the key that open a line, which starts at the offset `start`.
-fn parts_of(line: &str, start: usize) -> Vec<Part> {
-    let end = start + line.len();
-    let (mut parts, mut rest) = (Vec::new(), line.trim_start());
-    while let Some(after) = rest.strip_prefix("- ").or((rest == "-").then_some("")) {
-        let value = end - after.trim_start().len()..end;
-        parts.push(Part { span: end - rest.len()..end, value, is_item: true, ..Part::default() });
-        rest = after.trim_start();
+impl NameIndex {
+    /// Those of `all` that can have the rendered `name`. `None` if they are too many to try.
+    fn candidates<'a>(
+        &'a self,
+        name: &Value,
+        all: &'a [ElementId],
+    ) -> Option<impl Iterator<Item = ElementId> + use<'a>> {
+        let (named, others): (&[ElementId], &[ElementId]) = match name.as_str() {
+            Some(name) => (self.by_literal_name.get(name).map_or(&[], Vec::as_slice), &self.others),
+            None => (&[], all),
+        };
+        (named.len() + others.len() <= MAX_CANDIDATES).then(|| named.iter().chain(others).copied())
     }
-    let entry = rest.split_once(": ").or_else(|| Some((rest.strip_suffix(':')?, "")));
-    if let Some((key, value)) = entry.filter(|(key, _)| !key.starts_with(['#', '{', '['])) {
-        let at = end - rest.len();
-        parts.push(Part {
-            span: at..at + key.len(),
-            value: end - value.trim_start().len()..end,
-            ..Part::default()
-        });
-    }
-    parts
 }
 
 fn is_plain(word: &str) -> bool {
@@ -208,6 +200,7 @@ fn only<T>(mut candidates: impl Iterator<Item = T>) -> Option<T> {
 mod tests {
     use proptest::prelude::*;
 
+    use super::super::testing::{documents, seeded};
     use super::*;
 
     const TEMPLATE: &str = "\
@@ -251,15 +244,14 @@ spec:
 
     fn line_of(template: &str, field: &str) -> Option<usize> {
         let template = Template::new(SourceFile::decode("", template.into()));
-        let documents =
-            crate::manifest::parse_file(SourceFile::decode("", RENDERED.into()), |_| false).documents;
-        let object = documents[0].0.object().unwrap();
+        let documents = documents(RENDERED);
+        let object = documents[0].object().unwrap();
         let span = template.span(object, &object.value(), &FieldPath::follow(field, &object.value()).0)?;
         Some(template.file.line_number(span.start))
     }
 
     #[test]
-    fn a_field_is_followed_only_as_far_as_is_sure() {
+    fn a_field_is_followed_only_as_far_as_its_line_is_certain() {
         let cases = [
             ("", 6),
             ("metadata.name", 8),
@@ -277,7 +269,7 @@ spec:
     }
 
     #[test]
-    fn documents_are_told_apart_by_what_they_spell_out() {
+    fn documents_are_told_apart_by_their_literal_text() {
         let document = |kind: &str, name: &str| format!("kind: {kind}\nmetadata:\n  name: {name}\n");
         let [any, headless, near] =
             ["{{ .Name }}", "{{ .Name }}-headless", "sh{{ .Name }}"].map(|name| document("Service", name));
@@ -288,11 +280,22 @@ spec:
         assert_eq!(line_of(&format!("{{{{/*\nkind: Service\n*/}}}}\n{any}"), ""), Some(4));
     }
 
+    #[test]
+    fn literal_names_are_found_among_any_number_of_documents_and_items() {
+        let count = 2 * MAX_CANDIDATES;
+        let documents: String =
+            (0..count).map(|n| format!("kind: Service\nmetadata:\n  name: n{n}\n---\n")).collect();
+        let items: String = (0..count).map(|n| format!("  - name: N{n}\n")).collect();
+        let template =
+            format!("{documents}kind: Service\nmetadata:\n  name: shop\nspec:\n  env:\n{items}  - name: B\n");
+        assert_eq!(line_of(&template, "spec.env[1]"), Some(template.lines().count()));
+    }
+
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(8), ..ProptestConfig::default() })]
+        #![proptest_config(seeded())]
 
         #[test]
-        fn any_text_gives_a_line_of_its_own(rest in "(\n|\r\n| |\u{a0}|- |-|: |:|é|spec|env|name|\\{\\{ range |'){0,40}") {
+        fn the_line_is_inside_the_template_whatever_its_text(rest in "(\n|\r\n| |\u{a0}|- |-|: |:|é|spec|env|name|\\{\\{ range |'){0,40}") {
             let template = format!("kind: Service\n{rest}");
             let line = line_of(&template, "spec.env[0].name");
             prop_assert!(line.is_none_or(|line| line <= template.lines().count()));

@@ -1,4 +1,4 @@
-//! YAML that is no Kubernetes object, such as values and kustomization files.
+//! YAML that is not a Kubernetes object, such as values and kustomization files.
 
 use serde_json::Value;
 

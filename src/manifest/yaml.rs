@@ -18,10 +18,10 @@ pub(super) fn parse(file: &str, mut range: Span, budget: &mut Budget) -> Parsed<
         range.start += '\u{feff}'.len_utf8();
     }
     let text = &file[range.clone()];
-    // kubectl ends every line, and the parser panics on a block scalar that is not ended.
+    // kubectl adds a missing final line break, and without one the parser panics on a block scalar.
     let ending: &[u8] = if text.ends_with('\n') { b"" } else { b"\n" };
     let mut parser = Parser::new();
-    // The parser decodes all that it is offered at once, to four bytes a character.
+    // The parser decodes its whole input buffer at once, to four bytes a character, so the buffer is small.
     parser.set_input(BufReader::new(text.as_bytes().chain(ending)));
     let mut builder = Builder {
         parser,
@@ -73,7 +73,7 @@ impl<R: BufRead> Builder<'_, R> {
         let first = self.next()?;
         let root = self.node(first, 0)?;
         let end = self.next()?;
-        // kubectl reads one document of each piece and never looks at what follows it.
+        // kubectl reads one document of each segment and never looks at what follows it.
         if let Some(rest) = self.first_content(end.span.end) {
             self.losses.push(Loss::Rest(rest));
         }

@@ -1,15 +1,13 @@
-//! Feeds any bytes to the reader, and locates all that it has to say. Run it with `ci/fuzz`.
+//! Feeds any bytes to the manifest reader, and locates each problem and field. Run it with `ci/fuzz`.
 
 #![no_main]
 #![allow(unused)]
 
 // The reader is private, and needs none of the crate's heavy dependencies.
-#[path = "../../src/finding.rs"]
-mod finding;
 #[path = "../../src/manifest/mod.rs"]
 mod manifest;
 
-use manifest::{FieldPath, Locator, Remark, SourceFile};
+use manifest::{FieldPath, Locator, SourceFile, Target};
 
 libfuzzer_sys::fuzz_target!(init: {
     // libFuzzer's hook would abort even on the parser's panics, which the reader catches. Any that escapes still aborts.
@@ -20,12 +18,13 @@ libfuzzer_sys::fuzz_target!(init: {
     }));
 }, |bytes: &[u8]| {
     let mut locator = Locator::default();
-    for document in manifest::read(SourceFile::decode("fuzz", bytes.to_vec())).documents {
+    let file = manifest::parse_file(SourceFile::decode("fuzz", bytes.to_vec()), |_| false);
+    for (document, problems) in file.documents {
         let value = document.object().map(|object| object.value()).unwrap_or_default();
         let fields = FieldPath::default().children(&value).into_iter().take(8);
-        let on_fields = fields.map(|(path, _)| Remark::new(finding::Rule::Server, "").on(path));
-        for remark in document.remarks.iter().cloned().chain(on_fields) {
-            let snippet = locator.finding(&document, remark).location.and_then(|location| location.snippet);
+        let problems = problems.into_iter().map(|problem| Target::Span(problem.span));
+        for target in problems.chain(fields.map(|(path, _)| Target::Field(path))) {
+            let snippet = locator.in_document(&document, &target).snippet;
             assert!(snippet.is_none_or(|snippet| snippet.text.get(snippet.highlight).is_some()));
         }
         manifest::to_yaml(&value);
