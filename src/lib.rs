@@ -1,6 +1,6 @@
 //! Tells whether a real Kubernetes cluster will take a set of manifests, with no cluster.
 //!
-//! The judge is a real kube-apiserver, started on loopback for about two seconds.
+//! Each document is sent as a dry run to a real kube-apiserver, started on loopback for about two seconds.
 //!
 //! # Check manifests
 //!
@@ -43,6 +43,7 @@ mod testenv;
 mod tls;
 
 pub use check::{Check, Checker, ControlPlane, ControlPlaneOptions};
+pub use testenv::cleanup::clean_up_and_exit;
 pub use testenv::{
     ApiserverFlag, Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedVersion, ServerOptions,
 };
@@ -54,8 +55,8 @@ pub use manifest::{Location, Position, Snippet};
 pub use model::{ApplyMode, Checked, Checks, Finding, Rule, ServerStatus, Severity, SkipReason, Waiver};
 pub use progress::{Event, Progress};
 pub use report::{
-    CheckedDocument, CheckedUnit, DiffAction, FieldChange, Format, ObjectDiff, Operation, RenderOptions,
-    Report, Run, Selector, Summary, UnitKind, UnitName, Verdict, printable,
+    CheckedDocument, CheckedUnit, DiffAction, FailedRun, FieldChange, Format, ObjectDiff, Operation,
+    RenderOptions, Report, Run, Selector, Summary, UnitKind, UnitName, Verdict, printable,
 };
 pub use sources::{Base, FluxCluster, HelmChart, Input, LocalSource, Overlay, Variable};
 

@@ -1,4 +1,4 @@
-//! Arithmetic on paths.
+//! Normalizes and compares paths.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -7,7 +7,7 @@ pub(crate) fn work_tree(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
-/// Without `.`, and with `..` only at the start.
+/// The path without `.`, and with `..` only at the start.
 pub(crate) fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
@@ -21,13 +21,13 @@ pub(crate) fn normalize(path: &Path) -> PathBuf {
     normal
 }
 
-/// The way from one folder to a path. Both are normal, and start at the same place.
+/// The relative path from the folder `from` to `to`. Both must be normalized, and have the same starting point.
 pub(crate) fn relative(from: &Path, to: &Path) -> PathBuf {
     let shared = from.components().zip(to.components()).take_while(|(ours, theirs)| ours == theirs).count();
     from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
 }
 
-/// Absolute, and without links in the part of its folder that exists.
+/// The absolute path, with symbolic links resolved in those of its parent folders that exist.
 pub(crate) fn in_real_folder(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let real = |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));

@@ -1,4 +1,4 @@
-//! The words of the command line.
+//! The arguments of the command line.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -17,6 +17,7 @@ Examples:
   dryrun --helm chart --values prod.yaml    render a chart, and check it
   dryrun -k overlays/prod                   build an overlay, and check it
   dryrun --flux clusters/prod               check all that Flux applies
+  dryrun --flux clusters/prod --strict      also fail if a chart or a CRD is missing
   dryrun manifests --with crds              CRDs that the cluster already holds
   dryrun manifests --base origin/main       also check the upgrade from a git ref
   dryrun manifests --kubernetes 1.30,1.34   see what a cluster upgrade breaks
@@ -43,9 +44,9 @@ pub struct Args {
     #[arg(long, help_heading = "Output")]
     pub watch: bool,
 
-    /// Show how long each phase takes
-    #[arg(short, long, global = true, conflicts_with = "quiet", help_heading = "Output")]
-    verbose: bool,
+    /// Show how long each phase takes; -vv also shows each request and process
+    #[arg(short, long, action = clap::ArgAction::Count, global = true, conflicts_with = "quiet", help_heading = "Output")]
+    verbose: u8,
 
     /// Show only the findings that fail the run
     #[arg(short, long, global = true, help_heading = "Output")]
@@ -55,7 +56,7 @@ pub struct Args {
     pub binaries: BinaryArgs,
 }
 
-/// These choose what runs, so dryrun.toml, which a pull request can edit, may not set them.
+/// These options choose which programs run, so dryrun.toml, which a pull request can edit, may not set them.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Binaries")]
 pub struct BinaryArgs {
@@ -76,7 +77,7 @@ pub struct BinaryArgs {
     #[arg(long, env = "DRYRUN_ORIGIN", global = true)]
     pub origin: Option<Origin>,
 
-    /// More pinned versions, which come before the built-in ones
+    /// A file of more pinned versions, which take precedence over the built-in ones
     #[arg(long, value_name = "FILE", env = "DRYRUN_PINS", global = true)]
     pub pins: Option<PathBuf>,
 
@@ -110,8 +111,9 @@ impl Args {
     pub fn verbosity(&self) -> Verbosity {
         match (self.quiet, self.verbose) {
             (true, _) => Verbosity::Quiet,
-            (_, true) => Verbosity::Verbose,
-            _ => Verbosity::Normal,
+            (_, 0) => Verbosity::Normal,
+            (_, 1) => Verbosity::Verbose,
+            _ => Verbosity::Debug,
         }
     }
 }

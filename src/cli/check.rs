@@ -2,32 +2,57 @@
 
 use std::time::Instant;
 
-use anyhow::Context;
-use dryrun::{Check, Error, Report};
-use futures::{StreamExt, TryStreamExt, stream};
+use anyhow::anyhow;
+use dryrun::{Check, Error, FailedRun, Report};
+use futures::{StreamExt, stream};
 
-use super::Status;
 use super::console::Console;
-use super::job::Job;
+use super::exit_status::ExitStatus;
+use super::run_config::{NO_INPUT, RunConfig};
 
-pub async fn run(job: &Job, console: &Console) -> anyhow::Result<Status> {
+pub async fn run(config: &RunConfig, console: &Console) -> anyhow::Result<ExitStatus> {
     let started = Instant::now();
-    let checks = job.checks_with_inputs()?;
-    let reports = all(&checks, checks.iter().map(Check::run)).await?;
+    let checks = config.checks_with_inputs()?;
+    let results = run_all(&checks, checks.iter().map(Check::run)).await;
     console.clear_bar();
-    Ok(job.output.emit(reports, started.elapsed())?.0)
+    let reports = into_reports(&checks, results, console)?;
+    Ok(config.output.emit(reports, started.elapsed())?.0)
 }
 
 /// Awaits the run of each check, with about one server for each core at a time.
-pub async fn all(
+pub async fn run_all(
     checks: &[Check],
     runs: impl Iterator<Item = impl Future<Output = Result<Report, Error>>>,
-) -> anyhow::Result<Vec<Report>> {
+) -> Vec<anyhow::Result<Report>> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let servers_each = checks.iter().map(|check| check.kubernetes.len()).max().unwrap_or(1).max(1);
-    let named = checks.iter().zip(runs).map(async |(check, run)| match &check.target {
-        Some(target) => run.await.with_context(|| format!("target {target}")),
-        None => Ok(run.await?),
+    let runs = checks.iter().zip(runs).map(async |(check, run)| match check.inputs.is_empty() {
+        true => Err(anyhow!(NO_INPUT)),
+        false => Ok(run.await?),
     });
-    stream::iter(named).buffered((cores / servers_each).max(1)).try_collect().await
+    stream::iter(runs).buffered((cores / servers_each).max(1)).collect().await
+}
+
+/// One report for each check. The error of a check is printed, and becomes a failed run in its report.
+/// If nothing at all could be checked there is no report, and the last error is returned unprinted.
+pub fn into_reports(
+    checks: &[Check],
+    results: Vec<anyhow::Result<Report>>,
+    console: &Console,
+) -> anyhow::Result<Vec<Report>> {
+    let (mut reports, mut errors) = (Vec::new(), Vec::new());
+    for (check, result) in checks.iter().zip(results) {
+        reports.push(result.unwrap_or_else(|error| {
+            let mut report = Report::default();
+            report.failed_runs.push(FailedRun::new(check.target.clone(), format!("{error:#}")));
+            errors.push(match &check.target {
+                Some(target) => error.context(format!("target {target}")),
+                None => error,
+            });
+            report
+        }));
+    }
+    let fatal = errors.pop_if(|_| reports.iter().all(|report| report.runs.is_empty()));
+    errors.iter().for_each(|error| console.error(error));
+    fatal.map_or(Ok(reports), Err)
 }

@@ -12,11 +12,14 @@ const BAR_DELAY: Duration = Duration::from_millis(700);
 const DOWNLOAD_BAR: &str = "{msg} {wide_bar} {bytes}/{total_bytes}";
 const CHECK_BAR: &str = "{msg} {wide_bar} {pos}/{len} documents";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Verbosity {
     Quiet,
     Normal,
+    /// Also the time of each phase.
     Verbose,
+    /// Also each request, stored object and started process.
+    Debug,
 }
 
 #[derive(Clone)]
@@ -28,13 +31,17 @@ pub struct Console {
 struct Activity {
     label: String,
     since: Instant,
-    /// It draws only on a terminal.
+    /// indicatif draws the bar only on a terminal.
     bar: Option<ProgressBar>,
 }
 
 impl Console {
     pub fn new(verbosity: Verbosity) -> Self {
         Self { verbosity, activity: Arc::default() }
+    }
+
+    pub fn verbosity(&self) -> Verbosity {
+        self.verbosity
     }
 
     pub fn progress(&self) -> Progress {
@@ -47,7 +54,7 @@ impl Console {
             Event::Checking { done, total } => {
                 console.advance("checking", CHECK_BAR, done as u64, total as u64)
             }
-            Event::Finished { phase, elapsed } if console.verbosity == Verbosity::Verbose => {
+            Event::Finished { phase, elapsed } if console.verbosity >= Verbosity::Verbose => {
                 console.notice(&format!("{phase} took {:.3} s", elapsed.as_secs_f32()));
             }
             _ => {}
@@ -57,6 +64,16 @@ impl Console {
     pub fn notice(&self, text: &str) {
         if self.verbosity != Verbosity::Quiet {
             self.write(&format!("dryrun: {text}"));
+        }
+    }
+
+    /// Prints one line above the progress bar, which stays.
+    pub fn debug(&self, text: &str) {
+        let line = format!("debug: {}\n", printable(text));
+        let print = || drop(io::stderr().write_all(line.as_bytes()));
+        match &*self.activity.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(Activity { bar: Some(bar), .. }) => bar.suspend(print),
+            _ => print(),
         }
     }
 

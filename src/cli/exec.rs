@@ -9,20 +9,20 @@ use dryrun::{ControlPlane, ControlPlaneOptions};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, getpgrp, tcgetpgrp};
 
-use super::Status;
 use super::console::Console;
-use super::job::Job;
+use super::exit_status::ExitStatus;
+use super::run_config::RunConfig;
 use super::signals::Signals;
 
 pub async fn run(
-    job: Job,
-    words: &[OsString],
+    config: RunConfig,
+    arguments: &[OsString],
     mut signals: Signals,
     console: &Console,
-) -> anyhow::Result<Status> {
-    let options = options(job)?;
+) -> anyhow::Result<ExitStatus> {
+    let options = options(config)?;
     let control_plane = tokio::select! {
-        signal = signals.next() => return Ok(Status::Signal(signal as i32)),
+        signal = signals.next() => return Ok(ExitStatus::Signal(signal as i32)),
         started = ControlPlane::start(options) => started?,
     };
     console.clear_bar();
@@ -31,20 +31,25 @@ pub async fn run(
         console.notice(&format!("{file}{}", note.message));
     }
 
-    let mut command = tokio::process::Command::from(control_plane.command(&words[0]));
-    let mut child = match command.args(&words[1..]).spawn() {
+    // The command decides what a signal means, and the server stays up until the command has ended.
+    if let Some(signal) = signals.stop_ending_the_program() {
+        return Ok(ExitStatus::Signal(signal as i32));
+    }
+    tracing::debug!("starting {}", arguments[0].display());
+    let mut command = tokio::process::Command::from(control_plane.command(&arguments[0]));
+    let mut child = match command.args(&arguments[1..]).spawn() {
         Ok(child) => child,
         Err(error) => {
-            console.error(&anyhow!("cannot run {}: {error}", words[0].display()));
-            // As a shell would.
-            return Ok(Status::Command(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+            console.error(&anyhow!("cannot run {}: {error}", arguments[0].display()));
+            // A shell gives the same statuses.
+            return Ok(ExitStatus::Command(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
         }
     };
     loop {
         tokio::select! {
             status = child.wait() => {
                 let status = status?;
-                return Ok(status.code().map_or_else(|| Status::Signal(status.signal().unwrap_or_default()), Status::Command));
+                return Ok(status.code().map_or_else(|| ExitStatus::Signal(status.signal().unwrap_or_default()), ExitStatus::Command));
             }
             signal = signals.next() => {
                 if let Some(pid) = child.id().filter(|_| !came_from_terminal(signal)) {
@@ -55,8 +60,8 @@ pub async fn run(
     }
 }
 
-fn options(job: Job) -> anyhow::Result<ControlPlaneOptions> {
-    let Ok([check]) = <[_; 1]>::try_from(job.checks) else { bail!("exec takes one target") };
+fn options(config: RunConfig) -> anyhow::Result<ControlPlaneOptions> {
+    let Ok([check]) = <[_; 1]>::try_from(config.checks) else { bail!("exec takes one target") };
     if check.kubernetes.len() > 1 {
         bail!("exec starts one server, so --kubernetes must name one version");
     }

@@ -12,8 +12,8 @@ use notify::event::{AccessKind, AccessMode};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::mpsc;
 
-/// An editor saves in several steps.
-const SETTLE: Duration = Duration::from_millis(15);
+/// An editor saves a file in several steps, so events this close together count as one change.
+const DEBOUNCE: Duration = Duration::from_millis(15);
 
 pub struct FileEvents {
     watcher: RecommendedWatcher,
@@ -32,7 +32,7 @@ impl FileEvents {
     /// Called before each run, since a folder may have been deleted and made again.
     pub fn watch(&mut self, paths: impl Iterator<Item = PathBuf>) -> anyhow::Result<()> {
         self.roots =
-            paths.flat_map(|path| [Some(locate(&path)), path.canonicalize().ok()]).flatten().collect();
+            paths.flat_map(|path| [Some(event_path(&path)), path.canonicalize().ok()]).flatten().collect();
         let folders: Vec<_> = self.roots.iter().filter(|root| root.is_dir()).collect();
         // A file or a folder that is replaced is seen only from the folder around it.
         let parents: BTreeSet<_> = self.roots.iter().flat_map(|root| root.ancestors().skip(1)).collect();
@@ -52,12 +52,12 @@ impl FileEvents {
         Ok(())
     }
 
-    /// Waits for a change that `matters`, and for the rest of its burst.
+    /// Waits for a change that `matters`, and for the events that closely follow it.
     pub async fn next(&mut self, matters: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
         let mut changed = Vec::new();
-        let mut settled = None;
+        let mut quiet_at = None;
         loop {
-            let event = match settled {
+            let event = match quiet_at {
                 None => self.events.recv().await,
                 Some(deadline) => tokio::time::timeout_at(deadline, self.events.recv()).await.ok().flatten(),
             };
@@ -71,7 +71,7 @@ impl FileEvents {
                 Some(_) => self.roots.iter().cloned().collect(),
             };
             if !paths.is_empty() {
-                settled = Some(tokio::time::Instant::now() + SETTLE);
+                quiet_at = Some(tokio::time::Instant::now() + DEBOUNCE);
                 changed.extend(paths);
             }
         }
@@ -82,7 +82,7 @@ fn is_read(event: &notify::Event) -> bool {
     matches!(event.kind, EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write))
 }
 
-/// Whether standard output or standard error goes there.
+/// Whether standard output or standard error is redirected to `path`.
 fn is_own_stream(path: &Path) -> bool {
     let Ok(file) = path.metadata() else { return false };
     [io::stdout().as_fd(), io::stderr().as_fd()].iter().any(|stream| {
@@ -91,8 +91,8 @@ fn is_own_stream(path: &Path) -> bool {
     })
 }
 
-/// The path as events spell it, whether or not the file exists.
-pub fn locate(path: &Path) -> PathBuf {
+/// The path as file events name it, whether or not the file exists.
+pub fn event_path(path: &Path) -> PathBuf {
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let in_real_folder = || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
     in_real_folder().or_else(|| absolute.canonicalize().ok()).unwrap_or(absolute)

@@ -2,82 +2,65 @@
 
 mod args;
 mod check;
-mod config;
+mod config_file;
 mod console;
+mod debug_log;
 mod exec;
+mod exit_status;
 mod fetch;
 mod file_events;
-mod job;
 mod output;
+mod run_config;
 mod settings;
 mod signals;
+mod value_parsers;
 mod watch;
-mod words;
 
 use clap::{CommandFactory, Parser};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
+pub use self::exit_status::ExitStatus;
+
 use self::args::{Args, Command};
 use self::console::Console;
-use self::job::Job;
+use self::run_config::RunConfig;
 use self::signals::Signals;
 
-/// Reading recurses once for each level of a document.
+/// The YAML reader recurses once for each level of a document.
 const STACK_BYTES: usize = 16 << 20;
 
-#[derive(Clone, Copy)]
-pub enum Status {
-    Passed,
-    Findings,
-    CouldNotCheck,
-    Signal(i32),
-    /// That of the command under `exec`.
-    Command(i32),
-}
-
-impl Status {
-    pub fn code(self) -> i32 {
-        match self {
-            Self::Passed => 0,
-            Self::Findings => 1,
-            Self::CouldNotCheck => 2,
-            Self::Signal(number) => 128 + number,
-            Self::Command(code) => code,
-        }
-    }
-}
-
-pub fn main() -> Status {
+pub fn main() -> ExitStatus {
     let args = Args::parse();
     let console = Console::new(args.verbosity());
+    debug_log::install(&console);
     raise_open_file_limit();
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_BYTES).build();
     let outcome = outcome.map_err(anyhow::Error::from).and_then(|runtime| {
+        // Dropping the runtime would wait for a thread that may be blocked on standard input.
         let runtime = std::mem::ManuallyDrop::new(runtime);
-        runtime.block_on(dispatch(&args, &console))
+        runtime.block_on(dispatch(&args, &console, Signals::listen()?))
     });
     console.clear_bar();
     outcome.unwrap_or_else(|error| {
         console.error(&error);
-        Status::CouldNotCheck
+        ExitStatus::CouldNotCheck
     })
 }
 
-async fn dispatch(args: &Args, console: &Console) -> anyhow::Result<Status> {
-    let mut signals = Signals::listen()?;
-    let job = || Job::resolve(args, console);
+async fn dispatch(args: &Args, console: &Console, mut signals: Signals) -> anyhow::Result<ExitStatus> {
+    let config = || RunConfig::resolve(args, console);
     match &args.command {
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Args::command(), "dryrun", &mut script);
-            output::print(&String::from_utf8_lossy(&script)).map(|_| Status::Passed)
+            output::print(&String::from_utf8_lossy(&script)).map(|_| ExitStatus::Passed)
         }
-        Some(Command::Exec { command }) => exec::run(job()?, command, signals, console).await,
-        Some(Command::Fetch { list: true }) => fetch::list(&job()?).await,
-        Some(Command::Fetch { list: false }) => signals.interrupt(fetch::run(&job()?, console)).await,
-        None if args.watch => signals.interrupt(watch::run(job, console)).await,
-        None => signals.interrupt(check::run(&job()?, console)).await,
+        Some(Command::Exec { command }) => exec::run(config()?, command, signals, console).await,
+        Some(Command::Fetch { list: true }) => fetch::list(&config()?).await,
+        Some(Command::Fetch { list: false }) => signals.interrupt(fetch::run(&config()?, console)).await,
+        None if args.watch => signals.interrupt(watch::run(config, console)).await,
+        None => signals.interrupt(check::run(&config()?, console)).await,
     }
 }
 

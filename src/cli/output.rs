@@ -9,10 +9,10 @@ use anyhow::{Context, bail};
 use dryrun::{Format, RenderOptions, Report};
 use indexmap::IndexMap;
 
-use super::Status;
 use super::console::Verbosity;
+use super::exit_status::ExitStatus;
 use super::settings::Settings;
-use super::words::{Color, ReportFile};
+use super::value_parsers::{Color, ReportFile};
 
 const STDOUT: &str = "-";
 
@@ -20,15 +20,15 @@ pub struct Output {
     pub format: Format,
     options: RenderOptions,
     files: Vec<ReportFile>,
-    /// One for each check.
+    /// The `--defaulted` file of each check.
     defaulted: Vec<Option<PathBuf>>,
 }
 
 /// Whether anybody still reads standard output.
 #[derive(PartialEq)]
-pub enum Reader {
-    Present,
-    Gone,
+pub enum Stdout {
+    Open,
+    Closed,
 }
 
 impl Output {
@@ -62,8 +62,8 @@ impl Output {
         Ok(())
     }
 
-    /// `reports` has one for each check.
-    pub fn emit(&self, reports: Vec<Report>, elapsed: Duration) -> anyhow::Result<(Status, Reader)> {
+    /// Writes one report made of `reports`, which has an entry for each check.
+    pub fn emit(&self, reports: Vec<Report>, elapsed: Duration) -> anyhow::Result<(ExitStatus, Stdout)> {
         // Only now is it known which files of a folder, a chart or an overlay hold objects.
         let objects =
             reports.iter().flat_map(|report| &report.documents).filter(|document| document.kind.is_some());
@@ -72,33 +72,41 @@ impl Output {
         let mut defaulted: IndexMap<&Path, Report> = IndexMap::new();
         let mut report = Report::default();
         for (part, path) in reports.into_iter().zip(&self.defaulted) {
-            if let Some(path) = path {
+            // A target that could not be checked must not empty its `--defaulted` file.
+            if let Some(path) = path.as_ref().filter(|_| !part.runs.is_empty()) {
                 defaulted.entry(path).or_default().append(part.clone());
             }
             report.append(part);
         }
         report.elapsed = elapsed;
 
-        let reader = print(&report.render_with(self.format, self.options))?;
-        let mut whole = RenderOptions::default();
-        whole.fail_on = self.options.fail_on;
+        let stdout = print(&report.render_with(self.format, self.options))?;
+        let mut file_options = RenderOptions::default();
+        file_options.fail_on = self.options.fail_on;
         for file in &self.files {
-            write(&file.path, &report.render_with(file.format, whole))?;
+            write(&file.path, &report.render_with(file.format, file_options))?;
         }
         for (path, part) in defaulted {
             let is_json = path.extension().is_some_and(|extension| extension == "json");
             write(path, &if is_json { part.defaulted_json() } else { part.defaulted_yaml() })?;
         }
-        Ok((if report.fails(self.options.fail_on) { Status::Findings } else { Status::Passed }, reader))
+        let status = if !report.failed_runs.is_empty() {
+            ExitStatus::CouldNotCheck
+        } else if report.fails(self.options.fail_on) {
+            ExitStatus::Findings
+        } else {
+            ExitStatus::Passed
+        };
+        Ok((status, stdout))
     }
 }
 
 /// A closed pipe is no error: the reader has seen what it wanted.
-pub fn print(text: &str) -> anyhow::Result<Reader> {
+pub fn print(text: &str) -> anyhow::Result<Stdout> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Reader::Gone),
-        outcome => outcome.map(|()| Reader::Present).context("cannot write to standard output"),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Stdout::Closed),
+        outcome => outcome.map(|()| Stdout::Open).context("cannot write to standard output"),
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use dryrun::{ApiserverFlag, ApplyMode, Format, KubernetesVersion, LocalSource, Rule, Severity, Variable};
+use dryrun::{
+    ApiserverFlag, ApplyMode, Format, KubernetesVersion, LocalSource, Selector, Severity, Variable,
+};
 
-use super::words::{Color, ReportFile, Timeout, many, one};
+use super::value_parsers::{Color, ReportFile, Timeout, many, one};
 
 #[derive(Clone, Default, clap::Args, serde::Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -19,7 +21,7 @@ pub struct Settings {
     #[serde(deserialize_with = "many")]
     pub exclude: Vec<String>,
 
-    /// Do not judge this kind: Kind, Kind.group or apiVersion/Kind
+    /// Do not check this kind: Kind, Kind.group or apiVersion/Kind
     #[arg(long, value_name = "KIND", value_delimiter = ',', help_heading = "Inputs")]
     #[serde(deserialize_with = "many")]
     pub skip: Vec<String>,
@@ -64,7 +66,7 @@ pub struct Settings {
     #[serde(deserialize_with = "many")]
     pub charts: Vec<PathBuf>,
 
-    /// A folder that stands in for a Flux source
+    /// A local folder to use in place of a Flux source
     #[arg(long, value_name = "KIND/NAMESPACE/NAME=DIR", help_heading = "Charts, overlays and Flux")]
     #[serde(deserialize_with = "many")]
     pub source: Vec<LocalSource>,
@@ -74,12 +76,12 @@ pub struct Settings {
     #[serde(deserialize_with = "many")]
     pub var: Vec<Variable>,
 
-    /// What the cluster already holds, such as CRDs and policies: stored, not judged
+    /// What the cluster already holds, such as CRDs and policies: stored, not checked
     #[arg(long, value_name = "PATH", global = true, help_heading = "The cluster")]
     #[serde(deserialize_with = "many")]
     pub with: Vec<PathBuf>,
 
-    /// The previous release; each document is also checked as an update of it
+    /// The version that is deployed now; each document is also checked as an update of it
     #[arg(long, value_name = "PATH_OR_GIT_REF", env = "DRYRUN_BASE", help_heading = "The cluster")]
     #[serde(deserialize_with = "many")]
     pub base: Vec<PathBuf>,
@@ -116,7 +118,7 @@ pub struct Settings {
     #[serde(deserialize_with = "many")]
     pub apiserver_flag: Vec<ApiserverFlag>,
 
-    /// How long to wait for the server to start, and for any one answer [default: 60s]
+    /// How long to wait for the server to start, and for each response [default: 60s]
     #[arg(long, value_name = "DURATION", env = "DRYRUN_TIMEOUT", global = true, help_heading = "The server")]
     #[serde(deserialize_with = "one")]
     pub timeout: Option<Timeout>,
@@ -141,17 +143,27 @@ pub struct Settings {
     pub diff: Option<bool>,
 
     /// Fail on findings from this severity up: error, warning or note [default: error]
-    #[arg(long, value_name = "SEVERITY", env = "DRYRUN_FAIL_ON", help_heading = "Output")]
+    #[arg(long, value_name = "SEVERITY", env = "DRYRUN_FAIL_ON", help_heading = "What fails the run")]
     #[serde(deserialize_with = "one")]
     pub fail_on: Option<Severity>,
 
-    /// Show the findings of this rule without failing on them
-    #[arg(long, value_name = "RULE", value_delimiter = ',', help_heading = "Output")]
+    /// Fail when coverage is lost, as by a missing CRD or a chart that could not be fetched
+    #[arg(long, help_heading = "What fails the run", num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub strict: Option<bool>,
+
+    /// Make errors of these findings, such as no-effect or not-checked:missing-crd
+    #[arg(long, value_name = "RULE[:REASON]", value_delimiter = ',', help_heading = "What fails the run")]
     #[serde(deserialize_with = "many")]
-    pub allow: Vec<Rule>,
+    pub deny: Vec<Selector>,
+
+    /// Show these findings without failing on them
+    #[arg(long, value_name = "RULE[:REASON]", value_delimiter = ',', help_heading = "What fails the run")]
+    #[serde(deserialize_with = "many")]
+    pub allow: Vec<Selector>,
 
     /// Fail only on findings that --base does not already have
-    #[arg(long, help_heading = "Output", num_args = 0..=1, require_equals = true,
+    #[arg(long, help_heading = "What fails the run", num_args = 0..=1, require_equals = true,
           default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub only_new: Option<bool>,
 
@@ -161,11 +173,14 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// These settings, with what they leave unsaid taken from `weaker`. A list replaces a list.
-    pub fn over(self, weaker: Self) -> Self {
+    /// These settings, with those that are not set taken from `weaker`. A list replaces a list.
+    pub fn over(self, mut weaker: Self) -> Self {
         fn list<T>(stronger: Vec<T>, weaker: Vec<T>) -> Vec<T> {
             if stronger.is_empty() { weaker } else { stronger }
         }
+        // `--allow X` undoes a `deny = "X"` of the file, and the other way round.
+        weaker.deny.retain(|denied| !self.allow.contains(denied));
+        weaker.allow.retain(|allowed| !self.deny.contains(allowed));
         // Inputs of any kind replace all the weaker inputs.
         let inputs = if self.has_inputs() { &self } else { &weaker };
         Self {
@@ -196,6 +211,8 @@ impl Settings {
             defaulted: self.defaulted.or(weaker.defaulted),
             diff: self.diff.or(weaker.diff),
             fail_on: self.fail_on.or(weaker.fail_on),
+            strict: self.strict.or(weaker.strict),
+            deny: list(self.deny, weaker.deny),
             allow: list(self.allow, weaker.allow),
             only_new: self.only_new.or(weaker.only_new),
             color: self.color.or(weaker.color),
@@ -206,7 +223,7 @@ impl Settings {
         !self.paths.is_empty() || !self.kustomize.is_empty() || self.helm.is_some() || self.flux.is_some()
     }
 
-    /// The paths that are read, but for `base`, which may be a ref.
+    /// The paths that are read, except `base`, which may be a git ref.
     pub fn read_paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let lists =
             [&mut self.paths, &mut self.with, &mut self.values, &mut self.kustomize, &mut self.charts];

@@ -7,28 +7,29 @@ use std::time::Instant;
 use anyhow::bail;
 use dryrun::{Check, Checker, Format};
 
+use super::check;
 use super::console::Console;
-use super::file_events::{FileEvents, locate};
-use super::job::{self, Job};
-use super::output::{self, Reader};
-use super::{Status, check};
+use super::exit_status::ExitStatus;
+use super::file_events::{FileEvents, event_path};
+use super::output::{self, Stdout};
+use super::run_config::{self, RunConfig};
 
 const CLEAR_SCREEN: &str = "\x1b[2J\x1b[H";
 
-/// A job, and the servers of its checks.
+/// The resolved options, and the servers of their checks.
 struct Watched {
-    job: Job,
+    config: RunConfig,
     checks: Vec<Check>,
     checkers: Vec<Checker>,
 }
 
 impl Watched {
-    fn new(job: Job) -> anyhow::Result<Self> {
-        let checks = job.checks_with_inputs()?;
-        if checks.iter().any(job::reads_stdin) {
+    fn new(config: RunConfig) -> anyhow::Result<Self> {
+        let checks = config.checks_with_inputs()?;
+        if checks.iter().any(run_config::reads_stdin) {
             bail!("--watch cannot read standard input again");
         }
-        Ok(Self { checkers: checks.iter().cloned().map(Checker::new).collect(), checks, job })
+        Ok(Self { checkers: checks.iter().cloned().map(Checker::new).collect(), checks, config })
     }
 
     fn paths(&self) -> impl Iterator<Item = PathBuf> {
@@ -36,47 +37,52 @@ impl Watched {
     }
 
     fn is_affected_by(&self, path: &Path) -> bool {
-        let is_output = self.job.output.paths().any(|output| locate(output) == path);
+        let is_output = self.config.output.paths().any(|output| event_path(output) == path);
         !is_output && self.checkers.iter().any(|checker| checker.is_affected_by(path))
     }
 
     /// An empty folder is worth watching; a misspelt path or a missing server is not.
-    fn can_outlast(&self, error: &anyhow::Error) -> bool {
+    fn may_be_fixed_by_an_edit(&self, error: &anyhow::Error) -> bool {
         let kind = error.downcast_ref::<dryrun::Error>().map(dryrun::Error::kind);
         kind == Some(dryrun::ErrorKind::Input) && self.paths().all(|path| path.exists())
     }
 }
 
-pub async fn run(resolve: impl Fn() -> anyhow::Result<Job>, console: &Console) -> anyhow::Result<Status> {
+pub async fn run(
+    resolve: impl Fn() -> anyhow::Result<RunConfig>,
+    console: &Console,
+) -> anyhow::Result<ExitStatus> {
     let mut events = FileEvents::new()?;
     let mut watched = Watched::new(resolve()?)?;
     let mut is_first = true;
     loop {
-        let deciding: Vec<_> = watched.job.deciding_paths().iter().map(|path| locate(path)).collect();
-        let decides = |path: &Path| deciding.iter().any(|known| known == path);
+        let option_paths: Vec<_> =
+            watched.config.paths_that_change_options().iter().map(|path| event_path(path)).collect();
+        let changes_options = |path: &Path| option_paths.iter().any(|known| known == path);
         // Watching starts before reading, so that no change falls between the two.
-        events.watch(watched.paths().chain(deciding.clone()))?;
+        events.watch(watched.paths().chain(option_paths.clone()))?;
         let started = Instant::now();
-        let outcome = check::all(&watched.checks, watched.checkers.iter_mut().map(Checker::run)).await;
-        // Reading may have led to more files.
-        events.watch(watched.paths().chain(deciding.clone()))?;
+        let results = check::run_all(&watched.checks, watched.checkers.iter_mut().map(Checker::run)).await;
+        // The run may have read files that were not known before, such as the bases of an overlay.
+        events.watch(watched.paths().chain(option_paths.clone()))?;
         console.clear_bar();
-        if watched.job.output.format == Format::Text && io::stdout().is_terminal() {
+        if watched.config.output.format == Format::Text && io::stdout().is_terminal() {
             output::print(CLEAR_SCREEN)?;
         }
-        match outcome.and_then(|reports| watched.job.output.emit(reports, started.elapsed())) {
-            Ok((status, Reader::Gone)) => return Ok(status),
+        let reports = check::into_reports(&watched.checks, results, console);
+        match reports.and_then(|reports| watched.config.output.emit(reports, started.elapsed())) {
+            Ok((status, Stdout::Closed)) => return Ok(status),
             Ok(_) => {}
-            Err(error) if is_first && !watched.can_outlast(&error) => return Err(error),
+            Err(error) if is_first && !watched.may_be_fixed_by_an_edit(&error) => return Err(error),
             Err(error) => console.error(&error),
         }
         is_first = false;
-        // While the job cannot be resolved, a report by the old one would mislead.
+        // While dryrun.toml has an error, a report under its earlier options would mislead.
         let mut is_stale = false;
         loop {
             console.notice("watching for changes; Ctrl-C stops");
-            let changed = events.next(|path| decides(path) || watched.is_affected_by(path)).await;
-            is_stale |= changed.iter().any(|path| decides(path));
+            let changed = events.next(|path| changes_options(path) || watched.is_affected_by(path)).await;
+            is_stale |= changed.iter().any(|path| changes_options(path));
             match is_stale.then(|| resolve().and_then(Watched::new)) {
                 None => break,
                 Some(Ok(new)) => break watched = new,

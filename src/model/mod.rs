@@ -41,7 +41,6 @@ pub(crate) use self::read::{read_documents, read_documents_unless};
 pub(crate) use self::rendered::{Applier, HelmMethod, Rendered, Written};
 pub(crate) use self::resource::{ObjectRef, Patching, Resource, version_path};
 pub use self::rule::{Rule, Severity};
-pub(crate) use self::server_messages::split_value;
 pub(crate) use self::service_range::{V4_SERVICE_RANGE, V6_SERVICE_RANGE};
 pub use self::skip_reason::SkipReason;
 pub(crate) use self::workload::{DerivedObject, Workload};

@@ -4,7 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 /// How much a finding matters. Ordered from least to most.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
     /// Something was not checked, or is merely worth knowing.
     Note,
@@ -17,17 +18,7 @@ pub enum Severity {
 impl Severity {
     /// The name in reports and on the command line.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Note => "note",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        }
-    }
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        self.into()
     }
 }
 
@@ -55,7 +46,7 @@ macro_rules! rules {
             /// Every rule.
             pub const ALL: &[Rule] = &[$(Rule::$variant,)*];
 
-            /// The name in reports and for `--allow`.
+            /// The name in reports and for `--allow` and `--deny`.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
             }
@@ -77,7 +68,7 @@ rules! {
     Syntax "syntax" Error "The text cannot be read as a Kubernetes object."
     Server "server" Error "The API server refuses the object."
     Update "update" Error "The API server refuses the change to an existing object."
-    Pod "pod" Error "The workload is stored, but its Pods or claims are refused."
+    Pod "pod" Error "The workload is stored, but its Pods or PersistentVolumeClaims are refused."
     Quota "quota" Error "The objects do not fit a ResourceQuota."
     UnknownKind "unknown-kind" Error "No built-in API and no supplied CRD serves the kind."
     RemovedApi "removed-api" Error "This Kubernetes version no longer serves the API."
@@ -92,10 +83,10 @@ rules! {
     DuplicateObject "duplicate-object" Warning "An object is defined twice."
     LostContent "lost-content" Warning "Part of the file is silently dropped or altered."
     CreateOnly "create-only" Warning "The object can be created but not applied."
-    NoEffect "no-effect" Warning "An update passes without doing what it says."
+    NoEffect "no-effect" Warning "The server accepts an update but ignores part of it."
     EmptyBase "empty-base" Warning "The base holds no objects, so no update was checked."
     Recreated "recreated" Warning "The object will be deleted and created again."
-    Removed "removed" Warning "The release removes an object; a note unless data goes with it."
+    Removed "removed" Warning "The apply removes an object of the base; a note unless data is deleted with it."
     Unordered "unordered" Warning "Nothing orders a CRD before the object that uses it."
     NotChecked "not-checked" Note "Something was skipped or could not be checked."
 }

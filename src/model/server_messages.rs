@@ -35,3 +35,29 @@ pub(crate) fn split_value(text: &str) -> (&str, &str) {
     }
     (text, "")
 }
+
+/// A message about `field`, in the parts that the text report shows apart.
+pub(crate) struct FieldMessage<'a> {
+    /// The refused value as the server writes it, if the message gives one.
+    pub value: Option<&'a str>,
+    /// The message without the field and that value.
+    pub reason: String,
+}
+
+/// Takes `FIELD: Invalid value: VALUE: REASON` apart. Any other message loses only its `FIELD: `.
+pub(crate) fn split_field_message<'a>(message: &'a str, field: &str) -> FieldMessage<'a> {
+    // For a custom resource the server often writes the value's schema type in place of the value.
+    const SCHEMA_TYPES: [&str; 6] = ["object", "array", "string", "integer", "number", "boolean"];
+    let text = message.strip_prefix(field).and_then(|rest| rest.strip_prefix(": ")).unwrap_or(message);
+    let (value, reason) = match text.strip_prefix("Invalid value: ").map(split_value) {
+        Some((value, reason)) if !reason.is_empty() => (value, reason),
+        _ => ("", text),
+    };
+    // Server-side apply prints a Go value, as in `got &value.valueUnstructured{Value:1.1}`.
+    let reason = match reason.split_once("&value.valueUnstructured{Value:") {
+        Some((before, value)) => format!("{before}{}", value.strip_suffix('}').unwrap_or(value)),
+        None => reason.to_owned(),
+    };
+    let is_given = !value.is_empty() && !SCHEMA_TYPES.contains(&value.trim_matches('"'));
+    FieldMessage { value: is_given.then_some(value), reason }
+}

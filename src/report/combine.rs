@@ -23,6 +23,7 @@ impl Report {
         other.units.iter_mut().for_each(|unit| unit.run += runs);
         self.units.append(&mut other.units);
         self.runs.append(&mut other.runs);
+        self.failed_runs.append(&mut other.failed_runs);
         self.documents.append(&mut other.documents);
         self.findings.append(&mut other.findings);
         if let Some(mut diff) = other.diff {
@@ -34,29 +35,32 @@ impl Report {
     /// Joins the reports of one input on several versions, listing what they share once.
     pub(crate) fn across_versions(reports: Vec<Self>) -> Self {
         let mut all = Self::default();
-        let mut earlier: HashMap<Key, Vec<usize>> = HashMap::new();
+        let mut earlier: HashMap<CrossVersionKey, Vec<usize>> = HashMap::new();
         let mut positions = Vec::new();
         for mut report in reports {
-            // As with `1.34,1.34.3`.
+            // Two names may mean one version, as in `1.34,1.34.3`.
             if report.runs.iter().all(|run| all.runs.contains(run)) {
                 continue;
             }
-            let mut own = Vec::new();
+            let mut unshared = Vec::new();
             for finding in std::mem::take(&mut report.findings) {
-                let twins = earlier.get(&Key::of(&finding, &report)).into_iter().flatten();
-                match twins
+                let equal = earlier.get(&CrossVersionKey::of(&finding, &report)).into_iter().flatten();
+                match equal
                     .copied()
-                    .find(|&twin| all.findings[twin].kubernetes.last() != finding.kubernetes.last())
+                    .find(|&index| all.findings[index].kubernetes.last() != finding.kubernetes.last())
                 {
-                    Some(twin) => all.findings[twin].kubernetes.extend(finding.kubernetes),
-                    None => own.push(finding),
+                    Some(index) => all.findings[index].kubernetes.extend(finding.kubernetes),
+                    None => unshared.push(finding),
                 }
             }
-            for (offset, finding) in own.iter().enumerate() {
-                earlier.entry(Key::of(finding, &report)).or_default().push(all.findings.len() + offset);
+            for (offset, finding) in unshared.iter().enumerate() {
+                earlier
+                    .entry(CrossVersionKey::of(finding, &report))
+                    .or_default()
+                    .push(all.findings.len() + offset);
                 positions.push(finding.document);
             }
-            report.findings = own;
+            report.findings = unshared;
             if let (Some(diff), Some(known)) = (&mut report.diff, &all.diff) {
                 diff.retain(|new| {
                     !known.iter().any(|old| {
@@ -76,18 +80,18 @@ impl Report {
     }
 }
 
-/// What a finding has in common with its twin on another version.
+/// What a finding has in common with the same finding on another version.
 #[derive(PartialEq, Eq, Hash)]
-struct Key {
+struct CrossVersionKey {
     rule: Rule,
     location: Option<Location>,
     /// The objects of one template share a location.
     object: Option<(Option<String>, Option<String>)>,
     is_waived: bool,
-    gist: String,
+    text: String,
 }
 
-impl Key {
+impl CrossVersionKey {
     fn of(finding: &Finding, report: &Report) -> Self {
         Self {
             rule: finding.rule,
@@ -96,7 +100,7 @@ impl Key {
                 .document_of(finding)
                 .map(|document| (document.kind.clone(), document.name.clone())),
             is_waived: finding.waiver.is_some(),
-            gist: match &finding.identity {
+            text: match &finding.identity {
                 Identity::Server { across_versions, .. } => across_versions.clone(),
                 Identity::Own { .. } => finding.message.clone(),
             },

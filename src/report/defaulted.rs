@@ -16,10 +16,10 @@ impl Report {
     /// The same as a JSON `List`.
     pub fn defaulted_json(&self) -> String {
         let list = json!({"apiVersion": "v1", "kind": "List", "items": self.defaulted().collect::<Value>()});
-        printable::json(&AsGo(&list))
+        printable::json(&GoNumbers(&list))
     }
 
-    /// Of several versions, only the first: the others would repeat each object.
+    /// Takes only the first Kubernetes version of each target, since the others would repeat each object.
     fn defaulted(&self) -> impl Iterator<Item = Value> {
         let is_first =
             |run: usize| !self.runs[..run].iter().any(|earlier| earlier.target == self.runs[run].target);
@@ -28,15 +28,17 @@ impl Report {
     }
 }
 
-/// Spells numbers as the server does: whole ones below 10^21 without an exponent.
-struct AsGo<'a>(&'a Value);
+/// Writes numbers as the server does: whole ones below 10^21 without an exponent.
+struct GoNumbers<'a>(&'a Value);
 
-impl Serialize for AsGo<'_> {
+impl Serialize for GoNumbers<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let whole = |float: f64| float.to_string().parse::<i128>().ok().filter(|_| float.abs() < 1e21);
         match self.0 {
-            Value::Object(map) => serializer.collect_map(map.iter().map(|(key, value)| (key, AsGo(value)))),
-            Value::Array(items) => serializer.collect_seq(items.iter().map(AsGo)),
+            Value::Object(map) => {
+                serializer.collect_map(map.iter().map(|(key, value)| (key, GoNumbers(value))))
+            }
+            Value::Array(items) => serializer.collect_seq(items.iter().map(GoNumbers)),
             other => match other.as_f64().filter(|_| other.is_f64()).and_then(whole) {
                 Some(whole) => serializer.serialize_i128(whole),
                 None => other.serialize(serializer),

@@ -7,7 +7,6 @@ use crate::model::{Finding, Rule, Severity, SkipReason, Waiver};
 
 /// The findings that `--deny` or `--allow` names, parsed from `RULE` or `not-checked:REASON`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Selector {
     /// Every finding of a rule.
     Rule(Rule),

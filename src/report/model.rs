@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use strum::IntoStaticStr;
 
 use super::unit::{CheckedUnit, UnitName};
-use crate::model::{Checks, Finding, Severity};
+use crate::model::{Checked, Checks, Finding, Severity, SkipReason};
 use crate::testenv::Origin;
 
 /// The verdicts of one or more runs.
@@ -16,13 +17,15 @@ use crate::testenv::Origin;
 pub struct Report {
     /// One for each target and Kubernetes version.
     pub runs: Vec<Run>,
+    /// The targets and Kubernetes versions that could not be checked. They are not in `runs`.
+    pub failed_runs: Vec<FailedRun>,
     /// Each document of each run, in input order.
     pub documents: Vec<CheckedDocument>,
     /// Each chart, overlay, Kustomization and HelmRelease of each run.
     pub units: Vec<CheckedUnit>,
     /// In input order. One that holds on several versions is listed once.
     pub findings: Vec<Finding>,
-    /// What the release changes, if that was asked for.
+    /// What the apply changes, if that was asked for.
     pub diff: Option<Vec<ObjectDiff>>,
     /// How long it took.
     pub elapsed: Duration,
@@ -38,6 +41,25 @@ pub struct Run {
     pub kubernetes: String,
     /// Who built the server.
     pub origin: Origin,
+}
+
+/// A target or a Kubernetes version for which there is no verdict.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FailedRun {
+    /// The name of the check, if it has one.
+    pub target: Option<String>,
+    /// The version as the user named it, if only some of several versions failed.
+    pub kubernetes: Option<String>,
+    /// The error.
+    pub message: String,
+}
+
+impl FailedRun {
+    /// The failure of a whole check.
+    pub fn new(target: Option<String>, message: String) -> Self {
+        Self { target, kubernetes: None, message }
+    }
 }
 
 /// One document and its verdict. One that cannot be read has no kind or name.
@@ -62,7 +84,7 @@ pub struct CheckedDocument {
     pub name: Option<String>,
     /// What applying it does.
     pub operation: Operation,
-    /// What came of that.
+    /// Whether the cluster takes it.
     pub verdict: Verdict,
     /// The result of each check.
     pub checks: Checks,
@@ -72,7 +94,8 @@ pub struct CheckedDocument {
 }
 
 /// What applying a document does.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Operation {
     /// The cluster does not hold the object.
@@ -84,8 +107,9 @@ pub enum Operation {
     Recreate,
 }
 
-/// What came of a document.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Whether the cluster takes a document.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Verdict {
     /// The cluster takes it.
     Accepted,
@@ -95,13 +119,13 @@ pub enum Verdict {
     Skipped,
 }
 
-/// What the release does to one object.
+/// What the apply does to one object.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ObjectDiff {
     /// The index of its run.
     pub run: usize,
-    /// The index of its document, unless the release removes it.
+    /// The index of its document, unless the apply removes the object.
     pub document: Option<usize>,
     /// Its kind.
     pub kind: String,
@@ -116,7 +140,8 @@ pub struct ObjectDiff {
 }
 
 /// What happens to an object.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum DiffAction {
     /// It is new.
@@ -125,7 +150,7 @@ pub enum DiffAction {
     Update,
     /// It is deleted and created again.
     Recreate,
-    /// It leaves the release.
+    /// It is in the base, but no longer in the inputs.
     Remove,
 }
 
@@ -141,24 +166,55 @@ pub struct FieldChange {
     pub new: Option<Value>,
 }
 
-/// The counts of a report.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Summary {
-    /// All documents.
-    pub documents: usize,
-    /// Those accepted.
-    pub accepted: usize,
-    /// Those rejected.
-    pub rejected: usize,
-    /// Those skipped.
-    pub skipped: usize,
-    /// The findings that are errors, waived or not.
-    pub errors: usize,
-    /// The findings that are warnings, waived or not.
-    pub warnings: usize,
-    /// The findings that do not fail the run whatever their severity.
-    pub waived: usize,
+fn label(kind: &str, namespace: Option<&str>, name: Option<&str>) -> String {
+    match (namespace, name) {
+        (Some(namespace), Some(name)) => format!("{kind} {namespace}/{name}"),
+        (None, Some(name)) => format!("{kind} {name}"),
+        (_, None) => kind.to_owned(),
+    }
+}
+
+impl CheckedDocument {
+    /// The reason of the first check that did not run.
+    pub(super) fn skip_reason(&self) -> Option<SkipReason> {
+        self.checks.named().into_iter().find_map(|(_, checked)| match checked {
+            Checked::NotChecked(reason) => Some(reason),
+            _ => None,
+        })
+    }
+
+    /// Such as `Deployment library/catalogue`.
+    pub fn label(&self) -> String {
+        label(self.kind.as_deref().unwrap_or("a document"), self.namespace.as_deref(), self.name.as_deref())
+    }
+}
+
+impl ObjectDiff {
+    /// Such as `Deployment library/catalogue`.
+    pub fn label(&self) -> String {
+        label(&self.kind, self.namespace.as_deref(), Some(&self.name))
+    }
+}
+
+impl Operation {
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+impl DiffAction {
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+impl Verdict {
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
 }
 
 impl Finding {
@@ -166,53 +222,32 @@ impl Finding {
         self.severity >= threshold && self.waiver.is_none()
     }
 
-    /// Its severity for a code host, which would otherwise block on a finding that is waived.
-    pub(super) fn weight(&self) -> Severity {
+    /// A waived finding counts as a note, since GitHub or GitLab would otherwise block a merge on it.
+    pub(super) fn effective_severity(&self) -> Severity {
         if self.waiver.is_some() { Severity::Note } else { self.severity }
     }
 }
 
 impl Report {
-    /// Whether a finding at or above `threshold` stands.
+    /// Whether a finding at or above `threshold` is not waived, or a run could not be checked.
     pub fn fails(&self, threshold: Severity) -> bool {
-        self.findings.iter().any(|finding| finding.fails(threshold))
+        !self.failed_runs.is_empty() || self.findings.iter().any(|finding| finding.fails(threshold))
     }
 
-    /// For formats that show only so many.
-    pub(super) fn gravest_first(&self) -> Vec<&Finding> {
+    /// The order for formats that show only the first findings.
+    pub(super) fn most_severe_first(&self) -> Vec<&Finding> {
         let mut findings: Vec<_> = self.findings.iter().collect();
         findings.sort_by_key(|finding| (finding.waiver.is_some(), Reverse(finding.severity)));
         findings
     }
 
-    /// The counts over all runs.
-    pub fn summary(&self) -> Summary {
-        let findings =
-            |wanted: fn(&Finding) -> bool| self.findings.iter().filter(|finding| wanted(finding)).count();
-        Summary {
-            errors: findings(|finding| finding.severity == Severity::Error),
-            warnings: findings(|finding| finding.severity == Severity::Warning),
-            waived: findings(|finding| finding.waiver.is_some()),
-            ..self.count_documents(|_| true)
-        }
-    }
-
-    pub(super) fn count_documents(&self, in_run: impl Fn(usize) -> bool) -> Summary {
-        let count = |verdict| {
-            self.documents
-                .iter()
-                .filter(|document| in_run(document.run) && document.verdict == verdict)
-                .count()
-        };
-        let (accepted, rejected, skipped) =
-            (count(Verdict::Accepted), count(Verdict::Rejected), count(Verdict::Skipped));
-        Summary {
-            documents: accepted + rejected + skipped,
-            accepted,
-            rejected,
-            skipped,
-            ..Summary::default()
-        }
+    /// The findings that hold for the run at `index`, including those listed under another version of its target.
+    pub(super) fn findings_of_run(&self, index: usize) -> impl Iterator<Item = &Finding> {
+        let run = &self.runs[index];
+        self.findings.iter().filter(move |finding| {
+            self.runs.get(finding.run).is_some_and(|first| first.target == run.target)
+                && (finding.run == index || finding.kubernetes.contains(&run.kubernetes))
+        })
     }
 
     /// The document that `finding` is about.

@@ -3,9 +3,9 @@
 /// A longer line loses its middle; the JSON report has it whole.
 const MAX_LINE_BYTES: usize = 1200;
 
-/// `text` as one harmless line: control characters are spelt out, and CI log commands are broken.
+/// `text` as one harmless line: control characters and CI log commands are escaped.
 pub fn printable(text: &str) -> String {
-    defuse(&spell_out_controls(text))
+    escape_log_commands(&escape_controls(text))
 }
 
 /// A message of any length and shape as a line that can be read.
@@ -14,7 +14,7 @@ pub(super) fn one_line(message: &str) -> String {
 }
 
 pub(super) fn shorten(line: &str) -> String {
-    let line = spell_out_controls(line);
+    let line = escape_controls(line);
     if line.len() <= MAX_LINE_BYTES {
         return line;
     }
@@ -26,11 +26,11 @@ pub(super) fn shorten(line: &str) -> String {
     )
 }
 
-/// Tabs and line breaks too, the marks that reverse the direction of text, and what XML forbids.
-pub(super) fn spell_out_controls(text: &str) -> String {
+/// Also escapes tabs, line breaks, the characters that reverse the direction of text, and those that XML forbids.
+pub(super) fn escape_controls(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        match is_active(c) {
+        match is_control(c) {
             true => shown.extend(c.escape_default()),
             false => shown.push(c),
         }
@@ -38,22 +38,22 @@ pub(super) fn spell_out_controls(text: &str) -> String {
     shown
 }
 
-pub(super) fn is_active(c: char) -> bool {
+pub(super) fn is_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// GitHub obeys a line that starts with `::` or holds `##[`; Azure, one that holds `##vso[`.
-pub(super) fn defuse(line: &str) -> String {
+pub(super) fn escape_log_commands(line: &str) -> String {
     let line = line.replace("##[", "##\\[").replace("##vso[", "##vso\\[");
     if line.trim_start().starts_with("::") { line.replacen("::", "\\::", 1) } else { line }
 }
 
-/// Pretty JSON that is as harmless in a log, and means the same.
+/// Pretty JSON in which the same characters and commands are written as JSON escapes, so that no data changes.
 pub(super) fn json(value: &impl serde::Serialize) -> String {
     let text = serde_json::to_string_pretty(value).unwrap_or_default();
     let mut safe = String::with_capacity(text.len() + 1);
     for c in text.chars() {
-        match c != '\n' && is_active(c) {
+        match c != '\n' && is_control(c) {
             true => safe.push_str(&format!("\\u{:04x}", u32::from(c))),
             false => safe.push(c),
         }

@@ -1,5 +1,7 @@
 //! Deploy units as reports name them.
 
+use strum::IntoStaticStr;
+
 use crate::manifest::Redactor;
 use crate::model::{Checked, LoadedUnit, UnitId, UnitState};
 
@@ -16,7 +18,8 @@ pub struct UnitName {
 }
 
 /// The kinds of deploy unit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum UnitKind {
     /// The chart of `--helm`.
@@ -43,7 +46,20 @@ pub struct CheckedUnit {
     pub rendered: Checked,
 }
 
+impl UnitKind {
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
 impl UnitName {
+    /// Such as `helm-release shop/till`.
+    pub fn label(&self) -> String {
+        let path: Vec<_> = self.namespace.iter().chain(&self.name).map(String::as_str).collect();
+        format!("{} {}", self.kind.name(), path.join("/")).trim_end().to_owned()
+    }
+
     /// A variable may have put a Secret's value into the name.
     pub(crate) fn new(id: &UnitId, secrets: &Redactor) -> Self {
         let (kind, namespace, name) = match id {

@@ -13,11 +13,12 @@ use super::workdir::Workdir;
 use super::{etcd, machine};
 use crate::model::{V4_SERVICE_RANGE, V6_SERVICE_RANGE};
 
-/// These would call whatever a stored configuration names.
+/// These plugins would call any address that a stored webhook configuration names.
 const WEBHOOK_PLUGINS: &str = "MutatingAdmissionWebhook,ValidatingAdmissionWebhook";
-const LOOKUP_PLUGINS: &str = "NamespaceLifecycle,ServiceAccount,Priority,RuntimeClass";
+/// These plugins refuse an object whose Namespace, ServiceAccount, PriorityClass or RuntimeClass is missing.
+const REFERENCE_PLUGINS: &str = "NamespaceLifecycle,ServiceAccount,Priority,RuntimeClass";
 
-/// The heap at which Go starts to collect harder, however much memory there is.
+/// The upper bound of `GOMEMLIMIT`, the heap size at which Go collects garbage more often.
 const MAX_HEAP_TARGET: u64 = 1536 << 20;
 
 /// Which admission plugins may refuse an object because another is missing.
@@ -53,14 +54,14 @@ pub(super) fn prepare(
     credentials: &Credentials,
     port: u16,
     features: &Features,
-    own_flags: &[ApiserverFlag],
+    user_flags: &[ApiserverFlag],
 ) -> io::Result<Invocation> {
     let file = |flag: &str, name: &str, contents: &str| {
         workdir.write(name, contents).map(|()| format!("--{flag}={name}"))
     };
-    let disabled_lookups = match features.lookups {
+    let reference_plugins = match features.lookups {
         AdmissionProfile::All => String::new(),
-        AdmissionProfile::Namespaces => format!(",{LOOKUP_PLUGINS}"),
+        AdmissionProfile::Namespaces => format!(",{REFERENCE_PLUGINS}"),
     };
     let ((v4, v4_length), (v6, v6_length)) = (V4_SERVICE_RANGE, V6_SERVICE_RANGE);
     let mut flags = vec![
@@ -74,11 +75,11 @@ pub(super) fn prepare(
         "--allow-privileged=true".into(),
         "--service-account-issuer=https://kubernetes.default.svc".into(),
         format!("--service-cluster-ip-range={v4}/{v4_length},{v6}/{v6_length}"),
-        format!("--disable-admission-plugins={WEBHOOK_PLUGINS}{disabled_lookups}"),
+        format!("--disable-admission-plugins={WEBHOOK_PLUGINS}{reference_plugins}"),
         file("tls-cert-file", "serving.crt", &credentials.serving_certificate)?,
         file("tls-private-key-file", "serving.key", &credentials.serving_key)?,
-        file("service-account-key-file", "accounts.pub", &credentials.account_public_key)?,
-        file("service-account-signing-key-file", "accounts.key", &credentials.account_key)?,
+        file("service-account-key-file", "accounts.pub", &credentials.service_account_public_key)?,
+        file("service-account-signing-key-file", "accounts.key", &credentials.service_account_key)?,
         file(
             "token-auth-file",
             "tokens.csv",
@@ -88,7 +89,7 @@ pub(super) fn prepare(
         file("admission-control-config-file", "admission.json", &admission().to_string())?,
     ];
     // The last of a repeated flag wins.
-    flags.extend(own_flags.iter().map(ToString::to_string));
+    flags.extend(user_flags.iter().map(ToString::to_string));
 
     let mut tuning = Vec::from(
         ["--watch-cache=false", "--enable-priority-and-fairness=false", "--profiling=false"]
@@ -99,7 +100,7 @@ pub(super) fn prepare(
         tuning.push(format!("--runtime-config={}=false", apis.join("=false,")));
     }
     if !plugins.is_empty() {
-        // This flag adds to its earlier self.
+        // Unlike the others, this flag adds to its earlier value when repeated.
         tuning.push(format!("--disable-admission-plugins={}", plugins.join(",")));
     }
     let heap = machine::memory().map_or(MAX_HEAP_TARGET, |memory| (memory / 2).min(MAX_HEAP_TARGET));

@@ -9,14 +9,14 @@ use rcgen::{
 };
 use serde_json::json;
 
-use super::servers::ControlPlaneError;
+use super::error::ControlPlaneError;
 
 pub(super) struct Credentials {
     authority: rcgen::Certificate,
     pub serving_certificate: String,
     pub serving_key: String,
-    pub account_key: String,
-    pub account_public_key: String,
+    pub service_account_key: String,
+    pub service_account_public_key: String,
     pub token: String,
 }
 
@@ -37,10 +37,10 @@ impl Credentials {
         serving.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let serving_key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
 
-        // kube-apiserver reads an EC key for service accounts as SEC1, not as PKCS#8.
-        let account = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
-        let account_key =
-            p256::SecretKey::from_pkcs8_der(account.serialized_der())?.to_sec1_pem(LineEnding::LF)?;
+        // kube-apiserver reads an EC key for ServiceAccount tokens as SEC1, not as PKCS#8.
+        let key_pair = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+        let service_account_key =
+            p256::SecretKey::from_pkcs8_der(key_pair.serialized_der())?.to_sec1_pem(LineEnding::LF)?;
 
         let mut token = [0; 32];
         getrandom::fill(&mut token)?;
@@ -48,13 +48,13 @@ impl Credentials {
             serving_certificate: serving.signed_by(&serving_key, &authority)?.pem(),
             serving_key: serving_key.serialize_pem(),
             authority: authority.as_ref().clone(),
-            account_key: account_key.to_string(),
-            account_public_key: account.public_key_pem(),
+            service_account_key: service_account_key.to_string(),
+            service_account_public_key: key_pair.public_key_pem(),
             token: hex::encode(token),
         })
     }
 
-    /// Built from nothing, so that no kubeconfig or proxy of the user's has a say.
+    /// The configuration starts empty, so that neither the user's kubeconfig nor a proxy is used.
     pub fn client(
         &self,
         port: u16,

@@ -1,11 +1,9 @@
-//! What this machine, or the container around us, has to offer.
+//! The CPU, memory and open-file limits of this machine, or of the container that we run in.
 
 use std::fs;
 use std::path::Path;
 
 use nix::sys::resource::{Resource, getrlimit};
-
-use super::servers::ControlPlaneError;
 
 /// kube-apiserver opens a connection to etcd for each kind.
 pub(super) const MIN_OPEN_FILES: u64 = 256;
@@ -36,11 +34,8 @@ fn memory_limit(groups: &str, mount: &Path) -> Option<u64> {
 }
 
 /// Go programs raise their soft limit themselves, so only the hard one matters.
-pub(super) fn check_open_files() -> Result<(), ControlPlaneError> {
-    match getrlimit(Resource::RLIMIT_NOFILE) {
-        Ok((_, hard)) if hard < MIN_OPEN_FILES => Err(ControlPlaneError::OpenFiles(hard)),
-        _ => Ok(()),
-    }
+pub(super) fn open_file_limit() -> Option<u64> {
+    getrlimit(Resource::RLIMIT_NOFILE).ok().map(|(_, hard)| hard)
 }
 
 #[cfg(test)]

@@ -12,7 +12,8 @@ use tokio::sync::watch;
 
 use super::binaries::Program;
 use super::child::die_with_parent;
-use super::servers::ControlPlaneError;
+use super::cleanup::Registration;
+use super::error::ControlPlaneError;
 use super::workdir::{Workdir, log_name};
 
 const TAIL_LINES: usize = 12;
@@ -20,7 +21,7 @@ const TAIL_LINE_BYTES: usize = 400;
 
 pub(super) struct Invocation {
     pub flags: Vec<String>,
-    /// Flags that only make it faster.
+    /// Flags that only make the server faster.
     pub tuning: Vec<String>,
     pub environment: Vec<(&'static str, String)>,
 }
@@ -37,6 +38,7 @@ pub(super) struct Process {
     status: watch::Receiver<Option<ExitStatus>>,
     log: PathBuf,
     tuning: Vec<String>,
+    _cleanup: Registration,
 }
 
 impl Process {
@@ -50,7 +52,9 @@ impl Process {
         let tuning = if tuning == Tuning::On { invocation.tuning } else { Vec::new() };
         let log = workdir.create_log(program)?;
         let mut command = Command::new(path);
-        command.args(invocation.flags).args(&tuning).current_dir(workdir.path());
+        // Keys and tokens are in files, so the arguments can be logged.
+        let arguments = [invocation.flags, tuning.clone()].concat();
+        command.args(&arguments).current_dir(workdir.path());
         // No proxy, kubeconfig or ETCD_* setting of the user's may reach the servers.
         command
             .env_clear()
@@ -63,7 +67,10 @@ impl Process {
 
         let (child, status) = spawn_on_own_thread(command)
             .map_err(|cause| ControlPlaneError::Spawn { path: path.to_owned(), cause })?;
-        let process = Self { program, child, status, log: workdir.path().join(log_name(program)), tuning };
+        let log = workdir.path().join(log_name(program));
+        let process =
+            Self { program, _cleanup: Registration::server(child.clone()), child, status, log, tuning };
+        tracing::debug!(pid = process.child.id(), "started {} {}", path.display(), arguments.join(" "));
         workdir.record_pid(program, process.child.id())?;
         Ok(process)
     }
@@ -78,7 +85,7 @@ impl Process {
     }
 
     /// Waits for the process to end, and says how it did.
-    pub async fn ending(&self) -> String {
+    pub async fn exit_message(&self) -> String {
         let mut status = self.status.clone();
         match status.wait_for(Option::is_some).await.as_deref() {
             Ok(Some(status)) => format!("{} died ({status})", self.program),
@@ -86,19 +93,15 @@ impl Process {
         }
     }
 
+    /// Whether the process ended because it does not know a tuning flag, or its value.
     pub fn refused_tuning(&self) -> bool {
-        let log = self.read_log();
-        let names =
-            |flag: &String| log.contains(flag.trim_start_matches('-').split('=').next().unwrap_or(flag));
-        !self.is_running() && self.tuning.iter().any(names) && self.was_not_killed()
+        !self.is_running() && {
+            let log = self.read_log();
+            self.tuning.iter().any(|flag| refuses_flag(&log, flag))
+        }
     }
 
-    /// A server that runs well may log its flags too.
-    fn was_not_killed(&self) -> bool {
-        matches!(self.child.try_wait(), Ok(Some(status)) if status.code().is_some())
-    }
-
-    pub fn lost_its_port(&self) -> bool {
+    pub fn found_its_port_taken(&self) -> bool {
         !self.is_running() && self.read_log().contains("address already in use")
     }
 
@@ -125,8 +128,24 @@ impl Drop for Process {
     }
 }
 
+/// Looks for the refusal itself: etcd 3.5 and later log all their arguments on every start.
+fn refuses_flag(log: &str, flag: &str) -> bool {
+    let name = flag.trim_start_matches('-').split('=').next().unwrap_or_default();
+    let refusals = [
+        // Go's flag package, which etcd uses.
+        format!("flag provided but not defined: -{name}"),
+        format!("for flag -{name}:"),
+        // spf13/pflag, which kube-apiserver uses.
+        format!("unknown flag: --{name}"),
+        format!("for \"--{name}\" flag:"),
+        // kube-apiserver's own check of the names of admission plugins.
+        format!("{name} plugin \""),
+    ];
+    refusals.iter().any(|refusal| log.contains(refusal))
+}
+
 /// Linux sends the parent-death signal when the spawning *thread* ends, so that thread must
-/// outlive the child. It might as well be the one that waits for it.
+/// outlive the child. That thread also waits for the child.
 fn spawn_on_own_thread(
     mut command: Command,
 ) -> io::Result<(Arc<SharedChild>, watch::Receiver<Option<ExitStatus>>)> {
@@ -155,4 +174,36 @@ fn spawn_when_free(command: &mut Command) -> io::Result<SharedChild> {
         }
     }
     SharedChild::spawn(command)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::refuses_flag;
+
+    #[test]
+    fn only_a_refusal_counts_as_one() {
+        for (flag, log, expected) in [
+            ("--unsafe-no-fsync", "flag provided but not defined: -unsafe-no-fsync", true),
+            (
+                "--heartbeat-interval=x",
+                r#"invalid value "x" for flag -heartbeat-interval: parse error"#,
+                true,
+            ),
+            ("--watch-cache=false", "Error: unknown flag: --watch-cache", true),
+            (
+                "--watch-cache=3",
+                r#"Error: invalid argument "3" for "--watch-cache" flag: strconv.ParseBool"#,
+                true,
+            ),
+            ("--unsafe-no-fsync", r#"{"msg":"Running: ","args":["etcd","--unsafe-no-fsync"]}"#, false),
+            ("--profiling=false", "Flag --profiling has been deprecated", false),
+            (
+                "--profiling=false",
+                "Error: unknown flag: --other\n      --profiling   Enable profiling",
+                false,
+            ),
+        ] {
+            assert_eq!(refuses_flag(log, flag), expected, "{log}");
+        }
+    }
 }

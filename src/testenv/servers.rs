@@ -1,17 +1,17 @@
 //! A throwaway etcd and kube-apiserver on loopback.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::apiserver::{AdmissionProfile, DisabledApis, Features};
-use super::binaries::{Binaries, BinariesError, BinaryOptions, KubernetesVersion, Origin, Program};
+use super::binaries::{Binaries, BinaryOptions, KubernetesVersion, Origin, Program};
 use super::client::{ApiError, Client, Readiness};
 use super::credentials::Credentials;
+use super::error::ControlPlaneError;
 use super::flag::ApiserverFlag;
 use super::process::{Process, Tuning};
 use super::workdir::Workdir;
-use super::{apiserver, binaries, etcd, machine, workdir};
+use super::{apiserver, binaries, etcd, machine};
 use crate::progress::{Event, Progress};
 
 const PORT_ATTEMPTS: usize = 5;
@@ -24,9 +24,9 @@ pub struct ServerOptions {
     pub binaries: BinaryOptions,
     /// Flags that make the server match a cluster.
     pub apiserver_flags: Vec<ApiserverFlag>,
-    /// How long to wait for the server to start, and for any one answer.
+    /// How long to wait for the server to start, and for each response.
     pub timeout: Duration,
-    /// Who is told of downloads and phases.
+    /// Receives the progress of downloads and phases.
     pub progress: Progress,
 }
 
@@ -38,32 +38,6 @@ impl Default for ServerOptions {
             timeout: Duration::from_secs(60),
             progress: Progress::default(),
         }
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum ControlPlaneError {
-    #[error(transparent)]
-    Binaries(#[from] BinariesError),
-    #[error("cannot set up a private folder in {}: {cause}; point TMPDIR at another", workdir::parent().display())]
-    Workdir { cause: io::Error },
-    #[error("cannot make credentials for the server: {0}")]
-    Credentials(String),
-    #[error("the open-file limit is {0}, and the servers need at least {min}; raise it with `ulimit -n`", min = machine::MIN_OPEN_FILES)]
-    OpenFiles(u64),
-    #[error("cannot find a free port on 127.0.0.1: {0}")]
-    Port(io::Error),
-    #[error("cannot start {}: {cause}", path.display())]
-    Spawn { path: PathBuf, cause: io::Error },
-    #[error("cannot make a client for the server: {0}")]
-    Client(#[from] Box<kube::Error>),
-    #[error("{problem}\n{logs}")]
-    Server { problem: String, logs: String },
-}
-
-impl From<io::Error> for ControlPlaneError {
-    fn from(cause: io::Error) -> Self {
-        Self::Workdir { cause }
     }
 }
 
@@ -80,7 +54,7 @@ pub(crate) struct Servers {
 }
 
 impl Drop for Servers {
-    /// Both at once, since the kernel takes a while to free each.
+    /// Kills both before waiting for either, since the kernel takes a while to free a server's memory.
     fn drop(&mut self) {
         self.apiserver.kill();
         self.etcd.kill();
@@ -96,7 +70,9 @@ impl Servers {
         lookups: AdmissionProfile,
         disabled: impl Future<Output = DisabledApis>,
     ) -> Result<Self, ControlPlaneError> {
-        machine::check_open_files()?;
+        if let Some(limit) = machine::open_file_limit().filter(|&limit| limit < machine::MIN_OPEN_FILES) {
+            return Err(ControlPlaneError::OpenFiles(limit));
+        }
         let progress = &options.progress;
         let binaries = binaries::provide(&options.binaries, version, options.timeout, progress);
         let binaries = progress.timed("binaries", binaries).await?;
@@ -116,14 +92,14 @@ impl Servers {
             let Err(error) = servers.supervise(servers.client.wait_until(Readiness::Listening)).await else {
                 return Ok(servers);
             };
-            let refuser =
+            let refusing =
                 [&servers.etcd, &servers.apiserver].into_iter().find(|process| process.refused_tuning());
-            if let Some(process) = refuser {
+            if let Some(process) = refusing {
                 let notice =
                     format!("{} refused a tuning flag; starting again without them", process.program);
                 options.progress.send(Event::Notice(&notice));
                 tuning = Tuning::Off;
-            } else if ports_tried < PORT_ATTEMPTS && servers.apiserver.lost_its_port() {
+            } else if ports_tried < PORT_ATTEMPTS && servers.apiserver.found_its_port_taken() {
                 ports_tried += 1;
             } else {
                 return Err(error);
@@ -150,29 +126,29 @@ impl Servers {
         Ok(Self { apiserver, etcd, workdir, credentials, port, client, origin: binaries.origin })
     }
 
-    /// Runs `work`, unless a server dies first. A result stands only if both outlived it.
+    /// Runs `work`, unless a server dies first. Its result counts only if both servers still run afterwards.
     pub async fn supervise<T>(
         &self,
         work: impl Future<Output = Result<T, ApiError>>,
     ) -> Result<T, ControlPlaneError> {
         let death = || async {
             tokio::select! {
-                ending = self.apiserver.ending() => ending,
-                ending = self.etcd.ending() => ending,
+                message = self.apiserver.exit_message() => message,
+                message = self.etcd.exit_message() => message,
             }
         };
         let problem = tokio::select! {
             biased;
-            ending = death() => ending,
+            message = death() => message,
             outcome = work => match outcome {
                 Ok(result) if self.are_running() => return Ok(result),
                 Ok(_) => death().await,
                 // A broken connection is noticed a moment before the death that caused it.
-                Err(fault) => tokio::time::timeout(Duration::from_millis(100), death()).await.unwrap_or_else(|_| fault.to_string()),
+                Err(error) => tokio::time::timeout(Duration::from_millis(100), death()).await.unwrap_or_else(|_| error.to_string()),
             },
         };
         let advice = "; the temporary folder is full or nearly so, so make room or point TMPDIR at another";
-        let problem = if self.workdir.is_short_of_room() { problem + advice } else { problem };
+        let problem = if self.workdir.is_disk_nearly_full() { problem + advice } else { problem };
         let logs = format!("{}\n{}", self.apiserver.log_tail(), self.etcd.log_tail());
         Err(ControlPlaneError::Server { problem, logs })
     }
@@ -191,7 +167,7 @@ impl Servers {
         Ok(self.folder().join("kubeconfig"))
     }
 
-    /// Private, and removed with the servers.
+    /// A folder that only this user can read. It is removed with the servers.
     pub fn folder(&self) -> &Path {
         self.workdir.path()
     }

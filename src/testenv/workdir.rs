@@ -1,4 +1,4 @@
-//! The private folder of one run, and the sweeping of those that killed runs left.
+//! The private folder of one run, and the removal of the folders that killed runs left behind.
 
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Write};
@@ -12,33 +12,36 @@ use nix::unistd::{Pid, geteuid};
 use tempfile::TempDir;
 
 use super::binaries::Program;
+use super::cleanup::Registration;
 
 const PREFIX: &str = "dryrun-";
 
 /// etcd reserves its log in pieces of this size.
 const ETCD_SEGMENT_BYTES: u128 = 64_000_000;
 
-/// Written once the folder is locked, so that a sweep takes only folders that are ours.
+/// Written once the folder is locked, so that only folders made by dryrun are ever removed.
 const MARKER: &str = ".dryrun-workdir";
 
 pub(crate) struct Workdir {
     folder: TempDir,
-    /// The kernel releases it however we end, which is how a sweep tells a dead run from a live one.
+    _cleanup: Registration,
+    /// The kernel releases this lock however the process ends, so an unlocked folder belongs to a dead run.
     _lock: File,
 }
 
 impl Workdir {
     pub fn create() -> io::Result<Self> {
         let parent = std::path::absolute(parent())?;
-        sweep(&parent);
+        remove_abandoned(&parent);
         let folder = tempfile::Builder::new()
             .prefix(PREFIX)
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(parent)?;
+        let cleanup = Registration::folder(folder.path());
         let lock = File::open(folder.path())?;
-        // Without locks, as on some network file systems, the folder is never swept.
+        // Without locks, as on some network file systems, no later run removes the folder.
         let locked = lock.lock().is_ok();
-        let workdir = Self { folder, _lock: lock };
+        let workdir = Self { folder, _cleanup: cleanup, _lock: lock };
         if locked {
             workdir.write(MARKER, "")?;
         }
@@ -49,8 +52,8 @@ impl Workdir {
         self.folder.path()
     }
 
-    /// A server that dies of it may have no room to say so.
-    pub(super) fn is_short_of_room(&self) -> bool {
+    /// A server that dies of a full disk may be unable to log why.
+    pub(super) fn is_disk_nearly_full(&self) -> bool {
         statvfs(self.path()).is_ok_and(|disk| {
             u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()) < ETCD_SEGMENT_BYTES
         })
@@ -98,14 +101,14 @@ fn pid_name(program: Program) -> String {
     format!("{program}.pid")
 }
 
-fn sweep(parent: &Path) {
+fn remove_abandoned(parent: &Path) {
     let entries = fs::read_dir(parent).into_iter().flatten().flatten();
     for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
-        let _ = sweep_if_abandoned(&entry.path());
+        let _ = remove_if_abandoned(&entry.path());
     }
 }
 
-fn sweep_if_abandoned(folder: &Path) -> io::Result<()> {
+fn remove_if_abandoned(folder: &Path) -> io::Result<()> {
     let metadata = fs::symlink_metadata(folder)?;
     if !metadata.is_dir() || metadata.uid() != geteuid().as_raw() || !folder.join(MARKER).exists() {
         return Ok(());

@@ -10,12 +10,14 @@ use etcetera::BaseStrategy;
 
 use super::digest::{Algorithm, Digest};
 use super::error::BinariesError;
-use super::pins::{Artifact, Pin, Supply};
-use super::{BinaryOptions, Program};
+use super::options::BinaryOptions;
+use super::pins::{Artifact, ArtifactSource, Pin};
+use super::program::Program;
 use crate::blocking;
 use crate::progress::{Event, Progress};
+use crate::testenv::cleanup::Registration;
 
-const LOCK_PATIENCE: Duration = Duration::from_secs(30 * 60);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// The root of everything that dryrun caches.
 pub(crate) fn folder(options: &BinaryOptions) -> Result<PathBuf, BinariesError> {
@@ -40,9 +42,10 @@ pub(super) enum State {
     Damaged { expected: String, actual: String },
 }
 
-/// The right to change the cache, with a scratch folder on the same file system.
+/// The exclusive lock on the cache, with a scratch folder on the same file system.
 pub(super) struct Lock {
     pub scratch: PathBuf,
+    _cleanup: Registration,
     _file: File,
 }
 
@@ -61,7 +64,7 @@ impl Cache {
         self.root.join(&artifact.digest.hex[..32]).join(program.name())
     }
 
-    /// Hashes both binaries, side by side.
+    /// Hashes both binaries, in parallel.
     pub async fn inspect(&self, pin: &Pin) -> Vec<(Program, State)> {
         let inspections = Program::BOTH.map(|program| {
             let artifact = pin.artifact(program).clone();
@@ -86,7 +89,7 @@ impl Cache {
                 progress.send(Event::Notice("waiting for another download into the cache"));
                 Instant::now()
             });
-            if since.elapsed() > LOCK_PATIENCE {
+            if since.elapsed() > LOCK_TIMEOUT {
                 return Err(failed(io::Error::other("another run keeps it locked")));
             }
             tokio::time::sleep(Duration::from_millis(50)).await;
@@ -95,37 +98,40 @@ impl Cache {
         let scratch = self.root.join("scratch");
         let _ = fs::remove_dir_all(&scratch);
         fs::create_dir(&scratch).map_err(&failed)?;
-        Ok(Lock { scratch, _file: file })
+        Ok(Lock { _cleanup: Registration::folder(&scratch), scratch, _file: file })
     }
 
     /// Moves a verified binary from the scratch folder into place.
-    pub fn admit(&self, program: Program, artifact: &Artifact, binary: &Path) -> Result<(), BinariesError> {
+    pub fn insert(&self, program: Program, artifact: &Artifact, binary: &Path) -> Result<(), BinariesError> {
         let path = self.path(program, artifact);
-        let admit = || {
+        let insert = || {
             fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
             if is_unpacked(artifact) {
-                fs::write(receipt(&path), Digest::of_file(Algorithm::Sha256, binary)?.hex)?;
+                fs::write(digest_file(&path), Digest::of_file(Algorithm::Sha256, binary)?.hex)?;
             }
             fs::set_permissions(binary, Permissions::from_mode(0o755))?;
             fs::rename(binary, &path)
         };
-        admit().map_err(BinariesError::cache(&path))
+        insert().map_err(BinariesError::cache(&path))
     }
 }
 
 fn is_unpacked(artifact: &Artifact) -> bool {
-    matches!(artifact.supply, Supply::Download { member: Some(_), .. })
+    matches!(artifact.source, ArtifactSource::Download { member: Some(_), .. })
 }
 
 /// An archive's pin says nothing of its member, so the member's digest is noted when it is unpacked.
-fn receipt(binary: &Path) -> PathBuf {
+fn digest_file(binary: &Path) -> PathBuf {
     binary.with_extension("sha256")
 }
 
 fn state(path: &Path, artifact: &Artifact) -> State {
     let Ok(metadata) = fs::metadata(path) else { return State::Absent };
     let expected = if is_unpacked(artifact) {
-        Digest { algorithm: Algorithm::Sha256, hex: fs::read_to_string(receipt(path)).unwrap_or_default() }
+        Digest {
+            algorithm: Algorithm::Sha256,
+            hex: fs::read_to_string(digest_file(path)).unwrap_or_default(),
+        }
     } else {
         artifact.digest.clone()
     };

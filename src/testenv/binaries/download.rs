@@ -1,6 +1,5 @@
 //! Streams one URL to a file, hashing on the way.
 
-use std::error::Error;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
@@ -11,6 +10,7 @@ use reqwest::{Client, StatusCode, Url};
 use super::digest::{Algorithm, Digest, Hasher};
 use super::error::BinariesError;
 use crate::progress::{Event, Progress};
+use crate::tls;
 
 const ATTEMPTS: u32 = 3;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,8 +25,8 @@ pub(super) struct Downloader<'a> {
 }
 
 enum Failure {
-    Passing(BinariesError),
-    Final(BinariesError),
+    Transient(BinariesError),
+    Permanent(BinariesError),
 }
 
 impl<'a> Downloader<'a> {
@@ -45,26 +45,26 @@ impl<'a> Downloader<'a> {
         Ok(Self { url, timeout, progress })
     }
 
-    /// Without the credentials that a mirror's URL may carry.
+    /// The URL without the credentials that a mirror's URL may carry.
     pub fn shown_url(&self) -> String {
         format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
     }
 
     pub async fn save(&self, path: &Path, algorithm: Algorithm) -> Result<Digest, BinariesError> {
-        crate::tls::ensure_provider();
+        tls::ensure_provider();
         let client = Client::builder()
             .user_agent(concat!("dryrun/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT.min(self.timeout))
             .read_timeout(STALL_TIMEOUT.min(self.timeout))
             .timeout(WHOLE_TIMEOUT)
             .build()
-            .map_err(|error| self.failed(describe(error)))?;
+            .map_err(|error| self.failed(tls::describe(error)))?;
         let mut attempt = 1;
         loop {
             match self.attempt(&client, path, algorithm).await {
                 Ok(digest) => return Ok(digest),
-                Err(Failure::Passing(_)) if attempt < ATTEMPTS => {}
-                Err(Failure::Passing(error) | Failure::Final(error)) => return Err(error),
+                Err(Failure::Transient(_)) if attempt < ATTEMPTS => {}
+                Err(Failure::Transient(error) | Failure::Permanent(error)) => return Err(error),
             }
             tokio::time::sleep(Duration::from_millis(250) * attempt).await;
             attempt += 1;
@@ -73,26 +73,27 @@ impl<'a> Downloader<'a> {
 
     async fn attempt(&self, client: &Client, path: &Path, algorithm: Algorithm) -> Result<Digest, Failure> {
         let interrupted = |error: reqwest::Error| {
-            Failure::Passing(match error.is_connect() {
-                true => BinariesError::Unreachable { url: self.shown_url(), cause: describe(error) },
-                false => self.failed(describe(error)),
+            Failure::Transient(match error.is_connect() {
+                true => BinariesError::Unreachable { url: self.shown_url(), cause: tls::describe(error) },
+                false => self.failed(tls::describe(error)),
             })
         };
         // A firewall may take the connection and then say nothing.
         let silent = |error: reqwest::Error| match error.is_timeout() {
-            true => {
-                Failure::Passing(BinariesError::Unreachable { url: self.shown_url(), cause: describe(error) })
-            }
+            true => Failure::Transient(BinariesError::Unreachable {
+                url: self.shown_url(),
+                cause: tls::describe(error),
+            }),
             false => interrupted(error),
         };
         let mut response = client.get(self.url.clone()).send().await.map_err(silent)?;
         let status = response.status();
         if !status.is_success() {
             let error = self.failed(format!("the host answered {status}"));
-            let passes = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
-            return Err(if passes { Failure::Passing(error) } else { Failure::Final(error) });
+            let is_transient = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+            return Err(if is_transient { Failure::Transient(error) } else { Failure::Permanent(error) });
         }
-        let unwritable = |error| Failure::Final(BinariesError::cache(path)(error));
+        let unwritable = |error| Failure::Permanent(BinariesError::cache(path)(error));
         let mut file = File::create(path).map_err(unwritable)?;
         let mut hasher = Hasher::new(algorithm);
         let name = self.url.path().rsplit('/').next().unwrap_or_default();
@@ -100,7 +101,7 @@ impl<'a> Downloader<'a> {
         while let Some(chunk) = response.chunk().await.map_err(interrupted)? {
             done += chunk.len() as u64;
             if done > MAX_BYTES {
-                return Err(Failure::Final(self.failed("it is larger than 1 GiB".into())));
+                return Err(Failure::Permanent(self.failed("it is larger than 1 GiB".into())));
             }
             hasher.update(&chunk);
             file.write_all(&chunk).map_err(unwritable)?;
@@ -112,11 +113,4 @@ impl<'a> Downloader<'a> {
     fn failed(&self, cause: String) -> BinariesError {
         BinariesError::Download { url: self.shown_url(), cause }
     }
-}
-
-/// The innermost cause, which is the one that says what happened.
-fn describe(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }

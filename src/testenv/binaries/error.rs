@@ -3,8 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::Program;
 use super::digest::Digest;
+use super::program::Program;
 use super::version::KubernetesVersion;
 
 #[derive(Debug, thiserror::Error)]

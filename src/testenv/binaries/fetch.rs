@@ -1,16 +1,31 @@
 //! Chooses an origin, and fills the cache from it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::cache::{Cache, State};
 use super::digest::Digest;
 use super::download::Downloader;
 use super::error::BinariesError;
-use super::pins::{Artifact, Pin, Supply};
-use super::{Binaries, BinaryOptions, Program, conda, unpack};
+use super::options::BinaryOptions;
+use super::origin::Origin;
+use super::pins::{Artifact, ArtifactSource, Pin};
+use super::program::Program;
+use super::{conda, unpack};
 use crate::blocking;
 use crate::progress::{Event, Progress};
+
+/// A kube-apiserver and an etcd that are ready to run.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Binaries {
+    /// The path of kube-apiserver.
+    pub kube_apiserver: PathBuf,
+    /// The path of etcd.
+    pub etcd: PathBuf,
+    /// Who built them.
+    pub origin: Origin,
+}
 
 pub(super) struct Fetcher<'a> {
     pub options: &'a BinaryOptions,
@@ -22,9 +37,9 @@ pub(super) struct Fetcher<'a> {
 impl Fetcher<'_> {
     /// `pins` are the origins of one version, best first.
     pub async fn provide(&self, mut pins: Vec<Pin>) -> Result<Binaries, BinariesError> {
-        // What is already here beats a better origin that would need the network.
-        let is_here = |pin: &Pin, program| self.cache.path(program, pin.artifact(program)).exists();
-        pins.sort_by_key(|pin| !Program::BOTH.iter().all(|&program| is_here(pin, program)));
+        // Cached binaries are preferred to an origin that would need a download.
+        let is_cached = |pin: &Pin, program| self.cache.path(program, pin.artifact(program)).exists();
+        pins.sort_by_key(|pin| !Program::BOTH.iter().all(|&program| is_cached(pin, program)));
 
         let mut pin = &pins[0];
         let mut outcome = self.ensure(pin).await;
@@ -44,12 +59,12 @@ impl Fetcher<'_> {
     }
 
     async fn ensure(&self, pin: &Pin) -> Result<(), BinariesError> {
-        let faulty = async || {
+        let missing_or_damaged = async || {
             let mut states = self.cache.inspect(pin).await;
             states.retain(|(_, state)| *state != State::Intact);
             states
         };
-        match faulty().await.pop() {
+        match missing_or_damaged().await.pop() {
             None => return Ok(()),
             Some((program, State::Damaged { expected, actual })) if self.options.offline => {
                 let path = self.cache.path(program, pin.artifact(program));
@@ -61,7 +76,7 @@ impl Fetcher<'_> {
         let lock = self.cache.lock(self.progress).await?;
         // Another run may have done the work while this one waited.
         let mut wanted = Vec::new();
-        for (program, state) in faulty().await {
+        for (program, state) in missing_or_damaged().await {
             if state != State::Absent {
                 self.notice(&format!("the cached {program} is damaged; fetching it again"));
             }
@@ -79,7 +94,7 @@ impl Fetcher<'_> {
         let mut packaged = Vec::new();
         let mut specs = Vec::new();
         for &(program, artifact) in wanted {
-            if let Supply::Package(spec) = &artifact.supply {
+            if let ArtifactSource::Package(spec) = &artifact.source {
                 packaged.push((program, artifact));
                 specs.push(spec.as_str());
             }
@@ -96,7 +111,7 @@ impl Fetcher<'_> {
             let actual =
                 Digest::of_file(artifact.digest.algorithm, &binary).map_err(BinariesError::cache(&binary))?;
             verify(format!("{program} from conda-forge"), artifact, actual)?;
-            self.cache.admit(program, artifact, &binary)?;
+            self.cache.insert(program, artifact, &binary)?;
         }
         Ok(())
     }
@@ -107,7 +122,7 @@ impl Fetcher<'_> {
         scratch: &Path,
     ) -> Result<(), BinariesError> {
         for &(program, artifact) in wanted {
-            let Supply::Download { url, member } = &artifact.supply else { continue };
+            let ArtifactSource::Download { url, member } = &artifact.source else { continue };
             // On macOS one archive holds both programs.
             let mut file = scratch.join(&artifact.digest.hex);
             if !file.exists() {
@@ -126,7 +141,7 @@ impl Fetcher<'_> {
                 };
                 blocking::run(unpack).await?;
             }
-            self.cache.admit(program, artifact, &file)?;
+            self.cache.insert(program, artifact, &file)?;
         }
         Ok(())
     }

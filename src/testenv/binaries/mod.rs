@@ -6,84 +6,28 @@ mod digest;
 mod download;
 mod error;
 mod fetch;
+mod options;
+mod origin;
 mod pins;
+mod program;
 mod unpack;
 mod version;
 
-use std::fmt;
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use std::path::Path;
 use std::time::Duration;
 
 pub(crate) use self::cache::folder as cache_folder;
 pub(crate) use self::error::BinariesError;
+pub use self::fetch::Binaries;
+pub use self::options::BinaryOptions;
+pub use self::origin::Origin;
+pub(crate) use self::program::Program;
 pub use self::version::KubernetesVersion;
 
 use self::cache::{Cache, State};
 use self::fetch::Fetcher;
 use self::pins::Pins;
 use crate::progress::Progress;
-
-/// Where kube-apiserver and etcd come from. The default downloads pinned ones into the user's cache.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct BinaryOptions {
-    /// The cache folder, instead of the user's.
-    pub cache_dir: Option<PathBuf>,
-    /// Download nothing.
-    pub offline: bool,
-    /// A URL to which the path of each official URL is appended.
-    pub mirror: Option<String>,
-    /// Use only this origin.
-    pub origin: Option<Origin>,
-    /// A pins file whose versions come before the built-in ones.
-    pub pins: Option<PathBuf>,
-    /// A folder with `kube-apiserver` and `etcd`, which are run unverified.
-    pub bin_dir: Option<PathBuf>,
-}
-
-/// Who built the binaries.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Origin {
-    /// The Kubernetes and etcd projects.
-    Official,
-    /// conda-forge, installed through micromamba, mamba or conda.
-    CondaForge,
-    /// The user's own, from [`BinaryOptions::bin_dir`].
-    Unpinned,
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Official => "official",
-            Self::CondaForge => "conda-forge",
-            Self::Unpinned => "unpinned",
-        })
-    }
-}
-
-impl FromStr for Origin {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let mut pinned = [Self::Official, Self::CondaForge].into_iter();
-        pinned.find(|origin| origin.to_string() == name).ok_or("expected official or conda-forge")
-    }
-}
-
-/// A kube-apiserver and an etcd that are ready to run.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Binaries {
-    /// The path of kube-apiserver.
-    pub kube_apiserver: PathBuf,
-    /// The path of etcd.
-    pub etcd: PathBuf,
-    /// Who built them.
-    pub origin: Origin,
-}
 
 /// One pin for this platform.
 #[derive(Debug, Clone)]
@@ -97,29 +41,6 @@ pub struct PinnedVersion {
     pub cached: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Program {
-    KubeApiserver,
-    Etcd,
-}
-
-impl Program {
-    const BOTH: [Self; 2] = [Self::KubeApiserver, Self::Etcd];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::KubeApiserver => "kube-apiserver",
-            Self::Etcd => "etcd",
-        }
-    }
-}
-
-impl fmt::Display for Program {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
 pub(crate) async fn provide(
     options: &BinaryOptions,
     version: KubernetesVersion,
@@ -127,7 +48,7 @@ pub(crate) async fn provide(
     progress: &Progress,
 ) -> Result<Binaries, BinariesError> {
     if let Some(folder) = &options.bin_dir {
-        return own(folder);
+        return from_bin_dir(folder);
     }
     let pins = Pins::load(options.pins.as_deref())?.select(version, options.origin)?;
     let cache = Cache::new(options)?;
@@ -145,7 +66,7 @@ pub(crate) async fn list(options: &BinaryOptions) -> Result<Vec<PinnedVersion>, 
     Ok(listed)
 }
 
-fn own(folder: &Path) -> Result<Binaries, BinariesError> {
+fn from_bin_dir(folder: &Path) -> Result<Binaries, BinariesError> {
     let find = |program: Program| {
         // Absolute, because the servers run in a folder of their own.
         let path = std::path::absolute(folder.join(program.name())).ok();

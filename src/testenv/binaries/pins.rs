@@ -1,4 +1,4 @@
-//! The pins file: which bytes may run as which version.
+//! The pins file: the download address and the digest of each version's binaries.
 
 use std::path::Path;
 
@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use super::digest::{Algorithm, Digest};
 use super::error::BinariesError;
+use super::origin::Origin;
+use super::program::Program;
 use super::version::KubernetesVersion;
-use super::{Origin, Program};
 
 const BUILT_IN: &str = include_str!("../../../pins.toml");
 const FORMAT_VERSION: u32 = 1;
@@ -33,13 +34,13 @@ pub(super) struct Pin {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "ArtifactFields")]
 pub(super) struct Artifact {
-    pub supply: Supply,
-    /// Of the download, or of the installed binary for a package.
+    pub source: ArtifactSource,
+    /// The digest of the download, or of the installed binary for a package.
     pub digest: Digest,
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Supply {
+pub(super) enum ArtifactSource {
     Download { url: Url, member: Option<String> },
     Package(String),
 }
@@ -67,14 +68,15 @@ impl TryFrom<ArtifactFields> for Artifact {
             spec.starts_with(char::is_alphanumeric)
                 && spec.chars().all(|c| c.is_alphanumeric() || "-_.=".contains(c))
         };
-        let supply = match (fields.url, fields.package, fields.member) {
-            (Some(url), None, member) => {
-                Supply::Download { url: url.parse().map_err(|error| format!("url: {error}"))?, member }
-            }
-            (None, Some(spec), None) if is_spec(&spec) => Supply::Package(spec),
+        let source = match (fields.url, fields.package, fields.member) {
+            (Some(url), None, member) => ArtifactSource::Download {
+                url: url.parse().map_err(|error| format!("url: {error}"))?,
+                member,
+            },
+            (None, Some(spec), None) if is_spec(&spec) => ArtifactSource::Package(spec),
             _ => return Err("give either url, perhaps with member, or package as NAME=VERSION=BUILD".into()),
         };
-        Ok(Self { supply, digest })
+        Ok(Self { source, digest })
     }
 }
 
@@ -87,36 +89,38 @@ impl Pin {
     }
 
     pub fn origin(&self) -> Origin {
-        match self.kube_apiserver.supply {
-            Supply::Download { .. } => Origin::Official,
-            Supply::Package(_) => Origin::CondaForge,
+        match self.kube_apiserver.source {
+            ArtifactSource::Download { .. } => Origin::Official,
+            ArtifactSource::Package(_) => Origin::CondaForge,
         }
     }
 }
 
 pub(super) struct Pins {
-    own: Vec<Pin>,
+    custom: Vec<Pin>,
     built_in: Vec<Pin>,
 }
 
 impl Pins {
-    pub fn load(own: Option<&Path>) -> Result<Self, BinariesError> {
+    pub fn load(custom: Option<&Path>) -> Result<Self, BinariesError> {
         let read = |path: &Path| {
             let text = std::fs::read_to_string(path).map_err(|error| error.to_string());
             let failed = |problem| BinariesError::Pins { name: path.display().to_string(), problem };
             text.and_then(|text| parse(&text)).map_err(failed)
         };
-        let own = own.map(read).transpose()?.unwrap_or_default();
+        let custom = custom.map(read).transpose()?.unwrap_or_default();
         let failed = |problem| BinariesError::Pins { name: "built into dryrun".into(), problem };
         let mut built_in = parse(BUILT_IN).map_err(failed)?;
         built_in.retain(|pin| {
-            !own.iter().any(|own| own.kubernetes == pin.kubernetes && own.platform == pin.platform)
+            !custom
+                .iter()
+                .any(|custom| custom.kubernetes == pin.kubernetes && custom.platform == pin.platform)
         });
-        Ok(Self { own, built_in })
+        Ok(Self { custom, built_in })
     }
 
     pub fn for_this_platform(&self) -> impl Iterator<Item = &Pin> {
-        self.own.iter().chain(&self.built_in).filter(|pin| pin.platform == platform())
+        self.custom.iter().chain(&self.built_in).filter(|pin| pin.platform == platform())
     }
 
     /// The pins of the one version that `wanted` means, official first. Never empty.
@@ -135,7 +139,7 @@ impl Pins {
                 .max()
         };
         let candidates = self.for_this_platform().filter(usable);
-        let Some(version) = newest(&self.own).or_else(|| newest(&self.built_in)) else {
+        let Some(version) = newest(&self.custom).or_else(|| newest(&self.built_in)) else {
             let known: std::collections::BTreeSet<_> = candidates.map(|pin| pin.kubernetes).collect();
             let known: Vec<_> = known.iter().map(ToString::to_string).collect();
             return Err(BinariesError::NotPinned {
@@ -179,7 +183,7 @@ mod tests {
     fn built_in_urls_are_https_and_name_their_platform() {
         let pins = parse(BUILT_IN).unwrap();
         for (pin, program) in pins.iter().flat_map(|pin| Program::BOTH.map(|program| (pin, program))) {
-            if let Supply::Download { url, .. } = &pin.artifact(program).supply {
+            if let ArtifactSource::Download { url, .. } = &pin.artifact(program).source {
                 assert_eq!(url.scheme(), "https");
                 assert!(url.path().replace('/', "-").contains(&pin.platform), "{url}");
             }

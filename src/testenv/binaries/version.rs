@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-/// A Kubernetes release such as `1.33`, which means its pinned patch, or `1.33.4`.
+/// A Kubernetes version such as `1.33`, which means its pinned patch, or `1.33.4`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
 #[serde(try_from = "String")]
 pub struct KubernetesVersion {
@@ -25,7 +25,7 @@ impl KubernetesVersion {
     }
 }
 
-/// The newest release that the tests run on.
+/// The newest version that the tests run on.
 impl Default for KubernetesVersion {
     fn default() -> Self {
         Self { minor: 34, patch: None }

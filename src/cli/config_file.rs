@@ -12,14 +12,14 @@ use super::settings::Settings;
 
 pub const FILE_NAME: &str = "dryrun.toml";
 
-/// These would let the file choose the programs that run.
+/// These keys would let the file choose the programs that run.
 const FORBIDDEN: [&str; 5] = ["bin-dir", "cache-dir", "mirror", "origin", "pins"];
 
-/// One run has one report.
+/// All targets share one report, so these keys belong at the top of the file.
 const NOT_IN_TARGET: [&str; 4] = ["format", "report", "fail-on", "color"];
 
 #[derive(Default)]
-pub struct Config {
+pub struct ConfigFile {
     pub path: Option<PathBuf>,
     pub settings: Settings,
     pub offline: bool,
@@ -31,8 +31,8 @@ pub struct Target {
     pub settings: Settings,
 }
 
-impl Config {
-    /// The nearest one from the working folder upwards; empty if there is none.
+impl ConfigFile {
+    /// The nearest dryrun.toml from the working folder upwards; empty if there is none.
     pub fn find() -> anyhow::Result<Self> {
         let working = std::env::current_dir().context("cannot find the working folder")?;
         let Some(levels) = working.ancestors().position(|folder| folder.join(FILE_NAME).is_file()) else {
@@ -43,17 +43,17 @@ impl Config {
         let path = folder.join(FILE_NAME);
         let text =
             std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        File { folder: &folder, text: text.trim_start_matches('\u{feff}') }.parse()
+        Parser { folder: &folder, text: text.trim_start_matches('\u{feff}') }.parse()
     }
 }
 
-struct File<'a> {
+struct Parser<'a> {
     folder: &'a Path,
     text: &'a str,
 }
 
-impl File<'_> {
-    fn parse(&self) -> anyhow::Result<Config> {
+impl Parser<'_> {
+    fn parse(&self) -> anyhow::Result<ConfigFile> {
         let mut table = DeTable::parse(self.text).map_err(|error| self.toml_error(&error))?;
         let offline = self.take(table.get_mut(), "offline")?.unwrap_or_default();
         let mut targets: Vec<Target> = Vec::new();
@@ -71,7 +71,7 @@ impl File<'_> {
                 targets.push(target);
             }
         }
-        Ok(Config {
+        Ok(ConfigFile {
             path: Some(self.folder.join(FILE_NAME)),
             settings: self.settings(table)?,
             offline,
@@ -102,8 +102,8 @@ impl File<'_> {
         for path in settings.read_paths().filter(|path| *path != Path::new("-")) {
             *path = self.folder.join(&path);
         }
-        // What a renderer can read is bounded by these, and may end up in a report.
-        let bounds = settings
+        // A renderer can read the files under these paths, and what it reads may end up in a report.
+        let renderer_paths = settings
             .root
             .iter()
             .chain(&settings.charts)
@@ -111,7 +111,7 @@ impl File<'_> {
             .chain(settings.source.iter().map(|source| &source.path));
         let folder = self.folder.join(".").canonicalize()?;
         let repository = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&folder);
-        for path in bounds {
+        for path in renderer_paths {
             if path.canonicalize().is_ok_and(|real| !real.starts_with(repository)) {
                 bail!(
                     "{}: {} is outside the repository; use the flag instead",

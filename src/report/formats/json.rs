@@ -1,17 +1,22 @@
-//! The report for programs. Fields may be added, never changed, so the types are its own.
+//! The report for programs. Fields may be added but never changed, so it has types of its own.
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::model::{CheckedDocument, ObjectDiff, Report};
-use super::printable;
-use crate::model::{Finding, Waiver};
+use crate::model::{Checked, Finding, SkipReason, Waiver};
+use crate::report::counts::Summary;
+use crate::report::model::{CheckedDocument, ObjectDiff, Report};
+use crate::report::printable;
+use crate::report::unit::UnitName;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct JsonReport<'a> {
     version: u32,
     runs: Vec<JsonRun<'a>>,
+    failed_runs: Vec<JsonFailedRun<'a>>,
     summary: JsonSummary,
+    units: Vec<JsonUnit<'a>>,
     documents: Vec<JsonDocument<'a>>,
     findings: Vec<JsonFinding<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -26,6 +31,50 @@ struct JsonRun<'a> {
 }
 
 #[derive(Serialize)]
+struct JsonFailedRun<'a> {
+    target: Option<&'a str>,
+    kubernetes: Option<&'a str>,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+struct JsonUnit<'a> {
+    run: usize,
+    #[serde(flatten)]
+    name: JsonUnitName<'a>,
+    rendered: JsonChecked,
+}
+
+#[derive(Serialize)]
+struct JsonUnitName<'a> {
+    kind: &'static str,
+    namespace: Option<&'a str>,
+    name: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct JsonChecked {
+    result: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+struct JsonChecks {
+    create: JsonChecked,
+    update: JsonChecked,
+    pods: JsonChecked,
+    quota: JsonChecked,
+}
+
+#[derive(Serialize)]
+struct JsonStatus<'a> {
+    code: u16,
+    reason: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct JsonSummary {
     documents: usize,
     accepted: usize,
@@ -33,6 +82,11 @@ struct JsonSummary {
     skipped: usize,
     errors: usize,
     warnings: usize,
+    partly_checked: usize,
+    units: usize,
+    units_not_rendered: usize,
+    units_failed: usize,
+    failed_runs: usize,
 }
 
 #[derive(Serialize)]
@@ -49,6 +103,8 @@ struct JsonDocument<'a> {
     name: Option<&'a str>,
     operation: &'static str,
     verdict: &'static str,
+    checks: JsonChecks,
+    unit: Option<JsonUnitName<'a>>,
 }
 
 #[derive(Serialize)]
@@ -65,6 +121,10 @@ struct JsonFinding<'a> {
     kubernetes: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     waived: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<JsonStatus<'a>>,
 }
 
 #[derive(Serialize)]
@@ -88,20 +148,61 @@ struct JsonChange<'a> {
 }
 
 pub(super) fn render(report: &Report) -> String {
-    let super::Summary { documents, accepted, rejected, skipped, errors, warnings, .. } = report.summary();
     let runs = report.runs.iter().map(|run| JsonRun {
         target: run.target.as_deref(),
         kubernetes: &run.kubernetes,
         origin: run.origin.to_string(),
     });
+    let failed_runs = report.failed_runs.iter().map(|failed| JsonFailedRun {
+        target: failed.target.as_deref(),
+        kubernetes: failed.kubernetes.as_deref(),
+        message: &failed.message,
+    });
+    let units = report.units.iter().map(|unit| JsonUnit {
+        run: unit.run,
+        name: unit_name(&unit.name),
+        rendered: checked(unit.rendered),
+    });
     printable::json(&JsonReport {
         version: 1,
         runs: runs.collect(),
-        summary: JsonSummary { documents, accepted, rejected, skipped, errors, warnings },
+        failed_runs: failed_runs.collect(),
+        summary: summary(report.summary()),
+        units: units.collect(),
         documents: report.documents.iter().map(document).collect(),
         findings: report.findings.iter().map(finding).collect(),
         diff: report.diff.as_ref().map(|diffs| diffs.iter().map(diff).collect()),
     })
+}
+
+fn summary(counts: Summary) -> JsonSummary {
+    JsonSummary {
+        documents: counts.documents,
+        accepted: counts.accepted,
+        rejected: counts.rejected,
+        skipped: counts.skipped,
+        errors: counts.errors,
+        warnings: counts.warnings,
+        partly_checked: counts.partly_checked,
+        units: counts.units,
+        units_not_rendered: counts.units_not_rendered,
+        units_failed: counts.units_failed,
+        failed_runs: counts.failed_runs,
+    }
+}
+
+fn unit_name(unit: &UnitName) -> JsonUnitName<'_> {
+    JsonUnitName { kind: unit.kind.name(), namespace: unit.namespace.as_deref(), name: unit.name.as_deref() }
+}
+
+fn checked(checked: Checked) -> JsonChecked {
+    let (result, reason) = match checked {
+        Checked::Passed => ("passed", None),
+        Checked::Failed => ("failed", None),
+        Checked::NotApplicable => ("not-applicable", None),
+        Checked::NotChecked(reason) => ("not-checked", Some(reason.name())),
+    };
+    JsonChecked { result, reason }
 }
 
 fn document(document: &CheckedDocument) -> JsonDocument<'_> {
@@ -116,6 +217,13 @@ fn document(document: &CheckedDocument) -> JsonDocument<'_> {
         name: document.name.as_deref(),
         operation: document.operation.name(),
         verdict: document.verdict.name(),
+        checks: JsonChecks {
+            create: checked(document.checks.create),
+            update: checked(document.checks.update),
+            pods: checked(document.checks.pods),
+            quota: checked(document.checks.quota),
+        },
+        unit: document.unit.as_ref().map(unit_name),
     }
 }
 
@@ -136,6 +244,11 @@ fn finding(finding: &Finding) -> JsonFinding<'_> {
             Waiver::InBase => "in-base",
             Waiver::Allowed => "allowed",
         }),
+        reason: finding.reason.map(SkipReason::name),
+        status: finding
+            .status
+            .as_ref()
+            .map(|status| JsonStatus { code: status.code, reason: &status.reason }),
     }
 }
 

@@ -3,26 +3,30 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use dryrun::{Base, Check, FluxCluster, HelmChart, Input, Overlay, ServerOptions};
+use dryrun::{Base, Check, FluxCluster, HelmChart, Input, Overlay, Selector, ServerOptions};
 
 use super::args::{Args, BinaryArgs};
-use super::config::{self, Config};
+use super::config_file::{self, ConfigFile};
 use super::console::Console;
 use super::output::Output;
 use super::settings::Settings;
 
 const DEFAULT_FOLDERS: [&str; 2] = ["crds", "manifests"];
 
-pub struct Job {
+pub const NO_INPUT: &str =
+    "no input was named, and there is no ./crds or ./manifests; try `dryrun PATH` or `dryrun --help`";
+
+/// What one invocation checks, and where its report goes.
+pub struct RunConfig {
     /// One for each target. Never empty.
     pub checks: Vec<Check>,
     pub output: Output,
-    config: Option<PathBuf>,
+    config_file: Option<PathBuf>,
 }
 
-impl Job {
+impl RunConfig {
     pub fn resolve(args: &Args, console: &Console) -> anyhow::Result<Self> {
-        let config = Config::find()?;
+        let config = ConfigFile::find()?;
         let shared = args.settings.clone().over(config.settings.clone());
         let mut targets = Vec::new();
         // Inputs on the command line are a check of their own.
@@ -49,7 +53,12 @@ impl Job {
             all.push((None, shared.clone()));
         }
 
-        refuse_stray_flags(&args.settings, all.iter().map(|(_, settings)| settings))?;
+        refuse_unused_flags(&args.settings, all.iter().map(|(_, settings)| settings))?;
+        for (_, settings) in &all {
+            if let Some(both) = settings.deny.iter().find(|denied| settings.allow.contains(denied)) {
+                bail!("{both} is both allowed and denied; remove it from one of the two");
+            }
+        }
         let mut server = server(&args.binaries, console);
         server.binaries.offline = args.binaries.offline.unwrap_or(config.offline);
         let output = Output::new(
@@ -58,17 +67,17 @@ impl Job {
             args.verbosity(),
         );
         let checks = all.into_iter().map(|(name, settings)| check(name, settings, server.clone())).collect();
-        Ok(Self { checks, output, config: config.path })
+        Ok(Self { checks, output, config_file: config.path })
     }
 
     fn config_folder(&self) -> &Path {
-        self.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
+        self.config_file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
     }
 
-    /// The files and folders whose coming, going or change makes it another job.
-    pub fn deciding_paths(&self) -> Vec<PathBuf> {
+    /// dryrun.toml and the default folders. When one appears, goes or changes, the options must be resolved again.
+    pub fn paths_that_change_options(&self) -> Vec<PathBuf> {
         let has_defaults = self.checks.iter().any(|check| check.inputs.is_empty());
-        let names = DEFAULT_FOLDERS.into_iter().filter(|_| has_defaults).chain([config::FILE_NAME]);
+        let names = DEFAULT_FOLDERS.into_iter().filter(|_| has_defaults).chain([config_file::FILE_NAME]);
         names.flat_map(|name| [name.into(), self.config_folder().join(name)]).collect()
     }
 
@@ -90,11 +99,9 @@ impl Job {
                 .map(existing)
                 .find(|inputs| !inputs.is_empty())
                 .unwrap_or_default();
-            if check.inputs.is_empty() {
-                bail!(
-                    "no input was named, and there is no ./crds or ./manifests; try `dryrun PATH` or `dryrun --help`"
-                );
-            }
+        }
+        if checks.iter().all(|check| check.inputs.is_empty()) {
+            bail!(NO_INPUT);
         }
         let inputs = checks.iter().flat_map(|check| check.inputs.iter().chain(&check.with));
         self.output.refuse_to_overwrite(inputs.filter_map(|input| match input {
@@ -109,7 +116,7 @@ impl Job {
 }
 
 /// A flag that no check would use is a mistake.
-fn refuse_stray_flags<'a>(
+fn refuse_unused_flags<'a>(
     flags: &Settings,
     checks: impl Iterator<Item = &'a Settings> + Clone,
 ) -> anyhow::Result<()> {
@@ -178,6 +185,13 @@ fn check(target: Option<String>, settings: Settings, server: ServerOptions) -> C
     check.diff = settings.diff.unwrap_or_default();
     check.keep_defaulted = settings.defaulted.is_some();
     check.only_new = settings.only_new.unwrap_or_default();
-    check.allow = settings.allow;
+    for selector in settings.allow {
+        match selector {
+            Selector::Rule(rule) => check.allow.push(rule),
+            Selector::Reason(reason) => check.allow_reasons.push(reason),
+        }
+    }
+    check.deny = settings.deny;
+    check.strict = settings.strict.unwrap_or_default();
     check
 }

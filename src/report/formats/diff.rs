@@ -1,6 +1,6 @@
-//! Spells out what changes in an object.
+//! The changes to one object as the lines of a diff.
 
-use super::model::ObjectDiff;
+use crate::report::model::ObjectDiff;
 
 impl ObjectDiff {
     /// The changes as the lines of a diff: a field, then its old (`-`) and new (`+`) lines.
@@ -14,7 +14,7 @@ impl ObjectDiff {
                 None => String::new(),
             });
             if old == new {
-                // Both are masked.
+                // The values differ, but both are masked Secret values.
                 lines.extend(['-', '+'].map(|sign| (sign, format!("  | {}", old.trim_end()))));
             }
             let diff = similar::TextDiff::configure()

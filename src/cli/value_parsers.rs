@@ -1,4 +1,4 @@
-//! The values of options, spelt alike on the command line and in dryrun.toml.
+//! The values of options, written the same way on the command line and in dryrun.toml.
 
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
@@ -53,15 +53,15 @@ impl FromStr for ReportFile {
     }
 }
 
-/// A value of the file that is spelt as on the command line.
-struct Word<T>(T);
+/// A value of dryrun.toml, parsed as it would be on the command line.
+struct Parsed<T>(T);
 
-impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Word<T> {
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut words = many(deserializer)?;
-        words
+        let mut items = many(deserializer)?;
+        items
             .pop()
-            .filter(|_| words.is_empty())
+            .filter(|_| items.is_empty())
             .map(Self)
             .ok_or_else(|| de::Error::custom("expected one value"))
     }
@@ -70,35 +70,35 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Word<T> {
 pub fn one<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
     deserializer: D,
 ) -> Result<Option<T>, D::Error> {
-    Word::deserialize(deserializer).map(|Word(word)| Some(word))
+    Parsed::deserialize(deserializer).map(|Parsed(value)| Some(value))
 }
 
 pub fn many<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
     deserializer: D,
 ) -> Result<Vec<T>, D::Error> {
-    deserializer.deserialize_any(Words(PhantomData))
+    deserializer.deserialize_any(ListVisitor(PhantomData))
 }
 
-struct Words<T>(PhantomData<T>);
+struct ListVisitor<T>(PhantomData<T>);
 
-impl<'de, T: FromStr<Err: Display>> Visitor<'de> for Words<T> {
+impl<'de, T: FromStr<Err: Display>> Visitor<'de> for ListVisitor<T> {
     type Value = Vec<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a string in quotes, or a list of them")
     }
 
-    fn visit_str<E: de::Error>(self, word: &str) -> Result<Vec<T>, E> {
-        Ok(vec![word.parse().map_err(E::custom)?])
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
+        Ok(vec![text.parse().map_err(E::custom)?])
     }
 
     fn visit_i64<E: de::Error>(self, number: i64) -> Result<Vec<T>, E> {
         self.visit_str(&number.to_string())
     }
 
-    fn visit_seq<A: de::SeqAccess<'de>>(self, mut words: A) -> Result<Vec<T>, A::Error> {
-        std::iter::from_fn(|| words.next_element().transpose())
-            .map(|word| word.map(|Word(word)| word))
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Vec<T>, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose())
+            .map(|item| item.map(|Parsed(value)| value))
             .collect()
     }
 }

@@ -1,18 +1,18 @@
-//! Where a finding points, in the terms of a code host: a file below the repository's root.
+//! Where a finding points, as GitHub and GitLab need it: a file below the repository's root.
 
 use std::path::{Path, PathBuf};
 
-use super::model::Report;
 use crate::manifest::Position;
 use crate::model::Finding;
 use crate::paths::work_tree;
+use crate::report::model::Report;
 
-pub(super) struct Place {
+pub(super) struct RepositoryLocation {
     pub file: File,
     pub position: Option<Position>,
 }
 
-pub(crate) enum File {
+pub(super) enum File {
     /// From the repository's root.
     InRepository(String),
     /// An absolute path.
@@ -40,20 +40,23 @@ impl Repository {
         Self { root: root.to_owned() }
     }
 
-    /// Code hosts drop or refuse a finding with no file, so it gets the nearest one.
-    pub fn place_of(&self, report: &Report, finding: &Finding) -> Place {
+    /// GitHub and GitLab drop or refuse a finding with no file, so it gets that of its document or of its run's first.
+    pub fn locate(&self, report: &Report, finding: &Finding) -> RepositoryLocation {
         let document = report.document_of(finding);
         let Some(location) = &finding.location else {
             let nearest = document.or_else(|| report.documents.iter().find(|first| first.run == finding.run));
-            return Place { file: self.file(nearest.map_or(".", |document| &document.file)), position: None };
+            return RepositoryLocation {
+                file: self.file(nearest.map_or(".", |document| &document.file)),
+                position: None,
+            };
         };
         let file = self.file(&location.file);
         let template = document.and_then(|document| document.template.as_deref());
         match (&file, template.map(|template| self.file(template))) {
             (File::Outside(_) | File::NotOnDisk(_), Some(template @ File::InRepository(_))) => {
-                Place { file: template, position: None }
+                RepositoryLocation { file: template, position: None }
             }
-            _ => Place { file, position: location.position },
+            _ => RepositoryLocation { file, position: location.position },
         }
     }
 

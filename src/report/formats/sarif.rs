@@ -5,10 +5,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::fingerprint::Fingerprints;
-use super::model::Report;
-use super::place::{File, Place, Repository};
-use super::printable;
+use super::repository::{File, Repository, RepositoryLocation};
 use crate::model::{Finding, Rule};
+use crate::report::model::Report;
+use crate::report::printable;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -20,18 +20,22 @@ pub(super) fn render(report: &Report) -> String {
     let mut fingerprints = Fingerprints::default();
     let mut rules = IndexSet::new();
     let result = |finding: &Finding| {
-        let place = repository.place_of(report, finding);
+        let place = repository.locate(report, finding);
         let suppression =
             finding.waiver.map(|waiver| json!({"kind": "external", "justification": waiver.reason()}));
+        let mut properties = json!({"kubernetes": finding.kubernetes});
+        if let Some(reason) = finding.reason {
+            properties["reason"] = reason.name().into();
+        }
         json!({
             "ruleId": finding.rule.name(),
             "ruleIndex": rules.insert_full(finding.rule).0,
-            "level": finding.weight().name(),
+            "level": finding.effective_severity().name(),
             "message": {"text": literal(&report.explanation(finding).join("\n"))},
             "locations": [{"physicalLocation": physical_location(&place)}],
             "partialFingerprints": {"dryrun/v1": fingerprints.next(report, finding, &place)},
             "suppressions": Vec::from_iter(suppression),
-            "properties": {"kubernetes": finding.kubernetes},
+            "properties": properties,
         })
     };
     let results: Value = report.findings.iter().map(result).collect();
@@ -44,10 +48,21 @@ pub(super) fn render(report: &Report) -> String {
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
                 "rules": rules.into_iter().map(descriptor).collect::<Value>(),
             }},
+            "invocations": [invocation(report)],
             "columnKind": "unicodeCodePoints",
             "results": results,
         }],
     }))
+}
+
+fn invocation(report: &Report) -> Value {
+    let failures = report.failed_runs.iter();
+    let failures =
+        failures.map(|failed| json!({"level": "error", "message": {"text": literal(&failed.sentence())}}));
+    json!({
+        "executionSuccessful": report.failed_runs.is_empty(),
+        "toolExecutionNotifications": failures.collect::<Value>(),
+    })
 }
 
 fn descriptor(rule: Rule) -> Value {
@@ -61,7 +76,7 @@ fn descriptor(rule: Rule) -> Value {
     })
 }
 
-fn physical_location(place: &Place) -> Value {
+fn physical_location(place: &RepositoryLocation) -> Value {
     let path = utf8_percent_encode(place.file.name(), ESCAPED_IN_URI).to_string();
     let artifact = match place.file {
         File::InRepository(_) => json!({"uri": path, "uriBaseId": "%SRCROOT%"}),

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::RenderOptions;
-use super::model::{CheckedDocument, Report, Run, Verdict};
-use super::printable::{one_line, printable};
-use crate::model::Finding;
+use super::options::RenderOptions;
+use crate::model::{Checked, Finding, Rule, SkipReason};
+use crate::report::failure_policy::Selector;
+use crate::report::model::{CheckedDocument, FailedRun, Report, Verdict};
+use crate::report::printable::{one_line, printable};
 
 pub(super) fn render(report: &Report, options: RenderOptions) -> String {
     let mut junit = quick_junit::Report::new("dryrun");
@@ -15,27 +16,40 @@ pub(super) fn render(report: &Report, options: RenderOptions) -> String {
     for (index, run) in report.runs.iter().enumerate() {
         let target = run.target.as_ref().map(|target| format!("{target} on ")).unwrap_or_default();
         let mut suite = TestSuite::new(printable(&format!("{target}{}", run.server())));
-        suite.add_test_cases(cases(report, index, run).iter().map(|case| case.to_junit(report, options)));
+        suite.add_test_cases(cases(report, index).iter().map(|case| case.to_junit(report, options)));
         junit.add_test_suite(suite);
     }
-    // Jenkins's schema has no such attribute on the root, and its xUnit plugin enforces that.
+    junit.add_test_suites(report.failed_runs.iter().map(failed_suite));
+    // Jenkins's schema has no `skipped` attribute on the root, and its xUnit plugin enforces that.
     let skipped = format!(" skipped=\"{}\"", junit.skipped);
     junit.to_string().unwrap_or_default().replacen(&skipped, "", 1)
+}
+
+fn failed_suite(failed: &FailedRun) -> TestSuite {
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+    status.set_message(printable(&one_line(&failed.sentence())));
+    status.set_description(failed.message.lines().map(|line| printable(line) + "\n").collect::<String>());
+    let mut case = TestCase::new("could not check", status);
+    case.set_classname("dryrun");
+    let mut suite = TestSuite::new(printable(&failed.label()));
+    suite.add_test_case(case);
+    suite
 }
 
 struct Case<'a> {
     file: &'a str,
     name: String,
-    verdict: Option<Verdict>,
+    /// Why the case is skipped, unless a finding fails it.
+    skipped: Option<SkipReason>,
     findings: Vec<&'a Finding>,
 }
 
-/// The same in each version's copy of a document.
+/// Identifies a document across Kubernetes versions, since each run has its own copy.
 fn key(document: &CheckedDocument) -> (&str, usize, Option<&str>, Option<&str>) {
     (&document.file, document.line, document.kind.as_deref(), document.name.as_deref())
 }
 
-fn cases<'a>(report: &'a Report, index: usize, run: &Run) -> Vec<Case<'a>> {
+fn cases(report: &Report, index: usize) -> Vec<Case<'_>> {
     let mut cases = Vec::new();
     let (mut own, mut copies) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
     for (number, document) in
@@ -43,36 +57,42 @@ fn cases<'a>(report: &'a Report, index: usize, run: &Run) -> Vec<Case<'a>> {
     {
         own.insert(number, cases.len());
         copies.entry(key(document)).or_default().push((document, cases.len()));
-        let (name, verdict) = (document.label(), Some(document.verdict));
-        cases.push(Case { file: &document.file, name, verdict, findings: Vec::new() });
+        let skipped = document.skip_reason().filter(|_| document.verdict == Verdict::Skipped);
+        cases.push(Case { file: &document.file, name: document.label(), skipped, findings: Vec::new() });
     }
     let copy_of = |document: &CheckedDocument| {
         let copies = copies.get(&key(document))?;
         let copy = copies.iter().find(|(copy, _)| copy.namespace == document.namespace).or(copies.first())?;
         Some(copy.1)
     };
-    let holds = |finding: &&Finding| {
-        report.runs.get(finding.run).is_some_and(|first| first.target == run.target)
-            && (finding.run == index || finding.kubernetes.contains(&run.kubernetes))
-    };
-    for finding in report.findings.iter().filter(holds) {
+    for finding in report.findings_of_run(index) {
         let case = finding.document.and_then(|number| own.get(&number).copied());
         match case.or_else(|| copy_of(report.document_of(finding)?)) {
             Some(case) => cases[case].findings.push(finding),
             None => cases.push(Case {
                 file: finding.location.as_ref().map_or("dryrun", |location| &location.file),
                 name: finding.rule.to_string(),
-                verdict: None,
+                skipped: finding.reason,
                 findings: vec![finding],
             }),
         }
     }
-    number_namesakes(&mut cases);
+    for unit in report.units.iter().filter(|unit| unit.run == index) {
+        if let Checked::NotChecked(reason) = unit.rendered {
+            cases.push(Case {
+                file: "dryrun",
+                name: unit.name.label(),
+                skipped: Some(reason),
+                findings: Vec::new(),
+            });
+        }
+    }
+    number_duplicate_names(&mut cases);
     cases
 }
 
-/// Readers keep one case of each name.
-fn number_namesakes(cases: &mut [Case]) {
+/// Report viewers keep only one case of each name.
+fn number_duplicate_names(cases: &mut [Case]) {
     let mut seen = HashMap::new();
     for case in cases {
         let count = seen.entry((case.file, case.name.clone())).and_modify(|count| *count += 1).or_insert(1);
@@ -86,13 +106,17 @@ impl Case<'_> {
     fn to_junit(&self, report: &Report, options: RenderOptions) -> TestCase {
         let (failures, others): (Vec<&Finding>, Vec<_>) =
             self.findings.iter().partition(|finding| finding.fails(options.fail_on));
-        let (mut status, cause) = match (failures.first(), self.verdict) {
-            (Some(first), _) => (TestCaseStatus::non_success(NonSuccessKind::Failure), Some(first)),
-            (None, Some(Verdict::Skipped)) => (TestCaseStatus::skipped(), others.first()),
-            (None, _) => (TestCaseStatus::success(), None),
-        };
-        if let Some(cause) = cause {
-            status.set_type(cause.rule.name()).set_message(printable(&one_line(&cause.message)));
+        let message = |finding: &Finding| printable(&one_line(&finding.message));
+        let mut status = TestCaseStatus::success();
+        if let Some(first) = failures.first() {
+            status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_type(first.rule.name()).set_message(message(first));
+        } else if let Some(reason) = self.skipped {
+            // One note can speak for many documents, so this one may have none of its own.
+            let note = others.iter().find(|finding| finding.reason == Some(reason));
+            let details = note.map(|note| format!(": {}", message(note))).unwrap_or_default();
+            status = TestCaseStatus::skipped();
+            status.set_type(Rule::NotChecked.name()).set_message(format!("{reason}{details}"));
         }
         if !failures.is_empty() {
             status.set_description(describe(report, &failures));
@@ -108,8 +132,8 @@ impl Case<'_> {
 
 fn describe(report: &Report, findings: &[&Finding]) -> String {
     let describe = |finding: &&Finding| {
-        let place = finding.place().map(|place| format!(" at {place}")).unwrap_or_default();
-        let heading = format!("{}[{}]{place}", finding.severity, finding.rule);
+        let place = finding.file_and_position().map(|place| format!(" at {place}")).unwrap_or_default();
+        let heading = format!("{}[{}]{place}", finding.severity, Selector::of(finding));
         let lines = [heading].into_iter().chain(report.explanation(finding));
         lines.map(|line| printable(&line) + "\n").collect::<String>()
     };

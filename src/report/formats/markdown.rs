@@ -1,33 +1,40 @@
 //! A job summary or a comment. Users' text appears only as code, where it cannot link or mention anyone.
 
-use super::RenderOptions;
-use super::model::{ObjectDiff, Report};
-use super::printable::{defuse, one_line, shorten};
+use super::options::RenderOptions;
+use super::summary;
 use crate::model::Finding;
+use crate::report::failure_policy::Selector;
+use crate::report::model::{ObjectDiff, Report};
+use crate::report::printable::{escape_log_commands, one_line, shorten};
 
 /// GitHub takes 65,536 characters in a comment, and 1 MiB in a job summary.
 const MAX_BYTES: usize = 64_000;
 const MAX_SUMMARY_BYTES: usize = MAX_BYTES / 8;
-/// What findings leave to the diff.
+/// Findings may not use this much of the page, which is kept for the diff.
 const RESERVED_DIFF_BYTES: usize = MAX_BYTES / 4;
 const MAX_OBJECT_DIFF_BYTES: usize = MAX_BYTES / 8;
-/// GitHub's parser miscounts runs of more than 80.
+/// GitHub's parser miscounts runs of more than 80 backticks.
 const MAX_BACKTICKS: usize = 16;
 
 pub(super) fn render(report: &Report, options: RenderOptions) -> String {
-    let verdict = if report.fails(options.fail_on) { "failed" } else { "passed" };
-    let runs = report.summary_lines().into_iter().zip(&report.runs).map(|(line, run)| {
-        let target = run.target.as_deref().unwrap_or_default();
-        match line.strip_prefix(target).filter(|_| run.target.is_some()) {
-            Some(counts) => format!("- {}{counts}\n", code(target)),
-            None => format!("- {line}\n"),
-        }
+    let failed = report.failed_runs.iter();
+    let failed = failed.map(|failed| {
+        format!("- {} could not be checked: {}\n", code(&failed.label()), code(failed.cause()))
     });
-    let mut page = format!("## dryrun {verdict}\n\n{}\n", fit(runs, MAX_SUMMARY_BYTES, "runs"));
+    let runs = report.runs.iter().enumerate().map(|(index, run)| {
+        let target = run.target.as_ref().map(|target| format!("{}: ", code(target))).unwrap_or_default();
+        format!("- {target}{}\n", summary::line(report, index))
+    });
+    let lines: Vec<_> = failed.chain(runs).collect();
+    let mut page = format!(
+        "## dryrun {}\n\n{}\n",
+        outcome(report, options),
+        fit(lines.into_iter(), MAX_SUMMARY_BYTES, "runs")
+    );
 
     let diffs: Vec<_> = report.diff.iter().flatten().map(|diff| object_diff(report, diff)).collect();
     let reserved = diffs.iter().map(String::len).sum::<usize>().min(RESERVED_DIFF_BYTES);
-    let findings = report.gravest_first().into_iter().map(|finding| entry(report, finding));
+    let findings = report.most_severe_first().into_iter().map(|finding| entry(report, finding));
     page += &fit(findings, MAX_BYTES.saturating_sub(page.len() + reserved), "findings");
     if !diffs.is_empty() {
         let objects = if diffs.len() == 1 {
@@ -41,20 +48,39 @@ pub(super) fn render(report: &Report, options: RenderOptions) -> String {
     page
 }
 
+fn outcome(report: &Report, options: RenderOptions) -> &'static str {
+    if !report.failed_runs.is_empty() {
+        "could not check everything"
+    } else if report.fails(options.fail_on) {
+        "failed"
+    } else if summary::has_gaps(report) {
+        "passed, but not everything was checked"
+    } else {
+        "passed"
+    }
+}
+
 fn entry(report: &Report, finding: &Finding) -> String {
-    let place = finding.place().map(|place| format!(" at {}", code(&place))).unwrap_or_default();
+    let place = finding.file_and_position().map(|place| format!(" at {}", code(&place))).unwrap_or_default();
     let waived = if finding.waiver.is_some() { " (waived)" } else { "" };
     let lines: String =
-        report.explanation(finding).iter().map(|line| defuse(&one_line(line)) + "\n").collect();
-    format!("**{}**{waived} `{}`{place}\n\n{}", finding.severity, finding.rule, fenced("text", &lines))
+        report.explanation(finding).iter().map(|line| escape_log_commands(&one_line(line)) + "\n").collect();
+    format!(
+        "**{}**{waived} `{}`{place}\n\n{}",
+        finding.severity,
+        Selector::of(finding),
+        fenced("text", &lines)
+    )
 }
 
 fn object_diff(report: &Report, diff: &ObjectDiff) -> String {
     let target = report.runs.get(diff.run).and_then(|run| run.target.as_deref());
     let target = target.map(|target| format!(" in target {}", code(target))).unwrap_or_default();
     let heading = format!("**{}** {}{target}\n\n", diff.action.name(), code(&diff.label()));
-    let lines =
-        diff.lines().into_iter().map(|(sign, line)| defuse(&format!("{sign} {}", shorten(&line))) + "\n");
+    let lines = diff
+        .lines()
+        .into_iter()
+        .map(|(sign, line)| escape_log_commands(&format!("{sign} {}", shorten(&line))) + "\n");
     match fit(lines, MAX_OBJECT_DIFF_BYTES, "lines") {
         lines if lines.is_empty() => heading,
         lines => heading + &fenced("diff", lines.trim_end()),
@@ -77,7 +103,7 @@ fn fit(mut parts: impl ExactSizeIterator<Item = String>, budget: usize, noun: &s
 }
 
 fn code(text: &str) -> String {
-    let (text, longest) = with_countable_backticks(&defuse(&one_line(text)));
+    let (text, longest) = with_countable_backticks(&escape_log_commands(&one_line(text)));
     let (ticks, space) = ("`".repeat(longest + 1), if longest > 0 || text.is_empty() { " " } else { "" });
     format!("{ticks}{space}{text}{space}{ticks}")
 }

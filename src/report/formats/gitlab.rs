@@ -1,0 +1,45 @@
+//! A GitLab Code Quality report.
+
+use serde_json::{Value, json};
+
+use super::fingerprint::{self, Fingerprints};
+use super::repository::Repository;
+use crate::model::{Finding, Severity};
+use crate::report::model::{FailedRun, Report};
+use crate::report::printable;
+
+pub(super) fn render(report: &Report) -> String {
+    let repository = Repository::find();
+    let mut fingerprints = Fingerprints::default();
+    let issue = |finding: &Finding| {
+        let place = repository.locate(report, finding);
+        json!({
+            "type": "issue",
+            "check_name": finding.rule.name(),
+            "description": report.explanation(finding).join("; "),
+            "categories": ["Bug Risk"],
+            "severity": match finding.effective_severity() {
+                Severity::Error => "major",
+                Severity::Warning => "minor",
+                Severity::Note => "info",
+            },
+            "fingerprint": fingerprints.next(report, finding, &place),
+            "location": {"path": place.file.name(), "lines": {"begin": place.position.map_or(1, |at| at.line)}},
+        })
+    };
+    let failed = report.failed_runs.iter().map(failed_run);
+    printable::json(&failed.chain(report.findings.iter().map(issue)).collect::<Value>())
+}
+
+/// The format has no place for errors of the tool, and an empty list would look like success.
+fn failed_run(failed: &FailedRun) -> Value {
+    json!({
+        "type": "issue",
+        "check_name": "could-not-check",
+        "description": failed.sentence(),
+        "categories": ["Bug Risk"],
+        "severity": "blocker",
+        "fingerprint": fingerprint::digest(&json!([failed.target, failed.kubernetes]).to_string()),
+        "location": {"path": if failed.target.is_some() { "dryrun.toml" } else { "." }, "lines": {"begin": 1}},
+    })
+}

@@ -1,0 +1,137 @@
+//! The line that says how much of a run was checked.
+
+use crate::model::SkipReason;
+use crate::report::counts::Summary;
+use crate::report::model::Report;
+use crate::report::unit::UnitKind;
+
+/// Such as `19 documents on Kubernetes 1.34.3: 14 accepted, 5 rejected; 2 of 3 charts not rendered`.
+/// The caller adds the name of the target, which it must escape.
+pub(super) fn line(report: &Report, run: usize) -> String {
+    let counts = report.coverage(|index| index == run);
+    let mut verdicts = format!(
+        "{} on {}: {} accepted, {} rejected",
+        counted(counts.documents, "document"),
+        report.runs[run].server(),
+        counts.accepted,
+        counts.rejected
+    );
+    if counts.skipped > 0 {
+        verdicts += &format!(", {} skipped", counts.skipped);
+    }
+    let mut parts = vec![verdicts];
+    if counts.partly_checked > 0 {
+        parts.push(format!("{} only partly checked", counted(counts.partly_checked, "accepted document")));
+    }
+    for noun in ["chart", "overlay", "Kustomization"] {
+        let units = report.units.iter().filter(|unit| unit.run == run && noun_for(unit.name.kind) == noun);
+        let Summary { units, units_not_rendered, units_failed, .. } = Summary::of_units(units);
+        for (count, state) in [(units_not_rendered, "not rendered"), (units_failed, "failed to render")] {
+            parts.extend((count > 0).then(|| format!("{count} of {} {state}", counted(units, noun))));
+        }
+    }
+    // Coverage can also be lost outside the counted documents and units, as in `--with`.
+    let lost = lost_coverage_findings(report, run);
+    if lost > 0 && !counts.has_gaps() {
+        parts.push(format!("{} of lost coverage", counted(lost, "finding")));
+    }
+    parts.join("; ")
+}
+
+/// Whether the line of any run tells of something that was not checked.
+pub(super) fn has_gaps(report: &Report) -> bool {
+    report.summary().has_gaps() || (0..report.runs.len()).any(|run| lost_coverage_findings(report, run) > 0)
+}
+
+fn lost_coverage_findings(report: &Report, run: usize) -> usize {
+    report
+        .findings_of_run(run)
+        .filter(|finding| finding.reason.is_some_and(SkipReason::is_lost_coverage))
+        .count()
+}
+
+fn noun_for(kind: UnitKind) -> &'static str {
+    match kind {
+        UnitKind::Chart | UnitKind::HelmRelease => "chart",
+        UnitKind::Overlay => "overlay",
+        UnitKind::FluxEntry | UnitKind::Kustomization => "Kustomization",
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Checked, Checks, Diagnostic};
+    use crate::report::model::{CheckedDocument, Operation, Run, Verdict};
+    use crate::report::unit::{CheckedUnit, UnitName};
+    use crate::testenv::Origin;
+
+    const UNAVAILABLE: Checked = Checked::NotChecked(SkipReason::SourceUnavailable);
+
+    fn report(documents: &[(Verdict, Checked)], units: &[(UnitKind, Checked)]) -> Report {
+        let document = |&(verdict, pods)| CheckedDocument {
+            run: 0,
+            file: "a.yaml".into(),
+            line: 1,
+            template: None,
+            api_version: None,
+            kind: None,
+            namespace: None,
+            name: None,
+            operation: Operation::Create,
+            verdict,
+            checks: Checks { create: Checked::Passed, update: Checked::Passed, pods, quota: Checked::Passed },
+            unit: None,
+            defaulted: None,
+        };
+        let unit = |&(kind, rendered)| CheckedUnit {
+            run: 0,
+            name: UnitName { kind, namespace: None, name: None },
+            rendered,
+        };
+        Report {
+            runs: vec![Run { target: None, kubernetes: "1.34.3".into(), origin: Origin::Official }],
+            documents: documents.iter().map(document).collect(),
+            units: units.iter().map(unit).collect(),
+            ..Report::default()
+        }
+    }
+
+    #[test]
+    fn the_line_tells_of_every_kind_of_gap() {
+        let accepted = (Verdict::Accepted, Checked::Passed);
+        let mut unstored = report(&[accepted], &[]);
+        unstored.findings.push(Diagnostic::not_checked(SkipReason::WithNotStored, "").into_finding(None));
+        let units = [
+            (UnitKind::HelmRelease, UNAVAILABLE),
+            (UnitKind::HelmRelease, Checked::Failed),
+            (UnitKind::Chart, Checked::Passed),
+            (UnitKind::Overlay, Checked::Failed),
+            (UnitKind::Kustomization, UNAVAILABLE),
+            (UnitKind::FluxEntry, Checked::Passed),
+        ];
+        let table = [
+            (report(&[accepted], &[(UnitKind::Chart, Checked::Passed)]), ""),
+            (report(&[accepted, (Verdict::Skipped, UNAVAILABLE)], &[]), ", 1 skipped"),
+            (report(&[(Verdict::Accepted, UNAVAILABLE)], &[]), "; 1 accepted document only partly checked"),
+            (unstored, "; 1 finding of lost coverage"),
+            (
+                report(&[accepted], &units),
+                "; 1 of 3 charts not rendered; 1 of 3 charts failed to render; 1 of 1 overlay failed to render; \
+                 1 of 2 Kustomizations not rendered",
+            ),
+        ];
+        for (report, gaps) in table {
+            let line = line(&report, 0);
+            assert!(
+                line.ends_with(&format!(" on Kubernetes 1.34.3: 1 accepted, 0 rejected{gaps}")),
+                "{line}"
+            );
+            assert_eq!(has_gaps(&report), !gaps.is_empty(), "{line}");
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Why the servers could not be started or used.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::binaries::BinariesError;
+use super::{machine, workdir};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ControlPlaneError {
+    #[error(transparent)]
+    Binaries(#[from] BinariesError),
+    #[error("cannot set up a private folder in {}: {cause}; point TMPDIR at another", workdir::parent().display())]
+    Workdir { cause: io::Error },
+    #[error("cannot make credentials for the server: {0}")]
+    Credentials(String),
+    #[error("the open-file limit is {0}, and the servers need at least {min}; raise it with `ulimit -n`", min = machine::MIN_OPEN_FILES)]
+    OpenFiles(u64),
+    #[error("cannot find a free port on 127.0.0.1: {0}")]
+    Port(io::Error),
+    #[error("cannot start {}: {cause}", path.display())]
+    Spawn { path: PathBuf, cause: io::Error },
+    #[error("cannot make a client for the server: {0}")]
+    Client(#[from] Box<kube::Error>),
+    #[error("{problem}\n{logs}")]
+    Server { problem: String, logs: String },
+}
+
+impl From<io::Error> for ControlPlaneError {
+    fn from(cause: io::Error) -> Self {
+        Self::Workdir { cause }
+    }
+}
