@@ -7,6 +7,7 @@ mod adoption;
 mod binaries;
 mod cases;
 mod client_apply;
+mod compat;
 mod faults;
 mod findings;
 mod folders;

@@ -1,0 +1,1 @@
+file: from-file
