@@ -1,6 +1,7 @@
 //! What the tests share.
 
 mod host;
+mod launchers;
 pub mod objects;
 mod outcome;
 mod project;
@@ -9,6 +10,7 @@ mod running;
 use std::path::{Path, PathBuf};
 
 pub use host::{Host, Reply};
+pub use launchers::use_launchers;
 pub use outcome::Outcome;
 pub use project::Project;
 pub use running::{Running, eventually, servers_in};
@@ -32,4 +34,11 @@ pub fn tools() -> PathBuf {
 /// A dryrun cache with Kubernetes 1.30 to 1.34. Tests only read it.
 pub fn cache() -> PathBuf {
     installed("cache")
+}
+
+/// The files in `folder` and its subfolders, relative to it.
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+    let files = entries.filter(|entry| entry.path().is_file());
+    files.map(|entry| entry.path().strip_prefix(folder).unwrap().to_owned()).collect()
 }

@@ -1,4 +1,4 @@
-//! Small objects as one line of YAML each. In a `stream` the nth is on line 2n.
+//! Small objects as one line of YAML each. In a `stream`, the nth object is on line 2n.
 
 pub fn stream(documents: &[&str]) -> String {
     documents.iter().map(|document| format!("---\n{document}\n")).collect()
@@ -8,7 +8,7 @@ pub fn config_map(name: &str) -> String {
     format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}")
 }
 
-/// `spec` and `pod` are entries to add to each, such as `replicas: 2,`.
+/// `spec` and `pod` are entries to add to the spec of the workload and of its Pods, such as `replicas: 2,`.
 pub fn workload(kind: &str, name: &str, spec: &str, pod: &str) -> String {
     format!(
         "{{apiVersion: apps/v1, kind: {kind}, metadata: {{name: {name}}}, spec: {{{spec} \

@@ -32,7 +32,7 @@ impl Outcome {
         self
     }
 
-    /// On standard output or standard error.
+    /// Asserts that `words` is on standard output or standard error.
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
         assert!(self.text().contains(words), "{words:?} is not in:\n{}", self.text());
@@ -68,7 +68,7 @@ impl Outcome {
         findings.map(|finding| finding["message"].as_str().unwrap().to_owned()).collect()
     }
 
-    /// The same, without their help.
+    /// The first line of each of those messages, which leaves out the help.
     #[track_caller]
     pub fn headlines(&self, rule: &str) -> Vec<String> {
         self.messages(rule).iter().map(|message| message.lines().next().unwrap().to_owned()).collect()

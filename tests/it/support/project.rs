@@ -8,7 +8,10 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use super::Outcome;
+use super::{Outcome, use_launchers};
+
+const BINARY_OPTIONS: [&str; 7] =
+    ["fetch", "--bin-dir", "--cache-dir", "--mirror", "--offline=", "--origin", "--pins"];
 
 pub struct Project {
     root: TempDir,
@@ -33,7 +36,7 @@ impl Project {
         self.root.path().join("work").join(name)
     }
 
-    /// The TMPDIR of its commands.
+    /// The TMPDIR of the project's commands.
     pub fn temp(&self) -> PathBuf {
         self.root.path().join("temp")
     }
@@ -75,8 +78,13 @@ impl Project {
         command
     }
 
+    /// Runs dryrun to its end. Unless `words` are about the server binaries, it need not hash them.
     pub fn run(&self, words: &str) -> Outcome {
-        Outcome::of(&mut self.dryrun(words))
+        let mut command = self.dryrun(words);
+        if !BINARY_OPTIONS.iter().any(|option| words.contains(option)) {
+            use_launchers(&mut command);
+        }
+        Outcome::of(&mut command)
     }
 
     /// Runs with `--format json`, which the outcome's queries need.

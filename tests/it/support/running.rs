@@ -12,13 +12,13 @@ use nix::unistd::Pid;
 
 use super::Outcome;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Killed when dropped, so that a failed test leaves nothing behind.
 pub struct Running {
     pub child: Child,
     stderr: Receiver<String>,
-    heard: String,
+    stderr_so_far: String,
 }
 
 impl Running {
@@ -27,16 +27,16 @@ impl Running {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (lines, (sender, stderr)) = (BufReader::new(child.stderr.take().unwrap()).lines(), channel());
         std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line + "\n")));
-        Self { stderr, child, heard: String::new() }
+        Self { stderr, child, stderr_so_far: String::new() }
     }
 
     /// Waits for a line of standard error that has these words.
     #[track_caller]
     pub fn hear(&mut self, words: &str) {
         loop {
-            let line = self.stderr.recv_timeout(PATIENCE);
-            let line = line.unwrap_or_else(|_| panic!("never heard {words:?} in:\n{}", self.heard));
-            self.heard.push_str(&line);
+            let line = self.stderr.recv_timeout(TIMEOUT);
+            let line = line.unwrap_or_else(|_| panic!("no line has {words:?} in:\n{}", self.stderr_so_far));
+            self.stderr_so_far.push_str(&line);
             if line.contains(words) {
                 return;
             }
@@ -47,15 +47,15 @@ impl Running {
         kill(Pid::from_raw(self.child.id() as i32), signal).unwrap();
     }
 
-    /// Closes its input and waits for its end.
+    /// Closes standard input and waits for the process to exit.
     pub fn finish(mut self) -> Outcome {
         drop(self.child.stdin.take());
         let mut stdout = String::new();
         if let Some(mut pipe) = self.child.stdout.take() {
             pipe.read_to_string(&mut stdout).unwrap();
         }
-        self.heard.extend(self.stderr.iter());
-        Outcome { code: self.child.wait().unwrap().code(), stdout, stderr: self.heard.clone() }
+        self.stderr_so_far.extend(self.stderr.iter());
+        Outcome { code: self.child.wait().unwrap().code(), stdout, stderr: self.stderr_so_far.clone() }
     }
 }
 
@@ -82,7 +82,7 @@ pub fn servers_in(folder: &Path) -> Vec<(String, Pid)> {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < PATIENCE, "waited in vain for {what}");
+        assert!(started.elapsed() < TIMEOUT, "timed out waiting for {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
