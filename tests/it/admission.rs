@@ -1,4 +1,4 @@
-//! Pods, policies, quotas and references, beyond the verdicts that the cases hold.
+//! What dryrun reports on Pods, policies, quotas and references, in more detail than `tests/cases` checks.
 
 use crate::support::Project;
 use crate::support::objects::{config_map, crd, custom, policy, service, stream, workload};
@@ -12,7 +12,7 @@ fn quota(name: &str, spec: &str) -> String {
 }
 
 #[test]
-fn a_pod_fault_is_reported_once_and_only_where_pods_are_made() {
+fn a_pod_error_is_reported_once_and_is_only_a_warning_at_zero_replicas() {
     let cron = "\
 apiVersion: batch/v1
 kind: CronJob
@@ -53,7 +53,7 @@ spec:
 }
 
 #[test]
-fn a_policy_on_everything_judges_the_release_and_nothing_else() {
+fn a_policy_on_all_resources_applies_to_the_inputs_and_not_to_the_setup() {
     let rule = policy("*", "has(object.metadata.labels) && 'team' in object.metadata.labels", "", "");
     let project = Project::with(&[
         ("with.yaml", &stream(&[&rule, &quota("q", "hard: {configmaps: 9}"), &crd("Shelf", 5)])),
@@ -115,8 +115,8 @@ fn a_mutating_policy_acts_where_the_server_serves_it() {
 }
 
 #[test]
-fn quotas_count_the_setting_and_keep_to_their_scopes() {
-    let claims = "volumeClaimTemplates: [{metadata: {name: d}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}],";
+fn quotas_count_existing_objects_and_keep_to_their_scopes() {
+    let pvc_templates = "volumeClaimTemplates: [{metadata: {name: d}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}],";
     let project = Project::with(&[
         (
             "with.yaml",
@@ -126,7 +126,7 @@ fn quotas_count_the_setting_and_keep_to_their_scopes() {
                     "hard: {requests.cpu: 2, requests.storage: 1536Mi, count/shelfs.example.com: 1}",
                 ),
                 &quota("timed", "hard: {pods: 0}, scopes: [Terminating]"),
-                &workload("Deployment", "held", "replicas: 2,", ""),
+                &workload("Deployment", "existing", "replicas: 2,", ""),
                 &crd("Shelf", 5),
             ]),
         ),
@@ -135,8 +135,8 @@ fn quotas_count_the_setting_and_keep_to_their_scopes() {
             &stream(&[
                 &workload("Deployment", "fits", "", ""),
                 &workload("Deployment", "huge", "replicas: 1000000,", ""),
-                &workload("StatefulSet", "stores", &format!("replicas: 2, {claims}"), ""),
-                &workload("Deployment", "vague", "", "").replace("cpu: 400m", ""),
+                &workload("StatefulSet", "stores", &format!("replicas: 2, {pvc_templates}"), ""),
+                &workload("Deployment", "no-request", "", "").replace("cpu: 400m", ""),
                 &custom("Shelf", "a", ""),
                 &custom("Shelf", "b", ""),
             ]),
@@ -154,15 +154,15 @@ fn quotas_count_the_setting_and_keep_to_their_scopes() {
 }
 
 #[test]
-fn a_complete_cluster_has_what_its_pods_need() {
-    let needing = |name: &str, volume: &str| {
+fn with_complete_every_object_that_a_pod_refers_to_must_exist() {
+    let with_volume = |name: &str, volume: &str| {
         workload("Deployment", name, "", &format!("volumes: [{{name: v, {volume}}}],"))
     };
     let project = Project::with(&[
         (
             "with.yaml",
             &stream(&[
-                "{apiVersion: v1, kind: ConfigMap, metadata: {name: held}, data: {a: b}}",
+                "{apiVersion: v1, kind: ConfigMap, metadata: {name: existing}, data: {a: b}}",
                 "{apiVersion: v1, kind: ServiceAccount, metadata: {name: clerk}}",
                 "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 5}",
                 "{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: x}, spec: {target: {name: fetched}}}",
@@ -174,12 +174,12 @@ fn a_complete_cluster_has_what_its_pods_need() {
             "a.yaml",
             &stream(&[
                 &workload("Deployment", "a", "", "serviceAccountName: clerk, priorityClassName: high,"),
-                &needing(
+                &with_volume(
                     "b",
                     "projected: {sources: [{secret: {name: fetched}}, {secret: {name: sealed, items: [{key: a, path: a}]}}]}",
                 ),
-                &needing("c", "configMap: {name: held, items: [{key: absent, path: a}]}"),
-                &needing("d", "persistentVolumeClaim: {claimName: absent}"),
+                &with_volume("c", "configMap: {name: existing, items: [{key: absent, path: a}]}"),
+                &with_volume("d", "persistentVolumeClaim: {claimName: absent}"),
                 &workload("Deployment", "e", "", "serviceAccountName: dropped,"),
             ]),
         ),
@@ -195,15 +195,18 @@ fn a_complete_cluster_has_what_its_pods_need() {
 }
 
 #[test]
-fn the_default_priority_can_move_but_not_double() {
-    let class = |name: &str, default: bool| {
+fn the_default_priority_class_can_change_but_there_is_only_one() {
+    let priority_class = |name: &str, default: bool| {
         format!(
             "{{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {{name: {name}}}, value: 1, globalDefault: {default}}}"
         )
     };
     let project = Project::with(&[
-        ("base.yaml", &class("a", true)),
-        ("moved.yaml", &stream(&[&class("b", true), &class("a", false), &class("c", true)])),
+        ("base.yaml", &priority_class("a", true)),
+        (
+            "moved.yaml",
+            &stream(&[&priority_class("b", true), &priority_class("a", false), &priority_class("c", true)]),
+        ),
     ]);
     project.run("base.yaml --base base.yaml --complete").exits(0);
     assert_eq!(
@@ -213,8 +216,8 @@ fn the_default_priority_can_move_but_not_double() {
 }
 
 #[test]
-fn a_quota_counts_each_thing_once_and_blames_the_newcomer() {
-    let claim = "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
+fn a_quota_counts_each_object_once_and_reports_the_new_one() {
+    let pvc_spec = "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
     let hook = |name: &str| {
         format!(
             "{{apiVersion: v1, kind: Pod, metadata: {{name: {name}, annotations: {{helm.sh/hook: test}}}}, spec: {{containers: [{{name: a, image: a}}]}}}}"
@@ -231,11 +234,11 @@ fn a_quota_counts_each_thing_once_and_blames_the_newcomer() {
                 &workload(
                     "StatefulSet",
                     "s",
-                    &format!("volumeClaimTemplates: [{{metadata: {{name: d}}, spec: {claim}}}],"),
+                    &format!("volumeClaimTemplates: [{{metadata: {{name: d}}, spec: {pvc_spec}}}],"),
                     "",
                 ),
                 &format!(
-                    "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: d-s-0}}, spec: {claim}}}"
+                    "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: d-s-0}}, spec: {pvc_spec}}}"
                 ),
                 &hook("one"),
                 &hook("two"),
@@ -246,7 +249,7 @@ fn a_quota_counts_each_thing_once_and_blames_the_newcomer() {
 }
 
 #[test]
-fn a_policy_sees_a_cron_jobs_job_and_cannot_print_its_secret() {
+fn a_policy_sees_the_job_of_a_cron_job_and_cannot_print_a_secret_parameter() {
     let reference = "paramRef: {name: p, namespace: default, parameterNotFoundAction: Deny},";
     let rule = policy(
         "jobs",
@@ -272,7 +275,7 @@ fn a_policy_sees_a_cron_jobs_job_and_cannot_print_its_secret() {
 }
 
 #[test]
-fn policies_see_pods_and_replica_sets_as_a_cluster_makes_them() {
+fn policies_see_pods_and_replica_sets_as_the_controllers_create_them() {
     let rule = "object.kind == 'Pod' ? object.spec.serviceAccountName != 'default' && object.spec.priority < 5 \
         : object.kind != 'ReplicaSet' || 'pod-template-hash' in object.spec.selector.matchLabels";
     let project = Project::with(&[
@@ -298,7 +301,7 @@ fn policies_see_pods_and_replica_sets_as_a_cluster_makes_them() {
 }
 
 #[test]
-fn a_quota_counts_numbered_node_ports_and_held_pods_and_spares_refused_ones() {
+fn a_quota_counts_explicit_node_ports_and_existing_pods_but_not_refused_pods() {
     let ports = "type: LoadBalancer, allocateLoadBalancerNodePorts: false, \
         ports: [{name: a, port: 1, nodePort: 30011}, {name: b, port: 2, nodePort: 30012}, {name: c, port: 3}]";
     let project = Project::with(&[
@@ -308,7 +311,7 @@ fn a_quota_counts_numbered_node_ports_and_held_pods_and_spares_refused_ones() {
                 &namespace("default", "pod-security.kubernetes.io/enforce: baseline"),
                 &quota("q", "hard: {services.nodeports: 1, limits.cpu: 1500m}"),
                 "{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, default: {cpu: 1}}]}}",
-                &workload("Deployment", "held", "", "serviceAccountName: unsupplied,"),
+                &workload("Deployment", "existing", "", "serviceAccountName: unsupplied,"),
             ]),
         ),
         (

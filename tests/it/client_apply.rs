@@ -1,4 +1,4 @@
-//! Our three-way patch against the real `kubectl apply`, on generated pairs of releases.
+//! Compares our three-way patch with the real `kubectl apply`, on generated pairs of old and new objects.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::support::{Outcome, Project};
 
 const PAIRS: usize = 30;
 
-/// Some of the choices, in any order, with at most one of each.
+/// A list, in any order, with at most one variant from each list in `choices`.
 fn some(choices: Value) -> impl Strategy<Value = Value> {
     let choices = choices
         .as_array()
@@ -72,22 +72,22 @@ fn objects() -> impl Strategy<Value = [Value; 3]> {
     )
 }
 
-fn essence(list: &str) -> Vec<Value> {
+fn compared_fields(list: &str) -> Vec<Value> {
     let objects = serde_json::from_str::<Value>(list).unwrap()["items"].take();
-    let essence = |object: &Value| {
+    let compared_fields = |object: &Value| {
         let metadata = &object["metadata"];
         // Finalizers are a set, and kubectl does not always keep their order.
         let finalizers: BTreeSet<_> =
             metadata["finalizers"].as_array().into_iter().flatten().map(Value::as_str).collect();
         json!([object["kind"], metadata["name"], metadata["labels"], finalizers, object["spec"]])
     };
-    objects.as_array().unwrap().iter().map(essence).collect()
+    objects.as_array().unwrap().iter().map(compared_fields).collect()
 }
 
 #[test]
 fn an_update_gives_what_kubectl_apply_gives() {
     let mut runner = TestRunner::deterministic();
-    let mut release = || {
+    let mut generate = || {
         let mut items = Vec::new();
         for number in 0..PAIRS {
             for mut object in objects().new_tree(&mut runner).unwrap().current() {
@@ -99,13 +99,14 @@ fn an_update_gives_what_kubectl_apply_gives() {
     };
     let open = crd("Shelf", 5)
         .replace("spec: {type: object,", "spec: {type: object, x-kubernetes-preserve-unknown-fields: true,");
-    let project = Project::with(&[("base.json", &release()), ("new.json", &release()), ("crd.yaml", &open)]);
+    let project =
+        Project::with(&[("base.json", &generate()), ("new.json", &generate()), ("crd.yaml", &open)]);
 
     project.run("new.json --base base.json --with crd.yaml --apply client --defaulted ours.json").exits(0);
     let script =
         "kubectl apply -f base.json >&2 && kubectl apply -f new.json >&2 && kubectl get -f new.json -o json";
     let kubectl = Outcome::of(project.dryrun("exec --with crd.yaml -- sh -c").arg(script)).exits(0);
-    let (ours, theirs) = (essence(&project.read("ours.json")), essence(&kubectl.stdout));
+    let (ours, theirs) = (compared_fields(&project.read("ours.json")), compared_fields(&kubectl.stdout));
     assert_eq!((ours.len(), theirs.len()), (PAIRS * 3, PAIRS * 3));
     for (ours, theirs) in ours.iter().zip(&theirs) {
         assert!(ours == theirs, "ours   {ours}\ntheirs {theirs}");

@@ -1,9 +1,9 @@
-//! Every fault of a document is found in one run, and put on its line.
+//! One run finds every error in a document, and gives the line of each.
 
 use crate::support::objects::{config_map, crd, custom, service, stream};
 use crate::support::{Outcome, Project};
 
-const MANY_FAULTS: &str = "\
+const MANY_ERRORS: &str = "\
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -38,8 +38,8 @@ spec:
 ";
 
 #[test]
-fn no_fault_hides_another() {
-    let project = Project::with(&[("a.yaml", MANY_FAULTS)]);
+fn no_error_hides_another() {
+    let project = Project::with(&[("a.yaml", MANY_ERRORS)]);
     let lines = |outcome: &Outcome| {
         outcome
             .places()
@@ -60,23 +60,25 @@ fn no_fault_hides_another() {
 }
 
 #[test]
-fn a_real_write_always_blames_the_later_service() {
-    let held = service("held", "type: NodePort, ports: [{port: 1, nodePort: 30001}]");
+fn of_two_services_with_one_address_or_port_the_later_is_rejected() {
+    let existing = service("existing", "type: NodePort, ports: [{port: 1, nodePort: 30001}]");
     let services = [
         service("a", "clusterIP: 172.20.0.10, ports: [{port: 1}]"),
         service("b", "clusterIP: 172.20.0.10, ports: [{port: 1}]"),
         service("c", "type: NodePort, ports: [{port: 1, nodePort: 30001}]"),
-        // It must not draw the last free port, which the next one asks for.
+        // The server must not give port `b` the number that the next Service asks for.
         service("d", "type: NodePort, ports: [{name: a, port: 1, nodePort: 30002}, {name: b, port: 2}]"),
         service("e", "type: NodePort, ports: [{port: 1, nodePort: 30003}]"),
         service("f", "type: NodePort, ports: [{port: 1, nodePort: 30005}]"),
         service("g", "clusterIP: 10.96.0.1, ports: [{port: 1}]"),
         service("h", "clusterIP: '2001:db8::5', ports: [{port: 1}]"),
     ];
-    let project =
-        Project::with(&[("a.yaml", &stream(&services.each_ref().map(String::as_str))), ("held.yaml", &held)]);
+    let project = Project::with(&[
+        ("a.yaml", &stream(&services.each_ref().map(String::as_str))),
+        ("existing.yaml", &existing),
+    ]);
     let outcome = project.check(
-        "a.yaml --with held.yaml --apiserver-flag service-node-port-range=30001-30004 --defaulted out.yaml",
+        "a.yaml --with existing.yaml --apiserver-flag service-node-port-range=30001-30004 --defaulted out.yaml",
     );
     assert_eq!(
         outcome.places(),
@@ -92,7 +94,7 @@ fn a_real_write_always_blames_the_later_service() {
 }
 
 #[test]
-fn only_harmless_server_flags_are_taken() {
+fn only_the_listed_apiserver_flags_are_allowed() {
     let project = Project::with(&[("a.yaml", &service("a", "clusterIP: 172.20.0.10, ports: [{port: 1}]"))]);
     for flag in ["--audit-log-path=x", "etcd-servers=x", "bind-address=0.0.0.0", "feature-gates"] {
         project.run(&format!("a.yaml --apiserver-flag {flag}")).exits(2).says("feature-gates");
@@ -104,7 +106,7 @@ fn only_harmless_server_flags_are_taken() {
 }
 
 #[test]
-fn what_a_new_cluster_already_holds_is_updated() {
+fn objects_that_every_cluster_has_are_checked_as_updates() {
     let project = Project::with(&[(
         "a.yaml",
         &stream(&[
@@ -120,7 +122,7 @@ fn what_a_new_cluster_already_holds_is_updated() {
 }
 
 #[test]
-fn sops_documents_are_checked_for_their_shape() {
+fn sops_documents_are_checked_apart_from_their_encrypted_values() {
     let secret = |rest: &str| format!("{{apiVersion: v1, kind: Secret, sops: {{mac: x}}, {rest}}}");
     let project = Project::with(&[(
         "a.yaml",
@@ -145,7 +147,7 @@ fn sops_documents_are_checked_for_their_shape() {
 }
 
 #[test]
-fn defaulted_strings_survive_kubectl() {
+fn kubectl_reads_the_strings_of_defaulted_output_unchanged() {
     let data = r#"{a: "no", b: "0644", c: "1e3", d: "~", e: " x\n", f: "2024-01-01", "y": "\u007f\u0085 é😀", g: "a\n---\nb"}"#;
     let map = config_map("a").replace("kind:", &format!("data: {data}, kind:"));
     let project =
@@ -185,7 +187,7 @@ fn control_characters_never_reach_the_terminal() {
 }
 
 #[test]
-fn odd_objects_get_the_servers_verdict_and_nothing_invented() {
+fn unusual_objects_get_the_servers_errors_and_no_others() {
     let encrypted = |data: &str| {
         format!(
             "{{apiVersion: v1, kind: Secret, sops: {{mac: x}}, metadata: {{generateName: s}}, stringData: {{{data}}}}}"

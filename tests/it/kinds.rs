@@ -52,7 +52,7 @@ fn each_cause_of_an_unknown_kind_is_told_apart() {
 }
 
 #[test]
-fn a_crd_that_cannot_be_served_is_the_one_that_is_blamed() {
+fn a_crd_that_cannot_be_served_is_rejected_instead_of_its_custom_resources() {
     let with_short_name = |kind| crd(kind, 5).replace("names: {", "names: {shortNames: [sh], ");
     let project = Project::with(&[(
         "a.yaml",
@@ -69,7 +69,7 @@ fn a_crd_that_cannot_be_served_is_the_one_that_is_blamed() {
 }
 
 #[test]
-fn the_setting_is_not_judged_but_never_silently_lost() {
+fn with_objects_are_not_checked_but_an_unusable_one_is_reported() {
     let broken = |kind| crd(kind, 5).replace("type: integer", "type: whole");
     let project = Project::with(&[
         (
@@ -93,17 +93,17 @@ fn a_skipped_crd_still_defines_its_kind() {
 }
 
 #[test]
-fn a_crd_of_a_catalogue_is_found_when_it_is_used_or_misspelt() {
-    let catalogue = std::fs::read_to_string(crate::support::repository().join("crds/rooms.yaml")).unwrap();
+fn a_with_crd_is_found_when_its_group_is_used_or_misspelt() {
+    let room_crd = std::fs::read_to_string(crate::support::repository().join("crds/rooms.yaml")).unwrap();
     let room = |group: &str| object(&format!("{group}/v1"), "ReadingRoom");
     let project = Project::with(&[
-        ("crd.yaml", &catalogue),
+        ("crd.yaml", &room_crd),
         ("used.yaml", &room("library.example.com")),
-        ("slip.yaml", &room("librar.example.com")),
+        ("misspelt.yaml", &room("librar.example.com")),
     ]);
     project.run("used.yaml --with crd.yaml").exits(1).says("Required value");
     project
-        .run("slip.yaml --with crd.yaml")
+        .run("misspelt.yaml --with crd.yaml")
         .exits(1)
         .says("did you mean apiVersion `library.example.com/v1`");
 }

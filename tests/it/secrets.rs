@@ -12,28 +12,28 @@ fn secret(name: &str, rest: &str) -> String {
 
 #[test]
 fn no_mode_and_no_output_shows_a_value() {
-    let names = ["changed", "frozen", "number", "plain", "misspelt", "shape", "dropped"];
+    let names = ["changed", "immutable", "number", "plain", "misspelt", "shape", "dropped"];
     let base = names.map(|name| {
-        secret(name, &format!("immutable: {}, stringData: {{a: former1, b: former1}}", name == "frozen"))
+        secret(name, &format!("immutable: {}, stringData: {{a: former1, b: former1}}", name == "immutable"))
     });
     let copy = "kubectl.kubernetes.io/last-applied-configuration: '{\"swordfish\": 1}'";
-    let release = [
+    let new = [
         secret("changed", "stringData: {a: hunter2, b: hunter2}")
             .replace("changed}", &format!("changed, annotations: {{{copy}}}}}")),
-        secret("frozen", "immutable: true, data: {a: aHVudGVyMg==}"),
+        secret("immutable", "immutable: true, data: {a: aHVudGVyMg==}"),
         secret("number", "stringData: {a: 73519, b: 73519000000.5}"),
         secret("plain", "data: {a: hunter2!}"),
         secret("misspelt", "stringdata: {a: hunter2}"),
         secret("shape", "stringData: [hunter2]"),
         secret("dropped", "stringData: {a: hunter2}"),
         secret("NEW", "type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: hunter2} "),
-        secret("glued", "stringData: {a:hunter2!}"),
-        secret("slipped, data: {a: hunter2}", ""),
+        secret("no-space", "stringData: {a:hunter2!}"),
+        secret("misindented, data: {a: hunter2}", ""),
         secret("broken", "stringData: {a: hunter2: [}"),
     ];
     let project = Project::with(&[
         ("base.yaml", &stream(&base.each_ref().map(String::as_str))),
-        ("new.yaml", &stream(&release.each_ref().map(String::as_str))),
+        ("new.yaml", &stream(&new.each_ref().map(String::as_str))),
     ]);
     for mode in ["server", "client"] {
         let outcome = project.run(&format!(

@@ -1,11 +1,11 @@
-//! What `--base` says, beyond the verdicts that the cases hold.
+//! What dryrun reports with `--base`, in more detail than `tests/cases` checks.
 
 use serde_json::json;
 
 use crate::support::Project;
 use crate::support::objects::{config_map, crd, custom, service, stream, workload};
 
-fn release(base: &[&str], new: &[&str]) -> Project {
+fn upgrade(base: &[&str], new: &[&str]) -> Project {
     Project::with(&[("base.yaml", &stream(base)), ("new.yaml", &stream(new))])
 }
 
@@ -17,8 +17,8 @@ fn job(name: &str, image: &str, annotations: &str) -> String {
 }
 
 #[test]
-fn an_update_finding_names_only_the_fields_to_blame() {
-    let project = release(
+fn an_update_finding_names_only_the_changes_that_are_refused() {
+    let project = upgrade(
         &[
             &workload("StatefulSet", "a", "serviceName: old, replicas: 1,", ""),
             &job("b", "one", ""),
@@ -49,17 +49,17 @@ fn an_update_finding_names_only_the_fields_to_blame() {
 
 #[test]
 fn hooks_and_forced_objects_are_recreated() {
-    let marks = [
+    let annotations = [
         "helm.sh/hook: pre-upgrade",
         "argocd.argoproj.io/hook: PreSync",
         "argocd.argoproj.io/sync-options: 'Force=true,Replace=true'",
         "kustomize.toolkit.fluxcd.io/force: enabled",
     ];
     let jobs = |image| {
-        marks
+        annotations
             .iter()
             .enumerate()
-            .map(|(number, mark)| stream(&[&job(&format!("j{number}"), image, mark)]))
+            .map(|(number, annotation)| stream(&[&job(&format!("j{number}"), image, annotation)]))
             .collect::<String>()
     };
     let project = Project::with(&[("base.yaml", &jobs("one")), ("new.yaml", &jobs("two"))]);
@@ -80,7 +80,7 @@ fn removals_and_changes_without_effect_are_reported() {
         format!("{{apiVersion: v1, kind: Secret, metadata: {{name: {name}}}, {rest}}}")
     };
     let kept = secret("kept, annotations: {helm.sh/resource-policy: keep}", "");
-    let project = release(
+    let project = upgrade(
         &[
             &secret("gone", ""),
             &config_map("gone"),
@@ -111,7 +111,7 @@ fn a_base_that_cannot_be_stored_is_only_a_note() {
             "{{apiVersion: policy/{version}, kind: PodDisruptionBudget, metadata: {{name: a}}, spec: {{minAvailable: 1}}}}"
         )
     };
-    let project = release(
+    let project = upgrade(
         &[&budget("v1beta1"), &service("b", "ports: [{port: 0}]"), "a: b: c"],
         &[&budget("v1"), &service("b", "ports: [{port: 1}]")],
     );
@@ -121,15 +121,15 @@ fn a_base_that_cannot_be_stored_is_only_a_note() {
 }
 
 #[test]
-fn a_claim_grows_only_where_its_class_allows() {
-    let claim = |name: &str, size: &str| {
+fn a_pvc_grows_only_if_its_storage_class_allows() {
+    let pvc = |name: &str, size: &str| {
         format!(
             "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {name}}}, spec: {{storageClassName: {name}, accessModes: [ReadWriteOnce], resources: {{requests: {{storage: {size}}}}}}}}}"
         )
     };
-    let project = release(
-        &[&claim("fixed", "1Gi"), &claim("unknown", "1Gi")],
-        &[&claim("fixed", "2Gi"), &claim("unknown", "2Gi")],
+    let project = upgrade(
+        &[&pvc("fixed", "1Gi"), &pvc("unknown", "1Gi")],
+        &[&pvc("fixed", "2Gi"), &pvc("unknown", "2Gi")],
     );
     project.write(
         "class.yaml",
@@ -141,11 +141,11 @@ fn a_claim_grows_only_where_its_class_allows() {
 }
 
 #[test]
-fn each_tool_gets_its_own_verdict_and_is_told_when_that_is_why() {
+fn each_apply_mode_gets_its_own_verdict_and_the_help_names_the_mode() {
     let large = |name: &str| {
         config_map(name).replace("kind:", &format!("data: {{a: {}}}, kind:", "x".repeat(300_000)))
     };
-    let project = release(
+    let project = upgrade(
         &[&workload("Deployment", "a", "", "")],
         &[
             &workload("Deployment", "a", "strategy: {type: Recreate},", ""),
@@ -175,13 +175,13 @@ fn each_tool_gets_its_own_verdict_and_is_told_when_that_is_why() {
 }
 
 #[test]
-fn the_diff_shows_changes_and_no_noise() {
+fn the_diff_leaves_out_chart_labels_defaults_and_reordering() {
     let deployment = |chart: &str, spec: &str, env: &str| {
         workload("Deployment", &format!("a, labels: {{helm.sh/chart: {chart}}}"), spec, "")
             .replace("image: shop", &format!("image: shop, env: [{env}]"))
     };
     let port = service("s", "type: NodePort, ports: [{port: 1}]");
-    let project = release(
+    let project = upgrade(
         &[
             &deployment("a-1", "", "{name: A}, {name: B, value: x}"),
             &port,
@@ -218,7 +218,7 @@ fn the_diff_shows_changes_and_no_noise() {
 #[test]
 fn only_new_findings_fail_the_run() {
     let old = [config_map("OLD"), custom("Unknown", "a", ""), "a: b: c".to_owned()];
-    let project = release(&[&old[0], &old[1], &old[2]], &[&config_map("moved"), &old[2], &old[1], &old[0]]);
+    let project = upgrade(&[&old[0], &old[1], &old[2]], &[&config_map("moved"), &old[2], &old[1], &old[0]]);
     project
         .run("new.yaml --base base.yaml --only-new")
         .exits(0)
@@ -236,12 +236,12 @@ fn only_new_findings_fail_the_run() {
 }
 
 #[test]
-fn what_only_our_server_chose_is_no_change() {
+fn values_that_the_server_assigned_are_not_in_the_diff() {
     let exported = config_map("e, uid: 11111111-2222-3333-4444-555555555555");
     let tolerating = |first: &str, second: &str| {
         workload("Deployment", "d", "", &format!("tolerations: [{{key: {first}}}, {{key: {second}}}],"))
     };
-    let project = release(
+    let project = upgrade(
         &[&exported, &service("s", "ports: [{port: 1}]"), &tolerating("a", "b")],
         &[&exported, &service("s", "type: NodePort, ports: [{port: 1}]"), &tolerating("b", "a")],
     );
@@ -254,10 +254,10 @@ fn what_only_our_server_chose_is_no_change() {
 }
 
 #[test]
-fn a_warning_of_the_base_does_not_excuse_an_error() {
+fn only_new_does_not_waive_an_error_that_was_a_warning_in_the_base() {
     let deployment =
         |spec: &str| workload("Deployment", "d", spec, "").replace("image: shop", "image: 'shop '");
-    release(&[&deployment("replicas: 0,")], &[&deployment("replicas: 1,")])
+    upgrade(&[&deployment("replicas: 0,")], &[&deployment("replicas: 1,")])
         .run("new.yaml --base base.yaml --only-new")
         .exits(1);
 }
