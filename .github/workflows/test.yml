@@ -18,6 +18,7 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - run: cargo fmt --check
       - run: cargo clippy --locked --all-targets -- -D warnings
+      - run: sudo apt-get update && sudo apt-get install --yes debian-archive-keyring
       - run: ci/test
       - run: ci/test-install
 
