@@ -9,18 +9,18 @@ inputs:
   with:
     description: The files and folders that the cluster already holds, such as CRDs.
   base:
-    description: The previous release, as paths or a git ref. A ref that the checkout lacks is fetched.
+    description: The version that is deployed now, as paths or a git ref. A ref that the checkout lacks is fetched.
   kubernetes:
     description: The Kubernetes versions, such as "1.33,1.34".
   args:
-    description: More options for dryrun, such as --diff.
+    description: More options for dryrun, such as --strict or --diff.
   working-directory:
     description: The folder to run in.
     default: .
 
 outputs:
   exit-code:
-    description: 0 if the check passed, 1 for findings, 2 if it could not be made.
+    description: 0 if the check passed, 1 for findings, 2 if it, or one of its targets, could not be checked.
     value: ${{ steps.check.outputs.exit-code }}
   sarif:
     description: The path of the SARIF report.
@@ -93,7 +93,7 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
       run: '"$ACTION_PATH/ci/action/check"'
 
-    # Also after findings, when actions/cache would save nothing.
+    # A step of its own, because actions/cache saves nothing when the job fails.
     - name: Save the servers
       if: always() && steps.check.outputs.json != '' && steps.servers.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4

@@ -1,4 +1,4 @@
-# Checks plain manifests, and marks the faults on their lines in the pull request.
+# Checks plain manifests, and annotates the lines that are refused in the pull request.
 # Copy this to .github/workflows/, and replace OWNER and VERSION with dryrun's repository and release.
 name: Manifests
 
@@ -15,3 +15,5 @@ jobs:
       - uses: OWNER/dryrun@VERSION
         with:
           paths: crds manifests
+          # Also fail when coverage is lost, for example because a CRD is missing.
+          args: --strict

@@ -23,4 +23,4 @@ jobs:
       - uses: OWNER/dryrun@VERSION
         with:
           paths: ${{ runner.temp }}/rendered.yaml
-          args: --namespace ${{ env.NAMESPACE }}
+          args: --strict --namespace ${{ env.NAMESPACE }}

@@ -23,4 +23,4 @@ jobs:
           paths: crds manifests
           # To upgrade from the target branch instead, use github.event.pull_request.base.sha.
           base: ${{ steps.previous.outputs.tag }}
-          args: --diff
+          args: --strict --diff

@@ -21,7 +21,7 @@ dryrun:
       --remote-name-all "$RELEASE_URL/$archive" "$RELEASE_URL/$archive.sha256"
     - (cd "$program" && sha256sum -c "$archive.sha256" && tar -xzf "$archive")
     - >-
-      "$program/dryrun" crds manifests
+      "$program/dryrun" crds manifests --strict
       ${CI_MERGE_REQUEST_DIFF_BASE_SHA:+--base "$CI_MERGE_REQUEST_DIFF_BASE_SHA"}
       --report gitlab=dryrun-quality.json --report junit=dryrun-junit.xml
   artifacts:
