@@ -24,7 +24,7 @@ pub struct Summary {
     pub units_not_rendered: usize,
     /// The deploy units that failed to render.
     pub units_failed: usize,
-    /// The targets and Kubernetes versions that could not be checked.
+    /// The targets that could not be checked.
     pub failed_runs: usize,
     /// The findings that are errors, waived or not.
     pub errors: usize,

@@ -17,7 +17,7 @@ use crate::testenv::Origin;
 pub struct Report {
     /// One for each target and Kubernetes version.
     pub runs: Vec<Run>,
-    /// The targets and Kubernetes versions that could not be checked. They are not in `runs`.
+    /// The targets that could not be checked. They are not in `runs`.
     pub failed_runs: Vec<FailedRun>,
     /// Each document of each run, in input order.
     pub documents: Vec<CheckedDocument>,
@@ -43,22 +43,20 @@ pub struct Run {
     pub origin: Origin,
 }
 
-/// A target or a Kubernetes version for which there is no verdict.
+/// A target for which there is no verdict.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FailedRun {
     /// The name of the check, if it has one.
     pub target: Option<String>,
-    /// The version as the user named it, if only some of several versions failed.
-    pub kubernetes: Option<String>,
     /// The error.
     pub message: String,
 }
 
 impl FailedRun {
-    /// The failure of a whole check.
+    /// Lets a report of several checks name one that ended in an error.
     pub fn new(target: Option<String>, message: String) -> Self {
-        Self { target, kubernetes: None, message }
+        Self { target, message }
     }
 }
 

@@ -89,6 +89,7 @@ fn downloads_once_over_verified_https() {
         project.write("roots.pem", certificate);
         Outcome::of(fetch(&project, &mirror).env("SSL_CERT_FILE", project.path("roots.pem")))
     };
+    trusting("").exits(2).says("install the ca-certificates package").never_says("hunter2");
     trusting(&stranger).exits(2).says("certificate").never_says("hunter2");
     trusting(&certificate).exits(0).never_says("hunter2");
     trusting(&certificate).exits(0);
@@ -121,7 +122,7 @@ fn the_real_servers_run_from_one_downloaded_archive() {
 
 #[test]
 fn a_mismatch_is_final_and_shows_both_digests() {
-    // The built-in pin has a conda-forge twin, which must not be tried.
+    // The built-in pin is also pinned for conda-forge, which must not be tried.
     let project = Project::new();
     let host = Host::http(|_, _| Reply::Body(b"tampered".to_vec()));
     let outcome = project.run(&format!("fetch --offline=false --cache-dir cache --mirror {}", host.url));
@@ -132,7 +133,7 @@ fn a_mismatch_is_final_and_shows_both_digests() {
 }
 
 #[test]
-fn passing_faults_are_retried_a_bounded_number_of_times() {
+fn transient_faults_are_retried_a_bounded_number_of_times() {
     let project = project();
     let always = Host::http(|path, _| Reply::Truncated(file(path)));
     Outcome::of(&mut fetch(&project, &always.url)).exits(2).says("cannot download");
@@ -226,7 +227,7 @@ fn a_full_cache_is_a_clear_error() {
 }
 
 #[test]
-fn conda_forge_stands_in_for_a_host_that_cannot_be_reached() {
+fn conda_forge_is_used_when_the_official_host_cannot_be_reached() {
     let project = Project::new();
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     // The client needs the user's own settings to reach its channel.

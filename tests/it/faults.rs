@@ -23,13 +23,13 @@ fn in_shell(project: &Project, prologue: &str) -> Outcome {
     Outcome::of(project.command("sh").args(["-c", &format!("{prologue}; exec dryrun a.yaml")]))
 }
 
-fn strike(signal: Signal, timeout: &str, expected: [&str; 2]) {
+fn signal_each_server(signal: Signal, timeout: &str, expected: [&str; 2]) {
     let many: String = (0..20_000).map(|number| stream(&[&config_map(&format!("n{number}"))])).collect();
     let project = Project::with(&[("many.yaml", &many)]);
-    for (victim, words) in expected.into_iter().enumerate() {
+    for (server, words) in expected.into_iter().enumerate() {
         let mut run = Running::start(&mut project.dryrun(&format!("-v many.yaml --timeout {timeout}")));
         run.hear("definitions took");
-        kill(servers_in(&project.temp())[victim].1, signal).unwrap();
+        kill(servers_in(&project.temp())[server].1, signal).unwrap();
         let outcome = run.finish().exits(2).says(words).says("kube-apiserver's log").says("etcd's log");
         assert_eq!(outcome.stdout, "");
         assert_nothing_left(&project);
@@ -38,12 +38,12 @@ fn strike(signal: Signal, timeout: &str, expected: [&str; 2]) {
 
 #[test]
 fn a_server_killed_mid_run_is_named() {
-    strike(Signal::SIGKILL, "60s", ["etcd died", "kube-apiserver died"]);
+    signal_each_server(Signal::SIGKILL, "60s", ["etcd died", "kube-apiserver died"]);
 }
 
 #[test]
 fn a_server_stopped_mid_run_times_out() {
-    strike(Signal::SIGSTOP, "12s", ["timed out", "timed out"]);
+    signal_each_server(Signal::SIGSTOP, "12s", ["timed out", "timed out"]);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_full_or_missing_temporary_folder_is_exit_2() {
 }
 
 #[test]
-fn a_very_long_temporary_path_is_no_trouble() {
+fn a_very_long_temporary_path_works() {
     let project = project();
     let deep = project.temp().join(vec!["long name, with: marks"; 40].join("/"));
     fs::create_dir_all(&deep).unwrap();
@@ -66,7 +66,7 @@ fn a_very_long_temporary_path_is_no_trouble() {
 }
 
 #[test]
-fn a_taken_port_is_given_up_for_another() {
+fn a_taken_port_is_replaced_by_another() {
     let project = project();
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let (once, port) = (project.path("once").display().to_string(), taken.local_addr().unwrap().port());

@@ -1,11 +1,12 @@
 //! The README's commands, and the shape of the two basic reports.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Outcome, Project, repository};
+use crate::support::{Outcome, Project, newer_etcd, repository, tools};
 
 fn in_repository(words: &str) -> Outcome {
     Outcome::of(Project::new().dryrun(words).current_dir(repository()))
@@ -46,11 +47,16 @@ fn the_json_report_has_the_promised_fields() {
     let expected = json!({
         "version": 1,
         "runs": [{"target": null, "kubernetes": "1.34.3", "origin": "conda-forge"}],
-        "summary": {"documents": 1, "accepted": 0, "rejected": 1, "skipped": 0, "errors": 1, "warnings": 0},
+        "summary": {"documents": 1, "accepted": 0, "rejected": 1, "skipped": 0, "errors": 1, "warnings": 0,
+            "partlyChecked": 0, "units": 0, "unitsNotRendered": 0, "unitsFailed": 0, "failedRuns": 0},
+        "failedRuns": [],
+        "units": [],
         "documents": [{"run": 0, "file": file, "line": 2, "apiVersion": "library.example.com/v1", "kind": "LoanPolicy",
-            "namespace": "library", "name": "overnight", "operation": "create", "verdict": "rejected"}],
+            "namespace": "library", "name": "overnight", "operation": "create", "verdict": "rejected", "unit": null,
+            "checks": {"create": {"result": "failed"}, "update": {"result": "not-applicable"},
+                "pods": {"result": "not-applicable"}, "quota": {"result": "not-applicable"}}}],
         "findings": [{"run": 0, "document": 0, "rule": "server", "severity": "error", "field": "spec", "file": file,
-            "line": 6, "column": 1, "kubernetes": ["1.34.3"],
+            "line": 6, "column": 1, "kubernetes": ["1.34.3"], "status": {"code": 422, "reason": "Invalid"},
             "message": "spec: Invalid value: \"object\": the reminder must come before the loan ends"}],
     });
     assert_eq!(report, expected);
@@ -78,9 +84,29 @@ fn what_cannot_be_checked_is_exit_2() {
     project.run("- --with -").exits(2).says("only once");
 }
 
-/// Each is started without the APIs that this input does not use.
+/// Each server is started without the APIs that this input does not use.
 #[test]
 fn every_tested_version_starts_for_the_smallest_input() {
     let project = Project::with(&[("a.yaml", &crate::support::objects::config_map("a"))]);
     project.run("a.yaml --kubernetes 1.30,1.31,1.32,1.33,1.34").exits(0).never_says("starting again");
+}
+
+/// The official origin runs etcd 3.5 or later, which logs its own arguments on every start.
+#[test]
+fn the_main_job_runs_on_etcd_3_5_and_an_error_is_not_blamed_on_a_tuning_flag() {
+    let project = Project::new();
+    let link = |target: &Path, name| std::os::unix::fs::symlink(target, project.path(name)).unwrap();
+    link(&tools().join("kube-apiserver"), "kube-apiserver");
+    link(&newer_etcd(), "etcd");
+    let run = |words| in_repository(&format!("{words} --bin-dir {}", project.path("").display()));
+    run("crds manifests").exits(0).says("7 accepted, 0 rejected").never_says("tuning flag");
+    run("crds examples/refused").exits(1).says("3 accepted, 3 rejected");
+
+    // With a file size limit, etcd logs its arguments and then exits because it cannot write its data.
+    std::fs::remove_file(project.path("etcd")).unwrap();
+    project.write_program(
+        "etcd",
+        &format!("trap '' XFSZ; ulimit -f 64; exec '{}' \"$@\"", newer_etcd().display()),
+    );
+    run("crds").exits(2).says("etcd died (exit status").never_says("tuning flag");
 }

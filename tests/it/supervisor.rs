@@ -59,7 +59,24 @@ fn signals_and_errors_leave_nothing() {
 }
 
 #[test]
-fn the_servers_die_with_a_killed_dryrun_and_the_next_run_sweeps_up() {
+fn a_signal_ends_a_run_whose_main_thread_is_blocked() {
+    let project = Project::with(&[("a.yaml", &config_map("a"))]);
+    nix::unistd::mkfifo(&project.path("pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    for signal in [Signal::SIGINT, Signal::SIGTERM] {
+        // Opening a pipe that nobody reads blocks for good, and `--watch` keeps the servers up meanwhile.
+        let _ = fs::remove_file(project.path("first"));
+        let run =
+            Running::start(&mut project.dryrun("a.yaml --watch --report text=first --report text=pipe"));
+        eventually("the first report", || project.path("first").exists());
+        assert_eq!(servers_in(&project.temp()).len(), 2);
+        run.signal(signal);
+        run.finish().exits(128 + signal as i32);
+        assert_nothing_left(&project);
+    }
+}
+
+#[test]
+fn the_servers_die_with_a_killed_dryrun_and_the_next_run_removes_their_folder() {
     let project = Project::with(&[("a.yaml", &config_map("a"))]);
     waiting(&project).signal(Signal::SIGKILL);
     eventually("the servers to die", || servers_in(&project.temp()).is_empty());
@@ -197,7 +214,7 @@ fn the_server_dials_nobody() {
         .says("admission webhooks do not run")
         .says("conversion webhooks do not run");
 
-    // Under exec the user can store them as they are, which leaves only the second lock.
+    // Under exec the user can store them as they are, so only the egress configuration keeps the server from connecting.
     project.write("store.sh", "kubectl apply -f callers.yaml && kubectl wait --for=condition=Established crd --all; kubectl apply -f user.yaml; kubectl wait --for=jsonpath='{.status.conditions[0].reason}'=FailedDiscoveryCheck apiservice/v1.own.example.org");
     proxied("exec -- sh store.sh").exits(0).says("no-egress");
     assert!(listener.accept().is_err(), "the server connected");

@@ -39,7 +39,7 @@ fn failed_run(failed: &FailedRun) -> Value {
         "description": failed.sentence(),
         "categories": ["Bug Risk"],
         "severity": "blocker",
-        "fingerprint": fingerprint::digest(&json!([failed.target, failed.kubernetes]).to_string()),
+        "fingerprint": fingerprint::digest(failed.target.as_deref().unwrap_or_default()),
         "location": {"path": if failed.target.is_some() { "dryrun.toml" } else { "." }, "lines": {"begin": 1}},
     })
 }

@@ -33,7 +33,6 @@ struct JsonRun<'a> {
 #[derive(Serialize)]
 struct JsonFailedRun<'a> {
     target: Option<&'a str>,
-    kubernetes: Option<&'a str>,
     message: &'a str,
 }
 
@@ -153,11 +152,10 @@ pub(super) fn render(report: &Report) -> String {
         kubernetes: &run.kubernetes,
         origin: run.origin.to_string(),
     });
-    let failed_runs = report.failed_runs.iter().map(|failed| JsonFailedRun {
-        target: failed.target.as_deref(),
-        kubernetes: failed.kubernetes.as_deref(),
-        message: &failed.message,
-    });
+    let failed_runs = report
+        .failed_runs
+        .iter()
+        .map(|failed| JsonFailedRun { target: failed.target.as_deref(), message: &failed.message });
     let units = report.units.iter().map(|unit| JsonUnit {
         run: unit.run,
         name: unit_name(&unit.name),

@@ -17,12 +17,9 @@ impl Run {
 }
 
 impl FailedRun {
-    /// Such as `target production on Kubernetes 1.33`.
+    /// Such as `target production`.
     pub(super) fn label(&self) -> String {
-        let target = self.target.as_ref().map(|target| format!("target {target}"));
-        let version = self.kubernetes.as_ref().map(|version| format!("Kubernetes {version}"));
-        let parts: Vec<_> = target.into_iter().chain(version).collect();
-        if parts.is_empty() { "the input".to_owned() } else { parts.join(" on ") }
+        self.target.as_ref().map_or_else(|| "the input".to_owned(), |target| format!("target {target}"))
     }
 
     /// The first line of the error. The others hold advice or the servers' logs.

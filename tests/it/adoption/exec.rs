@@ -15,7 +15,7 @@ fn shell(project: &Project, options: &str, script: &str) -> Command {
 }
 
 #[test]
-fn kubectl_and_helm_work_on_a_server_that_holds_the_setting_and_then_is_gone() {
+fn kubectl_and_helm_work_on_a_server_that_holds_the_with_objects_and_then_is_gone() {
     let project = Project::with(&[
         ("with/crd.yaml", include_str!("../../../crds/rooms.yaml")),
         ("with/map.yaml", GOOD),

@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::readers::{EVERY_REPORT, column, junit_cases, page, workflow_commands};
-use super::{BAD, DOUBTFUL, GOOD, config_map, readers};
+use super::{BAD, DUPLICATE_KEY, GOOD, config_map, readers};
 use crate::support::{Outcome, Project};
 
-const CLAIM: &str = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: scans}\n\
+const PVC: &str = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: scans}\n\
     spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}\n";
 const SKIPPED: &str = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: robot}\n";
 
@@ -18,13 +18,13 @@ const SKIPPED: &str = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: ro
 fn report(format: &str) -> &'static str {
     static REPORTS: LazyLock<Vec<(&str, String)>> = LazyLock::new(|| {
         let project = Project::with(&[
-            ("app/old.yaml", CLAIM),
+            ("app/old.yaml", PVC),
             ("app/map.yaml", &config_map("hours", "closed")),
             ("sub/keep", ""),
         ]);
         project.commit();
         std::fs::remove_file(project.path("app/old.yaml")).unwrap();
-        project.write("app/a.yaml", DOUBTFUL);
+        project.write("app/a.yaml", DUPLICATE_KEY);
         project.write("app/b, c.yaml", BAD);
         project.write("app/map.yaml", config_map("hours", "open"));
         project.write("app/robot.yaml", SKIPPED);
@@ -38,7 +38,7 @@ fn report(format: &str) -> &'static str {
 }
 
 #[test]
-fn github_annotates_lines_from_the_repository_root_gravest_first() {
+fn github_annotates_lines_from_the_repository_root_most_severe_first() {
     let commands = workflow_commands(report("github"));
     let briefs: Vec<_> = commands.iter().map(|command| command.brief()).collect();
     assert_eq!(
@@ -60,7 +60,7 @@ fn github_annotates_lines_from_the_repository_root_gravest_first() {
 }
 
 #[test]
-fn sarif_gives_every_result_a_rule_a_place_and_a_fingerprint() {
+fn sarif_gives_every_result_a_rule_a_location_and_a_fingerprint() {
     let log: Value = serde_json::from_str(report("sarif")).unwrap();
     assert_eq!(log["version"], "2.1.0");
     assert_eq!(column(&log["runs"], "/tool/driver/name"), json!(["dryrun"]));
@@ -117,12 +117,12 @@ fn markdown_lists_the_findings_and_folds_the_diff() {
 }
 
 #[test]
-fn fingerprints_are_distinct_and_outlive_moved_lines_and_folders() {
-    let faults = format!("{BAD}---\n{BAD}---\n{DOUBTFUL}---\nkind: [\n");
-    let project = Project::with(&[("app/a.yaml", &faults), ("app/b.yaml", "a: b: c\n")]);
+fn fingerprints_are_distinct_and_survive_moved_lines_and_folders() {
+    let invalid = format!("{BAD}---\n{BAD}---\n{DUPLICATE_KEY}---\nkind: [\n");
+    let project = Project::with(&[("app/a.yaml", &invalid), ("app/b.yaml", "a: b: c\n")]);
     project.git("init");
     let before = project.run("app --format gitlab").exits(1).json();
-    project.write("app/a.yaml", format!("# moved\n{GOOD}---\n{faults}"));
+    project.write("app/a.yaml", format!("# moved\n{GOOD}---\n{invalid}"));
     let after =
         Outcome::of(project.dryrun(". --format gitlab").current_dir(project.path("app"))).exits(1).json();
 
@@ -138,7 +138,7 @@ fn fingerprints_are_distinct_and_outlive_moved_lines_and_folders() {
 fn input_that_is_no_file_of_the_repository_is_still_reported() {
     let project = Project::with(&[("chart/templates/map.yaml", "")]);
     let outside = project.temp().join("outside.yaml");
-    std::fs::write(&outside, DOUBTFUL).unwrap();
+    std::fs::write(&outside, DUPLICATE_KEY).unwrap();
     project.write(
         "piped",
         format!("{BAD}---\n# Source: chart/templates/map.yaml\n{}", BAD.replace("No_", "Not_")),
@@ -174,12 +174,13 @@ fn a_clean_run_still_writes_each_report() {
 
 #[test]
 fn markdown_fits_a_github_comment_and_counts_what_it_leaves_out() {
-    let release = |word: &str| {
+    let config_maps = |word: &str| {
         let value = format!("{}\n", word.repeat(30)).repeat(150);
         (0..12).map(|n| config_map(&format!("map-{n}"), &value)).collect::<String>()
     };
     let refused: String = (0..200).map(|n| config_map(&format!("Bad_{n}"), "")).collect();
-    let project = Project::with(&[("old.yaml", &release("old")), ("new.yaml", &(release("new") + &refused))]);
+    let project =
+        Project::with(&[("old.yaml", &config_maps("old")), ("new.yaml", &(config_maps("new") + &refused))]);
     let markdown = project.run("new.yaml --base old.yaml --diff --format markdown").exits(1).stdout;
 
     assert!((40_000..65_536).contains(&markdown.len()), "{}", markdown.len());

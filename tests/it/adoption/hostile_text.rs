@@ -23,7 +23,7 @@ fn project() -> Project {
         json!({"apiVersion": "v1", "kind": HOSTILE, "metadata": {"name": "`".repeat(300) + " <img src=h>"}}),
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "Bad_Name"}, "stringData": {"password": PASSWORD}}),
     ];
-    let release = config_map(HOSTILE, "")
+    let manifests = config_map(HOSTILE, "")
         + &config_map("changed", HOSTILE)
         + &documents.map(|it| format!("---\n{it}\n")).concat();
     let config = format!(
@@ -31,7 +31,7 @@ fn project() -> Project {
         json!(HOSTILE)
     );
     Project::with(&[
-        (FILE, &escaped(release)),
+        (FILE, &escaped(manifests)),
         ("old.yaml", &config_map("changed", "plain")),
         ("policy.yaml", &escaped(format!("---\n{policy}\n---\n{binding}\n"))),
         ("dryrun.toml", &config),

@@ -2,7 +2,9 @@
 
 mod action;
 mod configuration;
+mod coverage;
 mod exec;
+mod failed_targets;
 mod file_server;
 mod formats;
 mod hostile_text;
@@ -10,6 +12,7 @@ mod library;
 mod output;
 mod pins;
 mod readers;
+mod refused_values;
 mod runner;
 mod versions;
 mod workflows;
@@ -20,7 +23,7 @@ const GOOD: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: good\n";
 /// Refused on line 4, column 3.
 const BAD: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: No_Good\n";
 /// Accepted with a `duplicate-key` warning on line 7.
-const DOUBTFUL: &str =
+const DUPLICATE_KEY: &str =
     "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: doubtful\ndata:\n  a: one\n  a: two\n";
 
 fn config_map(name: &str, value: &str) -> String {

@@ -1,12 +1,12 @@
 //! Thresholds, colour, pipes, help and completions.
 
 use super::readers::junit_cases;
-use super::{BAD, DOUBTFUL, assert_cleaned_up};
+use super::{BAD, DUPLICATE_KEY, assert_cleaned_up};
 use crate::support::{Outcome, Project};
 
 #[test]
-fn fail_on_moves_the_exit_status_and_the_reports_together() {
-    let project = Project::with(&[("a.yaml", DOUBTFUL)]);
+fn fail_on_changes_the_exit_status_and_the_reports_alike() {
+    let project = Project::with(&[("a.yaml", DUPLICATE_KEY)]);
     project.run("a.yaml").exits(0).says("warning[duplicate-key]").never_says("\u{1b}");
     project
         .run("a.yaml -q --fail-on warning --report junit=junit --report markdown=md")
@@ -29,7 +29,7 @@ fn an_allowed_rule_is_shown_and_does_not_fail() {
 }
 
 #[test]
-fn no_color_turns_colour_off_unless_the_flag_insists() {
+fn no_color_turns_colour_off_unless_the_flag_says_always() {
     let project = Project::with(&[("a.yaml", BAD)]);
     let run = |words: &str, variables: &[&str]| {
         Outcome::of(project.dryrun(words).envs(variables.iter().map(|name| (name, "1")))).exits(1)
@@ -69,4 +69,16 @@ fn help_has_examples_and_bash_completes_options() {
     project.write("completions", project.run("completions bash").exits(0).stdout);
     let script = "source ./completions; COMP_WORDS=(dryrun --kube); COMP_CWORD=1; _dryrun dryrun --kube dryrun; echo $COMPREPLY";
     assert_eq!(Outcome::of(project.command("bash").args(["-c", script])).exits(0).stdout, "--kubernetes\n");
+}
+
+#[test]
+fn debug_lines_go_to_standard_error_and_hold_no_secret() {
+    let secret =
+        "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: correct-horse}}";
+    let project = Project::with(&[("a.yaml", secret)]);
+    let outcome = project.check("-vv a.yaml").exits(0).says("server start took").never_says("correct-horse");
+    assert_eq!(outcome.documents("verdict"), ["accepted"]);
+    let started = |line: &&str| line.starts_with("debug: ") && line.contains(" started ");
+    assert_eq!(outcome.stderr.lines().filter(started).count(), 2, "{}", outcome.stderr);
+    assert!(outcome.stderr.lines().all(|line| line.starts_with("debug: ") || line.starts_with("dryrun: ")));
 }

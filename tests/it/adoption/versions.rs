@@ -15,7 +15,7 @@ const OLD: &str = "apiVersion: flowcontrol.apiserver.k8s.io/v1beta3\nkind: Prior
 const NEW: &str = "apiVersion: resource.k8s.io/v1\nkind: DeviceClass\nmetadata: {name: new}\nspec: {}\n";
 
 #[test]
-fn one_reading_serves_five_versions_and_each_finding_names_its_own() {
+fn standard_input_is_checked_on_five_versions_and_each_finding_names_its_versions() {
     let project = Project::with(&[("piped", &format!("{BAD}---\n{OLD}---\n{NEW}"))]);
     let mut command = project.dryrun(
         "- --kubernetes 1.30,1.31,1.32,1.33,1.34 --format json --report text=text --report junit=junit",

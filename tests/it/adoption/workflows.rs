@@ -30,14 +30,14 @@ fn every_workflow_passes_actionlint() {
 }
 
 #[test]
-fn the_plain_workflow_marks_the_line() {
+fn the_plain_workflow_annotates_the_line() {
     let project = Project::with(&[("crds/a.yaml", GOOD), ("manifests/a.yaml", BAD)]);
     let outcome = Runner::new(&project, release_host()).workflow("ci/github/check.yml").exits(1);
     assert_eq!(workflow_commands(&outcome.stdout)[0].brief(), "error manifests/a.yaml:4");
 }
 
 #[test]
-fn the_helm_workflow_marks_the_template() {
+fn the_helm_workflow_annotates_the_template() {
     let chart = "apiVersion: v2\nname: chart\nversion: 1.0.0\n";
     let project = Project::with(&[("chart/Chart.yaml", chart), ("chart/templates/a.yaml", BAD)]);
     let outcome = Runner::new(&project, release_host()).workflow("ci/github/helm-template.yml").exits(1);
@@ -90,4 +90,14 @@ fn the_pinned_versions_script_fails_on_a_version_that_cannot_run() {
     let mut script = project.command(repository().join("ci/test-pins"));
     script.args([env!("CARGO_BIN_EXE_dryrun"), "official"]).env("DRYRUN_CACHE_DIR", project.path("empty"));
     Outcome::of(&mut script).exits(1).says("failed on Kubernetes 1.30.3 1.31.");
+}
+
+#[test]
+fn every_ready_workflow_is_strict() {
+    for file in ["github/check.yml", "github/helm-template.yml", "github/upgrade.yml"] {
+        let workflow = yaml(&format!("ci/{file}"));
+        let step = workflow["jobs"]["dryrun"]["steps"].as_array().unwrap().last().unwrap();
+        assert!(step["with"]["args"].as_str().unwrap().contains("--strict"), "{file}");
+    }
+    assert!(yaml("ci/gitlab/dryrun.yml")["dryrun"]["script"].to_string().contains("--strict"));
 }

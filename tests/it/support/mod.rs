@@ -31,6 +31,11 @@ pub fn tools() -> PathBuf {
     installed("conda/bin")
 }
 
+/// etcd 3.5. The one in [`tools`] is 3.4.
+pub fn newer_etcd() -> PathBuf {
+    installed("etcd-3.5/etcd")
+}
+
 /// A dryrun cache with Kubernetes 1.30 to 1.34. Tests only read it.
 pub fn cache() -> PathBuf {
     installed("cache")
