@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::readers::{EVERY_REPORT, column, junit_cases, workflow_commands};
 use super::{DUPLICATE_KEY, GOOD, readers};
-use crate::support::objects::custom;
+use crate::support::objects::{custom, policy};
 use crate::support::{Project, repository};
 
 const FLUX: &str = "\
@@ -90,6 +90,19 @@ fn each_target_denies_and_allows_for_itself_and_verdicts_stay() {
 
     // A flag wins over the file.
     project.run("--target allowed --allow duplicate-key --strict=false").exits(0);
+}
+
+#[test]
+fn strict_passes_an_encrypted_value_and_a_stray_file_beside_a_base_and_a_policy() {
+    let encrypted = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\n\
+        stringData: {password: 'ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]'}\n\
+        sops: {mac: 'ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]', version: 3.9.0}\n";
+    let project = Project::with(&[
+        ("app/secret.yaml", encrypted),
+        ("app/settings.yaml", "colour: blue\n"),
+        ("policy.yaml", &policy("secrets", "object.metadata.name == 'login'", "", "")),
+    ]);
+    project.run("app --strict --base app --with policy.yaml").exits(0).says("note[not-checked:");
 }
 
 #[test]
