@@ -73,6 +73,18 @@ fn the_json_report_and_the_fingerprints_of_server_errors_are_unchanged() {
     assert_keeps(&read_json(&project, "recorded/fingerprints.json"), &fingerprints(&project));
 }
 
+/// Release 0.1.0 made these from our own messages. They were recorded once they came from typed data instead.
+#[test]
+fn the_fingerprints_of_our_own_rules_are_unchanged() {
+    let project = project_from("own-rules");
+    project.run("").exits(1);
+    let (recorded, found) = (read_json(&project, "recorded/fingerprints.json"), fingerprints(&project));
+    let (recorded, found) = (recorded.as_array().unwrap(), found.as_array().unwrap());
+    // A later rule may add findings, and their order may change.
+    let lost: Vec<_> = recorded.iter().filter(|finding| !found.contains(finding)).collect();
+    assert!(!recorded.is_empty() && lost.is_empty(), "{lost:#?} are not among {found:#?}");
+}
+
 #[test]
 fn a_configuration_with_every_key_has_the_same_effect() {
     let project = project_from("configuration");

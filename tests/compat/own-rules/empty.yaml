@@ -1,0 +1,1 @@
+# This base has no objects.
