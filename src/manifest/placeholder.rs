@@ -40,3 +40,29 @@ pub(crate) fn is_in_plain_or_base64(text: &str) -> bool {
 pub(crate) fn replace<'a>(text: &'a str, value: &str) -> Cow<'a, str> {
     PLACEHOLDER.replace_all(text, NoExpand(value))
 }
+
+/// The placeholders in `text`, as it spells them.
+pub(crate) fn all_in(text: &str) -> impl Iterator<Item = &str> {
+    PLACEHOLDER.find_iter(text).map(|found| found.as_str())
+}
+
+/// Whether one of the placeholders in `text` came from [`for_variable`].
+pub(crate) fn has_variable(text: &str) -> bool {
+    all_in(text).any(|found| found.to_lowercase().starts_with("dryrun-var-"))
+}
+
+/// Whether two names can be equal once their placeholders have their real values.
+pub(crate) fn could_equal(first: &str, second: &str) -> bool {
+    let ends = |text| {
+        let mut known = PLACEHOLDER.split(text);
+        let start = known.next().unwrap_or_default();
+        (start, known.last().unwrap_or(start))
+    };
+    let fits = |pattern, text| {
+        let ((start, end), (other_start, other_end)) = (ends(pattern), ends(text));
+        let is_open = is_in(text);
+        (other_start.starts_with(start) || is_open && start.starts_with(other_start))
+            && (other_end.ends_with(end) || is_open && end.ends_with(other_end))
+    };
+    first == second || (is_in(first) && fits(first, second)) || (is_in(second) && fits(second, first))
+}

@@ -200,9 +200,13 @@ impl SegmentReader<'_> {
     }
 }
 
+/// Whether it is a mapping without `kind` and `apiVersion`, or a list of those, as a JSON patch is.
 fn is_other_yaml(node: &Node) -> bool {
     let names_type = |key: &str| ["kind", "apiversion"].contains(&key.to_lowercase().as_str());
-    node.entries().is_some_and(|map| !map.is_empty() && !map.keys().any(|key| names_type(key)))
+    let is_untyped = |node: &Node| {
+        node.entries().is_some_and(|map| !map.is_empty() && !map.keys().any(|key| names_type(key)))
+    };
+    is_untyped(node) || node.items().is_some_and(|items| !items.is_empty() && items.iter().all(is_untyped))
 }
 
 fn name_of<'a>(node: &'a Node, key: &str) -> Option<&'a str> {

@@ -6,12 +6,17 @@ use serde_json::Value;
 
 use super::field_path::FieldPath;
 use super::object::{Object, parse_json};
-use super::secret::{LAST_APPLIED, MASK, PUBLIC_FIELDS};
+use super::placeholder;
+use super::secret::{self, LAST_APPLIED, MASK, PUBLIC_FIELDS};
 
 /// Values from this length on are masked wherever they turn up; shorter ones only as whole words.
 const DISTINCTIVE_LENGTH: usize = 8;
 
-/// What a template's `urlquery` escapes.
+/// The keys of a Secret, of a patch and of a generator whose values say nothing secret.
+const STRUCTURAL_KEYS: [&str; 9] =
+    ["apiVersion", "kind", "name", "namespace", "type", "immutable", "op", "path", "$patch"];
+
+/// The characters that a template's `urlquery` escapes.
 const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// Removes known values from text, in each spelling that the server may echo.
@@ -41,16 +46,66 @@ impl Redactor {
         secrets.for_each(|secret| self.learn_secret(&secret.value()));
     }
 
-    /// Lines of `NAME=VALUE`, or of values alone.
+    /// Whether YAML text, which need not be valid, has a Secret in it.
+    pub fn mentions_secret(text: &str) -> bool {
+        secret::is_mentioned_in(text)
+    }
+
+    /// Learns all that may be a value in YAML text that need not be valid, such as a broken patch of a Secret.
+    pub fn learn_yaml_text(&mut self, text: &str) {
+        let mut data_indent = None;
+        for line in text.lines().filter(|line| !line.trim().is_empty()) {
+            // Below `data` and `stringData`, even a key called `name` has a secret value.
+            let indent = line.len() - line.trim_start().len();
+            data_indent.take_if(|opened| indent <= *opened);
+            let mut has_data_key = false;
+            for entry in line.split([',', '{', '}', '[', ']']) {
+                let entry = entry.trim().trim_start_matches("- ");
+                let pair = entry.split_once(": ").or_else(|| entry.split_once("\":"));
+                let (key, value) =
+                    pair.or_else(|| Some((entry.strip_suffix(':')?, ""))).unwrap_or(("", entry));
+                let [key, value] = [key, value].map(|text| text.trim_matches([' ', '"', '\'']));
+                has_data_key |= ["data", "stringData"].contains(&key);
+                let is_public = data_indent.is_none() && !has_data_key && STRUCTURAL_KEYS.contains(&key);
+                if !is_public && value.contains(char::is_alphanumeric) {
+                    self.learn(value);
+                }
+            }
+            data_indent = data_indent.or(has_data_key.then_some(indent));
+        }
+    }
+
+    /// Also knows the distinctive words of each value, since a parser's error may quote only a part of one.
+    pub fn with_fragments(&self) -> Self {
+        let is_prose = |word: &str| word.chars().skip(1).all(char::is_lowercase);
+        let fragments = self.spellings.iter().flat_map(|spelling| {
+            let words = spelling.split(|c: char| !c.is_alphanumeric());
+            let may_be_prose =
+                spelling.contains([' ', '/']) || spelling.contains("%20") || spelling.contains('+');
+            words.filter(move |word| match is_prose(word) {
+                true => word.len() >= if may_be_prose { 12 } else { DISTINCTIVE_LENGTH },
+                false => word.len() >= 4,
+            })
+        });
+        let mut all = Self { spellings: fragments.map(str::to_owned).collect() };
+        all.absorb(self);
+        all
+    }
+
+    /// Learns the values in lines of `NAME=VALUE`, and whole lines that have no `=`.
     pub fn learn_assignments(&mut self, text: &str) {
-        text.lines().for_each(|line| self.learn(line.split_once('=').map_or(line, |(_, value)| value)));
+        for line in text.lines() {
+            // The `=` at the end of a line of base64 is padding.
+            let pair = line.trim_end_matches('=').contains('=').then(|| line.split_once('=')).flatten();
+            self.learn(pair.map_or(line.trim_end_matches('='), |(_, value)| value));
+        }
     }
 
     pub fn is_in(&self, text: &str) -> bool {
         self.redact(text) != text
     }
 
-    /// A short number is too common to mean a Secret.
+    /// Masks the known values at any depth. A number of up to three digits is too common to be masked.
     pub fn redact_value(&self, value: &mut Value) {
         match value {
             _ if self.spellings.is_empty() => {}
@@ -84,7 +139,7 @@ impl Redactor {
         value.to_string().into()
     }
 
-    /// Learns the keys that have swallowed their value, as in `{password:hunter2}`.
+    /// Learns the keys that include their value because a space is missing, as in `{password:hunter2}`.
     pub fn learn_swallowed(&mut self, secret: &Value) {
         let entries =
             ["data", "stringData"].into_iter().filter_map(|field| secret[field].as_object()).flatten();
@@ -92,7 +147,7 @@ impl Redactor {
         entries.filter(|(key, value)| value.is_null() && is_odd(key)).for_each(|(key, _)| self.learn(key));
     }
 
-    /// Redacts only where the server quotes. A gap in its own words would tell that the password is `password`.
+    /// Redacts only between quotes. A mask in the server's own words would reveal that the password is that word.
     pub fn redact_quoted(&self, text: &str) -> String {
         let (Some(first), Some(last)) = (text.find('"'), text.rfind('"')) else { return text.to_owned() };
         format!("{}{}{}", &text[..first], self.redact(&text[first..=last]), &text[last + 1..])
@@ -122,6 +177,12 @@ impl Redactor {
     }
 
     pub fn learn(&mut self, value: &str) {
+        // A placeholder hides nothing, and must stay recognisable. The text around it may be secret.
+        if placeholder::is_in(value) {
+            let known = placeholder::replace(value, "\0");
+            let parts = known.split('\0').map(|part| part.trim_matches(|c: char| !c.is_alphanumeric()));
+            return parts.for_each(|part| self.learn(part));
+        }
         let decoded = BASE64_STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok());
         for text in decoded.as_deref().into_iter().chain([value]) {
             let quoted = Value::from(text).to_string();
@@ -147,6 +208,11 @@ impl Redactor {
     }
 
     pub fn redact(&self, text: &str) -> String {
+        self.redact_except(text, &[])
+    }
+
+    /// Leaves the `public` texts as they are, even if a short secret value is a word of one.
+    pub fn redact_except(&self, text: &str, public: &[String]) -> String {
         let mut hidden = vec![false; text.len()];
         for spelling in &self.spellings {
             // A long value may be shown cut short.
@@ -164,11 +230,17 @@ impl Redactor {
             for (start, _) in text.match_indices(spelling.as_str()) {
                 let end = start + spelling.len();
                 let joined = |c: char| c.is_alphanumeric() || "-_".contains(c);
-                let is_word = !text[..start].ends_with(joined) && !text[end..].starts_with(joined);
+                // In quoted text, a line break before the value is written `\n`.
+                let follows_escape = ["\\n", "\\t"].iter().any(|escape| text[..start].ends_with(escape));
+                let is_word =
+                    (follows_escape || !text[..start].ends_with(joined)) && !text[end..].starts_with(joined);
                 if is_word || spelling.len() >= DISTINCTIVE_LENGTH {
                     hidden[start..end].fill(true);
                 }
             }
+        }
+        for (start, found) in public.iter().flat_map(|public| text.match_indices(public.as_str())) {
+            hidden[start..start + found.len()].fill(false);
         }
         let mut redacted = String::with_capacity(text.len());
         for (at, c) in text.char_indices() {
@@ -190,7 +262,7 @@ fn as_go_float(text: &str) -> Option<[String; 2]> {
     Some([format!("{digits}e+{exponent:0>2}"), number.to_string()])
 }
 
-/// The part of a longer base64 text that `text` alone decides, for each way that it can be aligned.
+/// The characters that `text` gives inside the base64 of a longer text, for each of the three alignments.
 fn amid_base64(text: &str) -> impl Iterator<Item = String> {
     (0..3_usize).filter(|_| text.len() >= DISTINCTIVE_LENGTH).map(move |offset| {
         let encoded = BASE64_STANDARD.encode(" ".repeat(offset) + text);

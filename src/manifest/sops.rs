@@ -13,12 +13,12 @@ pub(crate) fn is_encrypted(object: &Object) -> bool {
     has_sops_key(object) && object.value()["sops"].is_object()
 }
 
-/// At any depth, as in the schema of a CRD whose resources an operator decrypts.
+/// Whether a `sops` mapping is at any depth, as in the schema of a CRD whose resources an operator decrypts.
 pub(crate) fn has_sops_key(object: &Object) -> bool {
     object.json.contains("\"sops\":{")
 }
 
-/// Whether even what it is, or what it is called, is encrypted.
+/// Whether the object's apiVersion, kind, name or namespace is encrypted.
 pub(crate) fn hides_identity(object: &Object) -> bool {
     let mut identity =
         [&object.api_version, &object.kind].into_iter().chain(&object.name).chain(&object.namespace);
@@ -29,12 +29,12 @@ fn is_ciphertext(text: &str) -> bool {
     text.starts_with(CIPHERTEXT)
 }
 
-/// Anywhere in it, as in a file that was encrypted value by value.
+/// Whether ciphertext is anywhere in `text`, as in a file that was encrypted value by value.
 pub(crate) fn holds_ciphertext(text: &str) -> bool {
     text.contains(CIPHERTEXT)
 }
 
-/// A YAML file that was encrypted value by value, without the record of SOPS. `None` if it was encrypted whole.
+/// A YAML file that was encrypted value by value, without its `sops` key. `None` if it was encrypted whole.
 pub(crate) fn outline_of_file(text: String) -> Option<Value> {
     let mut outline = parse_mapping(text.into()).ok()?;
     FieldPath::of("sops").remove(&mut outline)?;
@@ -42,13 +42,13 @@ pub(crate) fn outline_of_file(text: String) -> Option<Value> {
     (!is_opaque).then_some(outline)
 }
 
-/// Puts placeholders in a chart's values. Fails with an encrypted switch, since it decides what is rendered.
+/// Puts placeholders in a chart's values. Fails with the path of an encrypted boolean, since that decides what is rendered.
 pub(crate) fn use_placeholders_in_values(values: &mut Value) -> Result<(), FieldPath> {
     if let Some(field) = FieldPath::of_strings(values, |text| type_of(text) == Some("bool")).pop() {
         return Err(field);
     }
     drop_comments(values);
-    // Text stands in for a number too, because only text can be found again in what is rendered.
+    // A number gets a text placeholder too, because only text can be recognised in the rendered objects.
     for path in FieldPath::of_strings(values, is_ciphertext) {
         path.set(values, placeholder::for_encrypted(&path.to_string()).into());
     }

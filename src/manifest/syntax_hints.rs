@@ -43,7 +43,7 @@ pub(super) fn behind_non_object(node: &Node) -> Option<&'static str> {
     }
 }
 
-/// Adds the cause to the complaint that `apiVersion` or `kind` is `unset`.
+/// Adds the likely cause to `unset`, the message that `apiVersion` or `kind` is missing.
 pub(super) fn missing_type(unset: &str, node: &Node) -> String {
     if node.get("Pulled").is_some() {
         return format!(

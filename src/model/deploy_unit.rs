@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::flux_ref::FluxRef;
 use super::skip_reason::SkipReason;
+use crate::manifest::{FieldPath, Object};
 
 /// The namespace that a cluster has before Flux applies anything.
 pub(crate) const FLUX_NAMESPACE: &str = "flux-system";
@@ -12,13 +14,13 @@ pub(crate) const FLUX_NAMESPACE: &str = "flux-system";
 /// A chart, an overlay, a Kustomization or a HelmRelease: what applies a set of objects together.
 #[derive(Debug)]
 pub(crate) struct DeployUnit {
-    /// The same in the desired state and in the base.
+    /// A unit has the same id in the desired state and in the base.
     pub id: UnitId,
     /// The unit that applies the Kustomization or HelmRelease itself.
     pub parent: Option<Arc<DeployUnit>>,
-    /// Whether it deletes the objects that leave it.
+    /// Whether the tool deletes the objects that are removed from the unit.
     pub prunes: bool,
-    /// Whether it is deleted itself, with its objects, when its document goes.
+    /// Whether the unit's objects are deleted when its own Kustomization or HelmRelease is removed.
     pub is_pruned: bool,
     /// The namespace that its namespaced objects go to, where that is known without rendering it.
     pub namespace: Option<String>,
@@ -32,7 +34,7 @@ pub(crate) enum UnitId {
         release: String,
     },
     Overlay(String),
-    /// The entry folder of a Flux cluster, where no Kustomization claims it.
+    /// The entry folder of a Flux cluster, if no Kustomization in it has that folder as its path.
     Entry,
     Kustomization {
         namespace: String,
@@ -45,24 +47,35 @@ pub(crate) enum UnitId {
 }
 
 impl DeployUnit {
+    /// A unit that no other unit applies or orders.
     pub fn alone(id: UnitId) -> Arc<Self> {
-        Arc::new(Self {
-            id,
-            parent: None,
-            prunes: true,
-            is_pruned: true,
-            namespace: None,
-            depends_on: Vec::new(),
-        })
+        Self::alone_in(id, None)
     }
 
-    /// Itself, then its ancestors.
+    pub fn alone_in(id: UnitId, namespace: Option<String>) -> Arc<Self> {
+        Arc::new(Self { id, parent: None, prunes: true, is_pruned: true, namespace, depends_on: Vec::new() })
+    }
+
+    /// This unit, then its parent, and so on.
     pub fn lineage(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |owner| owner.parent.as_deref())
+        std::iter::successors(Some(self), |unit| unit.parent.as_deref())
     }
 }
 
 impl UnitId {
+    /// The unit that the object defines, if it is a Flux Kustomization or a HelmRelease.
+    pub fn of(object: &Object) -> Option<Self> {
+        Self::named_by(&FluxRef::to(object)?)
+    }
+
+    pub fn named_by(reference: &FluxRef) -> Option<Self> {
+        let FluxRef { kind, namespace, name } = reference.clone();
+        match kind.as_str() {
+            "Kustomization" => Some(Self::Kustomization { namespace, name }),
+            "HelmRelease" => Some(Self::HelmRelease { namespace, name }),
+            _ => None,
+        }
+    }
     pub fn is_flux(&self) -> bool {
         !matches!(self, Self::Chart { .. } | Self::Overlay(_))
     }
@@ -85,12 +98,49 @@ impl std::fmt::Display for UnitId {
 pub(crate) struct LoadedUnit {
     pub unit: Arc<DeployUnit>,
     pub state: UnitState,
+    /// Why the unit was not rendered, without Secret values. Empty if it was.
+    pub explanation: String,
+    /// The entries of `dependsOn` and the source that no loaded object defines.
+    pub unresolved: Vec<UnresolvedRef>,
+    pub health_checks: HealthChecks,
+    /// The namespace that Helm creates for the release, by `install.createNamespace`.
+    pub creates_namespace: Option<String>,
+}
+
+impl LoadedUnit {
+    pub fn rendered(unit: Arc<DeployUnit>) -> Self {
+        Self {
+            unit,
+            state: UnitState::Rendered,
+            explanation: String::new(),
+            unresolved: Vec::new(),
+            health_checks: HealthChecks::Listed(Vec::new()),
+            creates_namespace: None,
+        }
+    }
+}
+
+/// The units that must be ready before a Kustomization is.
+#[derive(Debug, Clone)]
+pub(crate) enum HealthChecks {
+    /// `wait: true`: all the units that it applies.
+    AllApplied,
+    Listed(Vec<UnitId>),
+}
+
+/// A reference from a Kustomization or a HelmRelease to an object that was not found.
+#[derive(Debug, Clone)]
+pub(crate) struct UnresolvedRef {
+    pub target: FluxRef,
+    pub field: FieldPath,
+    /// Whether the unit's files come from the target. Otherwise it is an entry of `dependsOn`.
+    pub is_source: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum UnitState {
     Rendered,
-    /// It fails for the user's own tools too, and has an error.
+    /// The user's own tools would fail to render it too, and it has an error finding.
     Failed,
     NotRendered(SkipReason),
 }

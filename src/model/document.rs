@@ -7,9 +7,7 @@ use super::deploy_unit::DeployUnit;
 use super::diagnostic::Diagnostic;
 use super::rendered::{Applier, Rendered, Written};
 use super::skip_reason::SkipReason;
-use crate::manifest::{
-    Content, FieldPath, Object, ParsedDocument, Redactor, SourceFile, locate_in_template, placeholder,
-};
+use crate::manifest::{Content, FieldPath, Object, ParsedDocument, Redactor, SourceFile, locate_in_template};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Document {
@@ -95,17 +93,6 @@ impl Document {
     /// Keeps it from the server. The first reason stands.
     pub fn skip(&mut self, reason: SkipReason, explanation: impl Into<String>) {
         self.skip.get_or_insert_with(|| Skip { reason, explanation: explanation.into() });
-    }
-
-    /// Records the fields that hold a placeholder in any form.
-    pub fn find_placeholders(&mut self, reason: SkipReason) {
-        let value = self.object().map(Object::value).unwrap_or_default();
-        let paths = FieldPath::of_strings(&value, placeholder::is_in_plain_or_base64);
-        self.placeholders.extend(paths.into_iter().map(|path| Placeholder {
-            path,
-            reason,
-            value_type: ValueType::Unknown,
-        }));
     }
 
     pub fn default_namespace(&mut self, namespace: &str) {

@@ -7,6 +7,7 @@ mod deploy_unit;
 mod diagnostic;
 mod document;
 mod finding;
+mod flux_ref;
 mod inputs;
 mod kind_class;
 mod locate;
@@ -28,11 +29,16 @@ pub(crate) use self::apply_options::{
 };
 pub(crate) use self::changes::Change;
 pub use self::checks::{Checked, Checks};
-pub(crate) use self::deploy_unit::{DeployUnit, FLUX_NAMESPACE, LoadedUnit, UnitId, UnitState};
+pub(crate) use self::deploy_unit::{
+    DeployUnit, FLUX_NAMESPACE, HealthChecks, LoadedUnit, UnitId, UnitState, UnresolvedRef,
+};
 pub(crate) use self::diagnostic::Diagnostic;
+pub(crate) use self::document::Placeholder;
+pub(crate) use self::document::ValueType;
 pub(crate) use self::document::{Document, objects_of, rendered_secrets};
 pub use self::finding::{Finding, ServerStatus, Waiver};
 pub(crate) use self::finding::{Identity, IdentityScope};
+pub(crate) use self::flux_ref::{FluxRef, is_flux_group};
 pub(crate) use self::inputs::{DocumentSet, Inputs};
 pub(crate) use self::kind_class::{KindClass, PolicyKind};
 pub(crate) use self::locate::DocumentLocator;

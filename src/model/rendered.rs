@@ -11,7 +11,7 @@ pub(crate) struct Rendered {
     pub applier: Applier,
     pub written: Written,
 
-    /// The Secret values that may have gone into it.
+    /// The Secret values that the renderer may have put in the document.
     pub secrets: Redactor,
 }
 
@@ -21,15 +21,15 @@ impl Rendered {
     }
 }
 
-/// Where a person would look for a rendered document.
+/// Where the user would edit a rendered document.
 #[derive(Debug, Clone)]
 pub(crate) enum Written {
-    /// Somewhere in its file, as the output of a generator is.
+    /// In its file, at no known line, like the output of a kustomize generator.
     InFile,
     InTemplate(Arc<Template>),
     /// As this document, before patches and variables.
     As(Arc<ParsedDocument>),
-    /// In no file of the user's. The document that asks for it starts on `line`, and has its `kind` at `location`.
+    /// In a downloaded chart. The HelmRelease starts on `line`, and has its `kind` at `location`.
     Elsewhere {
         line: usize,
         location: Arc<Location>,
@@ -39,10 +39,10 @@ pub(crate) enum Written {
 /// The tool that applies a rendered document.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Applier {
-    /// Whichever `--apply` names.
+    /// The tool that `--apply` names.
     Configured,
     Helm(HelmMethod),
-    /// Helm, from `crds/`: never deleted, and updated only where Flux is told to.
+    /// Helm, for a file of `crds/`. It never deletes a CRD, and updates one only under Flux's `CreateReplace`.
     HelmCrds {
         replaces: bool,
     },

@@ -56,6 +56,15 @@ impl SkipReason {
         self.into()
     }
 
+    /// Why the real value of a text with placeholders is unknown.
+    pub(crate) fn for_placeholders_in(text: &str) -> Self {
+        if crate::manifest::placeholder::has_variable(text) {
+            Self::UnknownVariable
+        } else {
+            Self::EncryptedValue
+        }
+    }
+
     /// Whether it leaves objects unchecked that the user meant to check. `--strict` denies these reasons.
     pub fn is_lost_coverage(self) -> bool {
         match self {

@@ -1,26 +1,123 @@
-//! A dependency or a source that names nothing.
+//! `missing-dependency`: an entry of `dependsOn` or a source reference that names nothing.
+//!
+//! It is an error, unless something that was not rendered could define the object. Then it is a note that says what.
 
-use std::fmt::Display;
+use super::order::{ApplyOrder, OrderedUnit, Phase};
+use crate::manifest::placeholder;
+use crate::model::{
+    DeployUnit, Diagnostic, Document, FluxRef, Inputs, LoadedUnit, Rule, SkipReason, UnitId, UnitState,
+    UnresolvedRef, objects_of,
+};
 
-use crate::manifest::FieldPath;
-use crate::model::{Diagnostic, Rule, SkipReason};
-
-#[derive(Clone, Copy)]
-pub(crate) enum Certainty {
-    AllIsSeen,
-    /// A Kustomization was not rendered, and may define anything.
-    SomeIsUnseen,
+/// Gives each diagnostic with the index of its document.
+pub(crate) fn check(inputs: &Inputs) -> Vec<(usize, Diagnostic)> {
+    if inputs.desired.units.iter().all(|loaded| loaded.unresolved.is_empty()) {
+        return Vec::new();
+    }
+    let order = ApplyOrder::of(inputs);
+    let defined: Vec<_> = objects_of(&inputs.desired.documents).filter_map(FluxRef::to).collect();
+    let mut diagnostics = Vec::new();
+    for (index, OrderedUnit { loaded, document }) in order.units.iter().enumerate() {
+        for UnresolvedRef { target, field, is_source } in &loaded.unresolved {
+            let similar = similar_name(target, &defined);
+            let diagnostic = match doubt(inputs, &order, index, target, similar.is_some()) {
+                None => Diagnostic::new(
+                    Rule::MissingDependency,
+                    order.redact(&format!("nothing defines {target}")),
+                ),
+                Some((reason, unless)) => Diagnostic::not_checked(
+                    reason,
+                    order.redact(&format!("nothing defines {target}, unless {unless}")),
+                ),
+            };
+            let FluxRef { kind, namespace, name } = target;
+            let help = similar.map(|similar| format!("did you mean {similar}?")).into_iter();
+            let help = help.chain(
+                is_source
+                    .then(|| format!("if it is not in Git, pass --source {kind}/{namespace}/{name}=DIR")),
+            );
+            let diagnostic =
+                diagnostic.about(target).on(field.clone()).with_help(help.map(|help| order.redact(&help)));
+            diagnostics.extend(document.map(|document| (document, diagnostic)));
+        }
+    }
+    diagnostics
 }
 
-pub(crate) fn diagnostic(missing: &impl Display, field: FieldPath, certainty: Certainty) -> Diagnostic {
-    let diagnostic = match certainty {
-        Certainty::AllIsSeen => {
-            Diagnostic::new(Rule::MissingDependency, format!("nothing defines {missing}"))
+/// A defined object that `target` is probably a mistake for. Names that differ only in digits are siblings.
+fn similar_name<'a>(target: &FluxRef, defined: &'a [FluxRef]) -> Option<&'a FluxRef> {
+    let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
+    let tolerance = if target.name.len() < 12 { 1 } else { 2 };
+    defined.iter().filter(|other| other.kind == target.kind).find(|other| {
+        match other.namespace == target.namespace {
+            true => {
+                target.name.len() > 3
+                    && letters(&other.name) != letters(&target.name)
+                    && strsim::damerau_levenshtein(&other.name, &target.name) <= tolerance
+            }
+            false => other.name == target.name,
         }
-        Certainty::SomeIsUnseen => Diagnostic::not_checked(
-            SkipReason::NotRendered,
-            format!("nothing defines {missing}, unless a Kustomization that was not rendered does"),
-        ),
+    })
+}
+
+/// Why `target` may exist after all, for the unit at `user`. The text completes "nothing defines it, unless …".
+fn doubt(
+    inputs: &Inputs,
+    order: &ApplyOrder,
+    user: usize,
+    target: &FluxRef,
+    has_similar: bool,
+) -> Option<(SkipReason, String)> {
+    if let Some(object) = objects_of(&inputs.desired.documents).find(|object| target.may_come_from(object)) {
+        let name = format!("{} {}", object.kind, object.name.as_deref().unwrap_or_default());
+        return Some(match FluxRef::to(object) {
+            Some(other) => (
+                SkipReason::for_placeholders_in(&format!("{other} {target}")),
+                format!("a variable makes it equal to {name}"),
+            ),
+            None => (SkipReason::NotRendered, format!("{name} does, which is not followed")),
+        });
+    }
+    let base = inputs.base.as_ref();
+    let base_units = base.map_or(&[][..], |base| &base.units);
+    let is_target = |document: &&Document| document.object().and_then(FluxRef::to).as_ref() == Some(target);
+    let earlier_provider = base.and_then(|base| base.documents.iter().find(is_target)?.unit());
+    // A reference that the base has too is no fresh typo.
+    let was_unresolved =
+        base_units.iter().flat_map(|loaded| &loaded.unresolved).any(|earlier| earlier.target == *target);
+
+    let could_define = |index: usize, loaded: &LoadedUnit| {
+        let DeployUnit { id, namespace, .. } = &*loaded.unit;
+        let is_plausible = match earlier_provider {
+            // The object was removed, unless its unit is unrendered now or it has moved to a new one.
+            Some(provider) if provider.lineage().any(|unit| unit.id == *id) => return true,
+            Some(_) => base_units.iter().all(|earlier| earlier.unit.id != *id),
+            None => !has_similar || was_unresolved,
+        };
+        // Few charts define Flux objects, and most repositories have some chart that could not be fetched.
+        is_plausible
+            && !matches!(id, UnitId::HelmRelease { .. })
+            && namespace
+                .as_ref()
+                .is_none_or(|namespace| placeholder::could_equal(namespace, &target.namespace))
+            && order.chain((index, Phase::Applied), (user, Phase::PrerequisitesApplied), |_| true).is_none()
     };
-    diagnostic.on(field)
+    let candidates = order.units.iter().enumerate().filter_map(|(index, OrderedUnit { loaded, .. })| {
+        let reason = match loaded.state {
+            UnitState::Rendered | UnitState::NotRendered(SkipReason::OtherCluster) => return None,
+            // Two units with a missing source must not excuse each other.
+            _ if loaded.unresolved.iter().any(|unresolved| unresolved.is_source) => return None,
+            UnitState::Failed => SkipReason::EarlierError,
+            UnitState::NotRendered(reason) => reason,
+        };
+        could_define(index, loaded).then(|| (reason, loaded.unit.id.to_string()))
+    });
+    let (reasons, names): (Vec<_>, Vec<_>) = candidates.unzip();
+    let name = target.to_string();
+    match reasons.into_iter().min() {
+        Some(reason) => Some((reason, format!("{} does, which was not rendered", names.join(" or ")))),
+        None => placeholder::is_in(&name).then(|| {
+            (SkipReason::for_placeholders_in(&name), "the variable in its name has a suitable value".into())
+        }),
+    }
 }

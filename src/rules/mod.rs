@@ -7,6 +7,4 @@ pub(crate) mod order;
 pub(crate) mod references;
 pub(crate) mod unordered;
 
-pub(crate) use self::missing_dependency::Certainty;
-pub(crate) use self::order::{Definition, Order, Step};
 pub(crate) use self::references::Providers;

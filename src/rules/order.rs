@@ -1,10 +1,14 @@
-//! What waits for what, while Flux fills a new cluster.
+//! The graph of what waits for what while Flux fills a new cluster. The rules about order share it.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt;
 
-use crate::manifest::{FieldPath, GroupKind, Object, ServedKind};
-use crate::model::{Applier, Document, UnitId};
+use crate::manifest::{FieldPath, GroupKind, Object, Redactor, SYSTEM_NAMESPACES, ServedKind};
+use crate::model::{
+    Applier, Document, FLUX_NAMESPACE, HealthChecks, Inputs, LoadedUnit, UnitId, is_flux_group, objects_of,
+    rendered_secrets,
+};
 
 const CLUSTER_WIDE_GROUPS: [&str; 6] = [
     "admissionregistration.k8s.io",
@@ -15,25 +19,21 @@ const CLUSTER_WIDE_GROUPS: [&str; 6] = [
     "storage.k8s.io",
 ];
 
-/// A Kustomization or a HelmRelease. It names other steps by index.
-pub(crate) struct Step {
-    pub id: UnitId,
+/// A Kustomization, a HelmRelease or the entry folder.
+pub(super) struct OrderedUnit<'a> {
+    pub loaded: &'a LoadedUnit,
+    /// The index of its own document.
     pub document: Option<usize>,
-    pub parent: Option<usize>,
-    /// Each with its place in `dependsOn`.
-    pub depends_on: Vec<(usize, usize)>,
-    /// Those that must be ready before it is.
-    pub awaits: Vec<usize>,
-    pub creates_namespace: Option<String>,
 }
 
+/// An object that must exist before others can be applied.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Definition {
+pub(super) enum Prerequisite {
     Crd(GroupKind),
     Namespace(String),
 }
 
-impl Definition {
+impl Prerequisite {
     pub fn of(object: &Object) -> Option<Self> {
         match object.group_kind().as_strs() {
             ("", "Namespace") => object.name.clone().map(Self::Namespace),
@@ -42,7 +42,7 @@ impl Definition {
     }
 }
 
-impl fmt::Display for Definition {
+impl fmt::Display for Prerequisite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Crd(kind) => write!(f, "the CRD of {}", kind.kind),
@@ -53,90 +53,73 @@ impl fmt::Display for Definition {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Phase {
-    /// Its CRDs and Namespaces are applied, which Flux does first.
-    Defined,
+    /// The unit's CRDs and Namespaces are applied, which Flux does first.
+    PrerequisitesApplied,
     Applied,
     Ready,
 }
 
+/// The unit with this index reaches this phase.
 pub(super) type Event = (usize, Phase);
 
+/// The event `from` cannot happen before the event `on`.
 pub(super) struct Wait {
     pub from: Event,
     pub on: Event,
-    pub reason: Reason,
+    pub reason: WaitReason,
 }
 
-pub(super) enum Reason {
+pub(super) enum WaitReason {
     OwnEarlierPhase,
-    DependsOn { place: usize },
+    /// The entry of `dependsOn` with this index.
+    DependsOn {
+        place: usize,
+    },
     AppliedBy,
     Health,
-    Needs { definition: Definition, document: usize },
+    Needs {
+        prerequisite: Prerequisite,
+        document: usize,
+    },
 }
 
-pub(crate) struct Order {
-    pub(super) steps: Vec<Step>,
-    pub(super) waits: Vec<Wait>,
+pub(super) struct ApplyOrder<'a> {
+    pub units: Vec<OrderedUnit<'a>>,
+    pub waits: Vec<Wait>,
     by_event: HashMap<Event, Vec<usize>>,
+    documents: &'a [Document],
+    secrets: OnceCell<Redactor>,
 }
 
-impl Order {
-    pub fn new(steps: Vec<Step>, documents: &[Document], exists: &impl Fn(&Definition) -> bool) -> Self {
-        let mut waits = Vec::new();
-        let mut wait = |from, on, reason| waits.push(Wait { from, on, reason });
-        let mut providers: HashMap<Definition, HashSet<Event>> = HashMap::new();
-        for (index, step) in steps.iter().enumerate() {
-            let [defined, applied, ready] =
-                [Phase::Defined, Phase::Applied, Phase::Ready].map(|phase| (index, phase));
-            step.depends_on.iter().for_each(|&(place, other)| {
-                wait(defined, (other, Phase::Ready), Reason::DependsOn { place })
-            });
-            step.parent
-                .into_iter()
-                .for_each(|parent| wait(defined, (parent, Phase::Applied), Reason::AppliedBy));
-            step.awaits
-                .iter()
-                .filter(|other| **other != index)
-                .for_each(|&other| wait(ready, (other, Phase::Ready), Reason::Health));
-            wait(applied, defined, Reason::OwnEarlierPhase);
-            wait(ready, applied, Reason::OwnEarlierPhase);
-            if let Some(namespace) = &step.creates_namespace {
-                providers.entry(Definition::Namespace(namespace.clone())).or_default().insert(defined);
+impl<'a> ApplyOrder<'a> {
+    pub fn of(inputs: &'a Inputs) -> Self {
+        let flux_units = inputs.desired.units.iter().filter(|loaded| loaded.unit.id.is_flux());
+        let mut units: Vec<_> = flux_units.map(|loaded| OrderedUnit { loaded, document: None }).collect();
+        let documents = if units.is_empty() { &[][..] } else { &inputs.desired.documents };
+        let indices: HashMap<_, _> = units.iter().map(|unit| &unit.loaded.unit.id).zip(0..).collect();
+        for (index, document) in
+            documents.iter().enumerate().filter(|(_, document)| document.unit().is_some())
+        {
+            if let Some(&unit) = document.object().and_then(UnitId::of).and_then(|id| indices.get(&id)) {
+                units[unit].document.get_or_insert(index);
             }
         }
-        let indices: HashMap<_, _> = steps.iter().map(|step| &step.id).zip(0..).collect();
-        let objects = documents.iter().enumerate().filter_map(|(index, document)| {
-            Some((index, *indices.get(&document.unit()?.id)?, document.object()?, document.applier()))
-        });
-        let objects: Vec<_> = objects.collect();
-        for (_, step, object, applier) in &objects {
-            let phase = if matches!(applier, Applier::Helm(_)) { Phase::Applied } else { Phase::Defined };
-            if let Some(definition) = Definition::of(object) {
-                providers.entry(definition).or_default().insert((*step, phase));
-            }
-        }
-        let kinds = objects.iter().filter_map(|(_, _, object, _)| ServedKind::of(object));
-        let scopes = kinds.map(|kind| (kind.group_kind, kind.namespaced)).collect();
-        let mut seen = HashSet::new();
-        for &(document, step, object, _) in &objects {
-            let namespace = object.namespace.clone().filter(|_| is_namespaced(&object.group_kind(), &scopes));
-            for definition in
-                namespace.map(Definition::Namespace).into_iter().chain([Definition::Crd(object.group_kind())])
-            {
-                // Of several providers, any may come first.
-                let provider =
-                    providers.get(&definition).filter(|all| all.len() == 1).and_then(|all| all.iter().next());
-                if let Some(&provider) = provider.filter(|provider| {
-                    provider.0 != step && !exists(&definition) && seen.insert((step, definition.clone()))
-                }) {
-                    wait((step, Phase::Applied), provider, Reason::Needs { definition, document });
-                }
-            }
+        let mut waits = declared_waits(&units, &indices);
+        if !units.is_empty() {
+            waits.extend(prerequisite_waits(&units, &indices, inputs));
         }
         let mut by_event: HashMap<_, Vec<_>> = HashMap::new();
         waits.iter().enumerate().for_each(|(index, wait)| by_event.entry(wait.from).or_default().push(index));
-        Self { steps, waits, by_event }
+        Self { units, waits, by_event, documents, secrets: OnceCell::new() }
+    }
+
+    pub fn id(&self, event: Event) -> &UnitId {
+        &self.units[event.0].loaded.unit.id
+    }
+
+    /// Masks Secret values, which substitution can put in the name of any unit.
+    pub fn redact(&self, message: &str) -> String {
+        self.secrets.get_or_init(|| rendered_secrets(self.documents)).redact(message)
     }
 
     /// The shortest chain of `wanted` waits by which `from` waits for `to`.
@@ -170,19 +153,117 @@ impl Order {
     /// The document and the field that cause a wait, where the user wrote one.
     pub(super) fn cause(&self, wait: &Wait) -> Option<(usize, FieldPath)> {
         match &wait.reason {
-            Reason::DependsOn { place } => {
-                Some((self.steps[wait.from.0].document?, FieldPath::of("spec.dependsOn").index(*place)))
+            WaitReason::DependsOn { place } => {
+                Some((self.units[wait.from.0].document?, FieldPath::of("spec.dependsOn").index(*place)))
             }
-            Reason::Needs { definition: Definition::Crd(_), document } => {
+            WaitReason::Needs { prerequisite: Prerequisite::Crd(_), document } => {
                 Some((*document, FieldPath::of("kind")))
             }
-            Reason::Needs { document, .. } => Some((*document, FieldPath::of("metadata.namespace"))),
-            Reason::OwnEarlierPhase | Reason::AppliedBy | Reason::Health => None,
+            WaitReason::Needs { document, .. } => Some((*document, FieldPath::of("metadata.namespace"))),
+            WaitReason::OwnEarlierPhase | WaitReason::AppliedBy | WaitReason::Health => None,
         }
     }
 }
 
-/// Renderers give a namespace even to what has none. Where no CRD tells, the kind's name is the best guess.
+/// The waits that follow from `dependsOn`, from health checks, and from one unit applying another.
+fn declared_waits(units: &[OrderedUnit], indices: &HashMap<&UnitId, usize>) -> Vec<Wait> {
+    let parent_of = |unit: &OrderedUnit| indices.get(&unit.loaded.unit.parent.as_ref()?.id).copied();
+    let mut waits = Vec::new();
+    let mut wait = |from, on, reason| waits.push(Wait { from, on, reason });
+    for (index, unit) in units.iter().enumerate() {
+        let [started, applied, ready] =
+            [Phase::PrerequisitesApplied, Phase::Applied, Phase::Ready].map(|phase| (index, phase));
+        for (place, id) in unit.loaded.unit.depends_on.iter().enumerate() {
+            if let Some(&other) = indices.get(id) {
+                wait(started, (other, Phase::Ready), WaitReason::DependsOn { place });
+            }
+        }
+        if let Some(parent) = parent_of(unit) {
+            wait(started, (parent, Phase::Applied), WaitReason::AppliedBy);
+        }
+        let checked: Vec<_> = match &unit.loaded.health_checks {
+            HealthChecks::AllApplied => {
+                (0..units.len()).filter(|child| parent_of(&units[*child]) == Some(index)).collect()
+            }
+            HealthChecks::Listed(ids) => ids.iter().filter_map(|id| indices.get(id).copied()).collect(),
+        };
+        for other in checked.into_iter().filter(|other| *other != index) {
+            wait(ready, (other, Phase::Ready), WaitReason::Health);
+        }
+        wait(applied, started, WaitReason::OwnEarlierPhase);
+        wait(ready, applied, WaitReason::OwnEarlierPhase);
+    }
+    waits
+}
+
+/// The waits of objects for the CRDs and Namespaces of other units.
+fn prerequisite_waits(
+    units: &[OrderedUnit],
+    indices: &HashMap<&UnitId, usize>,
+    inputs: &Inputs,
+) -> Vec<Wait> {
+    let mut providers: HashMap<Prerequisite, HashSet<Event>> = HashMap::new();
+    for (index, unit) in units.iter().enumerate() {
+        if let Some(namespace) = unit.loaded.creates_namespace.clone() {
+            providers
+                .entry(Prerequisite::Namespace(namespace))
+                .or_default()
+                .insert((index, Phase::PrerequisitesApplied));
+        }
+    }
+    let objects = inputs.desired.documents.iter().enumerate().filter_map(|(index, document)| {
+        Some((index, *indices.get(&document.unit()?.id)?, document.object()?, document.applier()))
+    });
+    let objects: Vec<_> = objects.collect();
+    for (_, unit, object, applier) in &objects {
+        let phase =
+            if matches!(applier, Applier::Helm(_)) { Phase::Applied } else { Phase::PrerequisitesApplied };
+        if let Some(prerequisite) = Prerequisite::of(object) {
+            providers.entry(prerequisite).or_default().insert((*unit, phase));
+        }
+    }
+    let preinstalled = preinstalled(units, &inputs.existing.documents);
+    // If several units provide an object, any of them may come first.
+    providers.retain(|prerequisite, events| {
+        let is_flux_crd = matches!(prerequisite, Prerequisite::Crd(kind) if is_flux_group(&kind.group));
+        events.len() == 1 && !is_flux_crd && !preinstalled.contains(prerequisite)
+    });
+    let kinds = objects.iter().filter_map(|(_, _, object, _)| ServedKind::of(object));
+    let scopes = kinds.map(|kind| (kind.group_kind, kind.namespaced)).collect();
+    let (mut waits, mut seen) = (Vec::new(), HashSet::new());
+    for &(document, unit, object, _) in &objects {
+        let namespace = object.namespace.clone().filter(|_| is_namespaced(&object.group_kind(), &scopes));
+        for prerequisite in
+            namespace.map(Prerequisite::Namespace).into_iter().chain([Prerequisite::Crd(object.group_kind())])
+        {
+            if let Some(&on) = providers.get(&prerequisite).and_then(|events| events.iter().next())
+                && on.0 != unit
+                && seen.insert((unit, prerequisite.clone()))
+            {
+                waits.push(Wait {
+                    from: (unit, Phase::Applied),
+                    on,
+                    reason: WaitReason::Needs { prerequisite, document },
+                });
+            }
+        }
+    }
+    waits
+}
+
+/// What exists before Flux applies anything: `--with`, and the namespaces of the entry folder's Kustomizations.
+fn preinstalled(units: &[OrderedUnit], existing: &[Document]) -> HashSet<Prerequisite> {
+    let first = units.iter().map(|unit| &unit.loaded.unit).filter(|unit| unit.lineage().count() <= 2);
+    let namespaces = first.filter_map(|unit| match &unit.id {
+        UnitId::Kustomization { namespace, .. } => Some(namespace.as_str()),
+        _ => None,
+    });
+    let namespaces = namespaces.chain(SYSTEM_NAMESPACES).chain([FLUX_NAMESPACE]);
+    let namespaces = namespaces.map(|name| Prerequisite::Namespace(name.to_owned()));
+    namespaces.chain(objects_of(existing).filter_map(Prerequisite::of)).collect()
+}
+
+/// Renderers set a namespace even on cluster-scoped objects. Without a CRD, the scope is guessed from the kind.
 fn is_namespaced(kind: &GroupKind, by_crds: &HashMap<GroupKind, bool>) -> bool {
     by_crds.get(kind).copied().unwrap_or_else(|| match kind.as_strs() {
         ("", kind) => !["Namespace", "Node", "PersistentVolume"].contains(&kind),

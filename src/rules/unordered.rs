@@ -1,22 +1,25 @@
-//! A custom resource that may be applied before its CRD.
+//! `unordered`: a custom resource that Flux may apply before its CRD.
 
-use super::order::{Definition, Order, Reason, Wait};
-use crate::model::{Diagnostic, Rule};
+use super::order::{ApplyOrder, Prerequisite, Wait, WaitReason};
+use crate::model::{Diagnostic, Inputs, Rule};
 
-/// Each remark comes with the index of its document.
-pub(crate) fn check(order: &Order) -> Vec<(usize, Diagnostic)> {
-    let is_declared = |wait: &Wait| !matches!(wait.reason, Reason::Needs { .. });
+/// Gives each diagnostic with the index of its document.
+pub(crate) fn check(inputs: &Inputs) -> Vec<(usize, Diagnostic)> {
+    let order = ApplyOrder::of(inputs);
+    let is_declared = |wait: &Wait| !matches!(wait.reason, WaitReason::Needs { .. });
     let diagnostics = order.waits.iter().filter_map(|wait| {
-        let Reason::Needs { definition: definition @ Definition::Crd(_), .. } = &wait.reason else { return None };
-        // The other way round it is a cycle, which has a finding of its own.
-        if order.chain(wait.from, wait.on, is_declared).or_else(|| order.chain(wait.on, wait.from, |_| true)).is_some() {
+        let WaitReason::Needs { prerequisite: crd @ Prerequisite::Crd(_), .. } = &wait.reason else { return None };
+        let is_ordered = order.chain(wait.from, wait.on, is_declared).is_some();
+        // A cycle has a finding of its own.
+        if is_ordered || order.chain(wait.on, wait.from, |_| true).is_some() {
             return None;
         }
-        let (user, provider) = (&order.steps[wait.from.0].id, &order.steps[wait.on.0].id);
-        let message = format!("nothing makes {user} wait for {definition} from {provider}, so its first apply may fail");
+        let (user, provider) = (order.id(wait.from), order.id(wait.on));
+        let message = format!("nothing makes {user} wait for {crd} from {provider}, so its first apply may fail");
         let help = "add dependsOn; a Kustomization is ready before its HelmReleases unless it has wait or healthChecks";
         let (document, field) = order.cause(wait)?;
-        Some((document, Diagnostic::new(Rule::Unordered, message).on(field).with_help([help])))
+        let diagnostic = Diagnostic::new(Rule::Unordered, order.redact(&message)).about(provider);
+        Some((document, diagnostic.on(field).with_help([help])))
     });
     diagnostics.collect()
 }

@@ -4,20 +4,20 @@ use crate::manifest::Object;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FluxAnnotation {
-    /// It is never applied.
+    /// Flux never applies the object.
     Ignored,
-    /// It is created, and never updated.
+    /// Flux creates the object, and never updates it.
     IfNotPresent,
-    /// The fields of others are kept.
+    /// Flux keeps the fields that other field managers have set.
     Merged,
-    /// It is made again where an update is refused.
+    /// Flux deletes and creates the object if the server refuses an update.
     Forced,
     NotPruned,
     NotSubstituted,
 }
 
 impl FluxAnnotation {
-    /// Each as its key below `kustomize.toolkit.fluxcd.io/` and its value.
+    /// The keys, without `kustomize.toolkit.fluxcd.io/`, and the values that have this meaning.
     fn spellings(self) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::Ignored => &[("ssa", "Ignore"), ("reconcile", "disabled")],
@@ -31,8 +31,8 @@ impl FluxAnnotation {
 }
 
 impl Object {
-    pub fn has_flux_annotation(&self, mark: FluxAnnotation) -> bool {
-        mark.spellings().iter().any(|(name, value)| {
+    pub fn has_flux_annotation(&self, annotation: FluxAnnotation) -> bool {
+        annotation.spellings().iter().any(|(name, value)| {
             let key = format!("kustomize.toolkit.fluxcd.io/{name}");
             let has = |map| {
                 self.value()["metadata"][map][&key]

@@ -7,6 +7,18 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::sources::fs::has_manifest_extension;
+use crate::sources::program;
+use crate::testenv::die_with_parent;
+
+/// Whether commits can have a path.
+pub(super) enum Tracking {
+    /// They can, at this path from the repository's root.
+    Tracked(PathBuf),
+    /// They cannot, for this reason.
+    Untracked(String),
+}
+
 pub(super) struct Repository {
     pub root: PathBuf,
 }
@@ -16,13 +28,14 @@ impl Repository {
         which::which("git").map_err(|_| "there is no such path, and reading a ref needs git on PATH")?;
         let path = path.canonicalize().map_err(|error| error.to_string())?;
         let folder = path.ancestors().find(|path| path.is_dir()).unwrap_or(&path);
-        let root = run(Self { root: folder.to_owned() }.git().args(["rev-parse", "--show-toplevel"]));
+        let root = ask(Self { root: folder.to_owned() }.git().args(["rev-parse", "--show-toplevel"]))?;
         let root = root.map_err(|why| format!("there is no such path, and no git ref can be read: {why}"))?;
         Ok(Self { root: OsStr::from_bytes(root.strip_suffix(b"\n").unwrap_or(&root)).into() })
     }
 
     fn git(&self) -> Command {
         let mut git = Command::new("git");
+        die_with_parent(&mut git);
         git.current_dir(&self.root).stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
         git.args([
             "-c",
@@ -38,7 +51,7 @@ impl Repository {
     pub fn commit(&self, reference: &str) -> Result<String, String> {
         let revision = format!("{reference}^{{commit}}");
         if let Ok(id) =
-            run(self.git().args(["rev-parse", "--verify", "--quiet", "--end-of-options", &revision]))
+            ask(self.git().args(["rev-parse", "--verify", "--quiet", "--end-of-options", &revision]))?
         {
             return Ok(String::from_utf8_lossy(&id).trim().to_owned());
         }
@@ -60,37 +73,35 @@ impl Repository {
         })
     }
 
-    /// `path` from the repository's root, provided that git could have a past of it.
-    pub fn tracked_path(&self, path: &Path) -> Result<PathBuf, String> {
+    pub fn tracking(&self, path: &Path) -> Result<Tracking, String> {
         let real = path.canonicalize().ok();
-        let inside = real.as_deref().and_then(|real| real.strip_prefix(&self.root).ok());
-        let inside = inside.ok_or_else(|| {
-            format!("{} is outside the git repository, so it has no past there", path.display())
-        })?;
+        let Some(inside) = real.as_deref().and_then(|real| real.strip_prefix(&self.root).ok()) else {
+            let why = format!("{} is outside the git repository, so no commit has it", path.display());
+            return Ok(Tracking::Untracked(why));
+        };
         let inside = Path::new(".").join(inside);
-        let is_ignored = run(self.git().args(["check-ignore", "--quiet", "--"]).arg(&inside)).is_ok();
+        let is_ignored = ask(self.git().args(["check-ignore", "--quiet", "--"]).arg(&inside))?.is_ok();
         let list = |which: &[&str]| {
             run(self.git().args(["--literal-pathspecs", "ls-files", "-z"]).args(which).arg("--").arg(&inside))
         };
         let has_manifest = |names: Vec<u8>| {
             names
                 .split(|&byte| byte == 0)
-                .any(|name| crate::sources::files::has_extension(Path::new(OsStr::from_bytes(name))))
+                .any(|name| has_manifest_extension(Path::new(OsStr::from_bytes(name))))
         };
         // `rendered/*` ignores the files of a folder but not the folder.
         let holds_only_ignored = !has_manifest(list(&["--cached", "--others", "--exclude-standard"])?)
             && has_manifest(list(&["--others", "--ignored", "--exclude-standard"])?);
         if is_ignored || holds_only_ignored {
-            return Err(format!(
-                "{} is git-ignored, so it has no past in git; render the previous release and pass it as a path",
+            return Ok(Tracking::Untracked(format!(
+                "{} is git-ignored, so no commit has it; render the previous manifests and pass them as a path",
                 path.display()
-            ));
+            )));
         }
-        Ok(inside)
+        Ok(Tracking::Tracked(inside))
     }
 
-    /// What is ignored, and the submodules.
-    pub fn unfollowed_paths(&self) -> Result<HashSet<PathBuf>, String> {
+    pub fn ignored_and_submodules(&self) -> Result<HashSet<PathBuf>, String> {
         let list = |which: &[&str]| run(self.git().args(["ls-files", "-z"]).args(which));
         let (ignored, staged) =
             (list(&["--others", "--ignored", "--exclude-standard", "--directory"])?, list(&["--stage"])?);
@@ -110,7 +121,7 @@ impl Repository {
         };
         run(git().args(["read-tree", commit]))?;
         let entries = run(git().args(["ls-files", "-z", "--stage", "--"]).args(paths))?;
-        // A link may point anywhere in the repository.
+        // A symbolic link may point anywhere in the repository, so one link calls for all files.
         let has_link = entries.split(|&byte| byte == 0).any(|entry| entry.starts_with(b"120000 "));
         let names = run(git().args(["ls-files", "-z", "--"]).args(if has_link { &[] } else { paths }))?;
         let names =
@@ -121,9 +132,15 @@ impl Repository {
 }
 
 fn run(git: &mut Command) -> Result<Vec<u8>, String> {
+    ask(git)?
+}
+
+/// The inner result is git's answer. The outer error means that it gave none, which must not be taken for a no.
+fn ask(git: &mut Command) -> Result<Result<Vec<u8>, String>, String> {
     let output = git.output().map_err(|error| format!("cannot run git: {error}"))?;
-    match output.status.success() {
-        true => Ok(output.stdout),
-        false => Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()),
+    match output.status {
+        status if status.success() => Ok(Ok(output.stdout)),
+        status if program::was_killed(status) => Err(format!("git died ({status})")),
+        _ => Ok(Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())),
     }
 }

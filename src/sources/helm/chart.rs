@@ -5,23 +5,29 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::files::{Files, complete, part_of, read};
+use super::files::{ChartFiles, add_dependencies, part_of, read_chart};
+use super::template_analysis::ClusterQueries;
+use super::values::merge_values;
 use crate::manifest;
 use crate::manifest::{ServedKind, SourceFile, parse_mapping};
 use crate::model::read_documents;
 use crate::paths::normalize;
-use crate::sources::render::{CacheKey, Failure, Outcome, Renderer, Tree};
+use crate::sources::failure::{Failure, RenderResult};
+use crate::sources::fs::FileTree;
+use crate::sources::once_map::CacheKey;
+use crate::sources::render::Renderer;
 
 pub(crate) struct Chart {
-    pub(super) files: Files,
+    pub(super) files: ChartFiles,
     pub(super) key: CacheKey,
     /// The kinds that its `crds/` folders define.
     pub(super) kinds: Vec<ServedKind>,
     /// The text of all its templates.
     pub(super) templates: String,
-    /// What findings call its folder, where the user has one.
+    pub(super) queries: ClusterQueries,
+    /// The name of its folder in findings, unless it is an archive or was downloaded.
     folder: Option<String>,
-    /// The templates that are files of that folder.
+    /// The files that were read from that folder, and not added as dependencies.
     own: BTreeSet<PathBuf>,
 }
 
@@ -29,22 +35,22 @@ impl Chart {
     /// `path` is a folder or an archive. `values` replace the chart's own.
     pub async fn load(
         renderer: &Renderer<'_>,
-        tree: &Tree,
+        tree: &FileTree,
         path: &Path,
         values: ValuesFiles<'_>,
-    ) -> Outcome<Self> {
-        let mut files = read(tree, path)?;
+    ) -> RenderResult<Self> {
+        let mut files = read_chart(renderer, tree, path)?;
         let folder = (tree.is_folder(path) && !tree.is_remote()).then(|| tree.name(path));
         let own = files.keys().cloned().collect();
         if !values.names.is_empty() {
             let merged = values.merge(tree, &files)?;
             files.insert("values.yaml".into(), manifest::to_yaml(&merged).into());
         }
-        complete(renderer, tree, path, &mut files, 0).await?;
+        add_dependencies(renderer, tree, path, &mut files, 0).await?;
         Ok(crate::blocking::run(move || Self::new(files, folder, own)).await)
     }
 
-    fn new(files: Files, folder: Option<String>, own: BTreeSet<PathBuf>) -> Self {
+    fn new(files: ChartFiles, folder: Option<String>, own: BTreeSet<PathBuf>) -> Self {
         let within = |wanted: &'static str| {
             files.iter().filter(move |(path, _)| part_of(path) == Some(wanted)).map(|(_, bytes)| bytes)
         };
@@ -52,6 +58,7 @@ impl Chart {
             within("crds").flat_map(|bytes| read_documents(SourceFile::decode("", bytes.clone())).documents);
         Self {
             key: CacheKey::of(&files),
+            queries: ClusterQueries::of_chart(&files),
             kinds: crds.filter_map(|document| ServedKind::of(document.object()?)).collect(),
             templates: within("templates").map(|bytes| String::from_utf8_lossy(bytes)).collect(),
             files,
@@ -60,6 +67,19 @@ impl Chart {
         }
     }
 
+    pub fn has_tests(&self) -> bool {
+        self.templates
+            .lines()
+            .any(|line| line.split_once("helm.sh/hook").is_some_and(|(_, events)| events.contains("test")))
+    }
+
+    /// Whether a template calls `required` with this message.
+    pub fn requires_with_message(&self, message: &str) -> bool {
+        self.templates.contains(&format!("required \"{message}\""))
+            || self.templates.contains(&format!("required `{message}`"))
+    }
+
+    /// Whether it differs from `earlier` although its name and version are the same.
     pub fn changes_within_version(&self, earlier: &Self) -> bool {
         let version = |chart: &Self| {
             let description = parse_mapping(chart.files.get(Path::new("Chart.yaml"))?.clone()).ok()?;
@@ -68,24 +88,33 @@ impl Chart {
         self.key != earlier.key && version(self) == version(earlier)
     }
 
-    /// What findings call a file of the chart, where it is one that the user has.
+    /// The name in findings of a file of the chart, if the user can edit it.
     pub(super) fn name_of(&self, path: &Path) -> Option<String> {
         let folder = self.folder.as_ref().filter(|_| self.own.contains(path))?;
         Some(format!("{folder}/{}", path.display()).trim_start_matches("./").to_owned())
     }
 }
 
+/// Rendered output may have a `templates/` folder too, but no `Chart.yaml`.
+pub(crate) fn is_chart_folder(path: &Path) -> bool {
+    path.join("Chart.yaml").is_file()
+}
+
+pub(crate) fn is_chart(path: &Path) -> bool {
+    is_chart_folder(path) || (path.is_file() && path.extension().is_some_and(|extension| extension == "tgz"))
+}
+
 /// Flux's `valuesFiles`.
 #[derive(Default, Clone, Copy, Hash)]
 pub(crate) struct ValuesFiles<'a> {
     pub names: &'a [Value],
-    /// They are named from the root of the source, not of the chart.
+    /// Whether the names are relative to the root of the source, and not to the chart.
     pub in_source: bool,
     pub may_be_missing: bool,
 }
 
 impl ValuesFiles<'_> {
-    fn merge(self, tree: &Tree, chart: &Files) -> Outcome<Value> {
+    fn merge(self, tree: &FileTree, chart: &ChartFiles) -> RenderResult<Value> {
         let mut merged = Value::Object(Default::default());
         for name in self.names.iter().filter_map(Value::as_str) {
             let bytes = match self.in_source {
@@ -93,12 +122,13 @@ impl ValuesFiles<'_> {
                 false => chart
                     .get(&normalize(name.as_ref()))
                     .cloned()
-                    .ok_or_else(|| Failure::Broken(format!("the chart has no {name}"))),
+                    .ok_or_else(|| Failure::broken("missing-file", name, format!("the chart has no {name}"))),
             };
             if bytes.is_ok() || !self.may_be_missing {
-                super::merge(
+                merge_values(
                     &mut merged,
-                    parse_mapping(bytes?).map_err(|why| Failure::Broken(format!("{name}: {why}")))?,
+                    parse_mapping(bytes?)
+                        .map_err(|why| Failure::broken("values-syntax", name, format!("{name}: {why}")))?,
                 );
             }
         }

@@ -1,61 +1,80 @@
 //! Runs `helm template` against the server.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Output, Release, record};
+use super::release::Release;
+use super::release_secret;
+use super::revision::next_revision;
 use crate::manifest::{GroupKind, ServedKind, SourceFile};
 use crate::model::{Document, read_documents};
-use crate::sources::render::{CacheKey, Failure, LookupObjects, Outcome, Renderer, program};
+use crate::sources::failure::{Failure, RenderResult};
+use crate::sources::once_map::CacheKey;
+use crate::sources::program;
+use crate::sources::program::{ProgramError, ProgramResult};
+use crate::sources::render::{HelmOutput, LookupObjects, Renderer};
+use crate::sources::unredacted::Unredacted;
 
-pub(super) async fn run(
+/// The first version with `--take-ownership`, without which Helm refuses to render an object that `lookup` can find.
+const OLDEST_VERSION: (u32, u32) = (3, 17);
+
+/// Why Helm refused a chart, told from its words.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ChartError {
+    /// A template cannot be parsed, whatever the values are.
+    TemplateSyntax,
+    /// `values.schema.json` refuses the values.
+    Schema,
+    /// A template called `fail` or `required`.
+    Raised,
+    Other,
+}
+
+impl ChartError {
+    pub(super) fn of(error: &Unredacted) -> Self {
+        match () {
+            () if error.contains("execution error at (") => Self::Raised,
+            () if error.contains("parse error at (") => Self::TemplateSyntax,
+            () if error.contains("values don't meet the specifications of the schema") => Self::Schema,
+            () => Self::Other,
+        }
+    }
+
+    /// The `code` of the fault.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::TemplateSyntax => "helm-template-syntax",
+            Self::Schema => "helm-schema",
+            Self::Raised => "helm-raised",
+            Self::Other => "helm",
+        }
+    }
+}
+
+pub(super) async fn template(
     renderer: &Renderer<'_>,
     release: &Release,
     is_upgrade: bool,
-    held: &LookupObjects,
+    objects: &LookupObjects,
     kinds: &[ServedKind],
-) -> Outcome<Output> {
+) -> ProgramResult<HelmOutput> {
     let helm = program::require("helm", "rendering a chart")?;
-    let limit = renderer.options.timeout;
-    let asking = async {
-        let mut command = Command::new(&helm);
-        command.args(["version", "--short"]);
-        Ok(program::run(command, limit).await?.into())
-    };
-    let is_helm3 = renderer.cache.answers.get(CacheKey::of(&helm), asking).await?.starts_with("v3");
+    let is_helm3 = major_version(renderer, &helm).await? == 3;
     let connect = |kinds: Vec<ServedKind>| {
         let helm = &helm;
-        async move { renderer.server.connect(helm, held, &kinds).await.map_err(Failure::Fatal) }
+        async move { renderer.server.connect(helm, objects, &kinds).await.map_err(Failure::Fatal) }
     };
     let version = connect(kinds.to_vec()).await?.version;
 
     let _permit = renderer.cores.acquire().await;
-    let upgraded = is_upgrade.then(|| release.chart.files_of_next_revision());
-    let chart = upgraded
-        .as_ref()
-        .unwrap_or(&release.chart.files)
-        .iter()
-        .map(|(path, bytes)| (Path::new("chart").join(path), bytes));
-    let values = release.values.iter().enumerate().map(|(index, bytes)| (values_file(index).into(), bytes));
-    let folder = renderer.folder_with(chart.chain(values))?;
-    let mut shared =
-        vec![format!("--namespace={}", release.namespace), "--disable-openapi-validation".into()];
-    shared.extend((0..release.values.len()).map(|index| format!("--values={}", values_file(index))));
-    shared.extend(release.set.iter().map(|set| format!("--set={set}")));
-    shared.extend((!release.checks_schema(renderer)).then(|| "--skip-schema-validation".into()));
-    shared.extend(["--".into(), release.name.clone(), "./chart".into()]);
+    let (folder, shared) = write_release(renderer, release, is_upgrade)?;
     let call = |words: Vec<String>, assumed: &[ServedKind]| {
         let (connection, folder, shared) = (connect(assumed.to_vec()), &folder, &shared);
         async move {
             let mut command = connection.await?.command;
-            command
-                .args(words)
-                .args(shared)
-                .current_dir(folder)
-                .env("HELM_DRIVER", "secret")
-                .env_remove("HELM_DEBUG");
-            let printed = program::run(command, limit).await;
+            command.args(words).args(shared).current_dir(folder);
+            command.env("HELM_DRIVER", "secret").env_remove("HELM_DEBUG");
+            let printed = program::run(command, renderer.options.timeout).await;
             if printed.is_err() {
                 renderer.server.confirm_alive().await.map_err(Failure::Fatal)?;
             }
@@ -65,24 +84,24 @@ pub(super) async fn run(
     let words = |words: &str| words.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
     let template =
         format!("template --include-crds --skip-tests {}", if is_upgrade { "--is-upgrade" } else { "" });
-    let on_server = words(&format!(
-        "{template} --dry-run=server --take-ownership {}",
-        if is_helm3 { "--validate" } else { "" }
-    ));
+    let validate = if is_helm3 { "--validate" } else { "" };
+    let on_server = words(&format!("{template} --dry-run=server --take-ownership {validate}"));
 
-    let mut assumed = Vec::new();
+    let mut assumed_kinds = Vec::new();
     let mut printed = call(on_server.clone(), &[]).await;
-    // Helm prints nothing if a kind is not served. Whether it should be is for the check to say.
-    if let Err(Failure::Broken(why)) = &printed {
-        assumed = missing_kinds(why);
-        if !assumed.is_empty() {
-            printed = call(on_server, &assumed).await;
+    // Helm prints nothing if a kind is not served. Serve it, and let the check report the missing CRD.
+    if let Err(ProgramError::Refused(error)) = &printed {
+        assumed_kinds = error.unserved_kinds();
+        if !assumed_kinds.is_empty() {
+            printed = call(on_server, &assumed_kinds).await;
         }
     }
-    let is_refused = |why: &str| {
-        why.contains("unable to build kubernetes objects") || why.contains("nable to continue with install")
+    // Helm stops at the first object that it cannot map. Without a server it prints them all, and each gets a finding.
+    let is_about_an_object = |error: &Unredacted| {
+        error.contains("unable to build kubernetes objects")
+            || error.contains("nable to continue with install")
     };
-    if matches!(&printed, Err(Failure::Broken(why)) if is_refused(why)) {
+    if matches!(&printed, Err(ProgramError::Refused(error)) if is_about_an_object(error)) {
         let mut offline = words(&format!("{template} --kube-version={version}"));
         offline.extend(kinds.iter().flat_map(|kind| {
             kind.versions.iter().map(move |version| {
@@ -95,24 +114,71 @@ pub(super) async fn run(
     let printed = printed?;
 
     let mut stored_bytes = None;
-    if record::may_be_too_large(release, &printed).await {
+    if release_secret::may_be_too_large(release, &printed).await {
         match call(words("install --dry-run=server --take-ownership --output=json"), &[]).await {
-            Ok(json) => stored_bytes = Some(record::stored_size(json).await),
-            Err(failure @ Failure::Fatal(_)) => return Err(failure),
-            // What Helm refuses here gets a finding from the server.
+            Ok(json) => stored_bytes = Some(release_secret::stored_size(json).await),
+            Err(error @ ProgramError::Failed(Failure::Fatal(_))) => return Err(error),
+            // An object that Helm refuses here gets its finding from the server.
             Err(_) => {}
         }
     }
     let _ = std::fs::remove_dir_all(&folder);
-    Ok(Output { documents: crate::blocking::run(move || read(printed)).await, assumed, stored_bytes })
+    let documents = crate::blocking::run(move || split_output(printed)).await;
+    Ok(HelmOutput { documents, is_upgrade, assumed_kinds, stored_bytes })
 }
 
+/// Fails if this helm is too old.
+async fn major_version(renderer: &Renderer<'_>, helm: &Path) -> RenderResult<u32> {
+    let asking = async {
+        let mut command = Command::new(helm);
+        command.args(["version", "--short"]);
+        Ok(program::ask(command, renderer.options.timeout).await?.unwrap_or_default().into())
+    };
+    let printed = renderer.cache.program_output.get(CacheKey::of(&helm), asking).await?;
+    let mut numbers =
+        printed.trim().trim_start_matches('v').split(['.', '+', '-']).map(|number| number.parse().ok());
+    let found = match numbers.next().flatten().zip(numbers.next().flatten()) {
+        Some(version) if version >= OLDEST_VERSION => return Ok(version.0),
+        Some((major, minor)) => format!("is version {major}.{minor}"),
+        None => "does not print its version".to_owned(),
+    };
+    let (major, minor) = OLDEST_VERSION;
+    Err(Failure::Fatal(format!(
+        "rendering a chart needs Helm {major}.{minor} or later, and {} {found}",
+        helm.display()
+    )))
+}
+
+/// Writes the chart and its values to a scratch folder. Also returns the arguments that name them.
+fn write_release(
+    renderer: &Renderer<'_>,
+    release: &Release,
+    is_upgrade: bool,
+) -> RenderResult<(PathBuf, Vec<String>)> {
+    let upgraded = is_upgrade.then(|| next_revision(release));
+    let (files, values, set) = match &upgraded {
+        Some((files, values, set)) => (files, values, set),
+        None => (&release.chart.files, &release.values, &release.set),
+    };
+    let chart = files.iter().map(|(path, bytes)| (Path::new("chart").join(path), bytes));
+    let values_files = values.iter().enumerate().map(|(index, bytes)| (values_file(index).into(), bytes));
+    let folder = renderer.folder_with(chart.chain(values_files))?;
+    let mut arguments =
+        vec![format!("--namespace={}", release.namespace), "--disable-openapi-validation".into()];
+    arguments.extend((0..values.len()).map(|index| format!("--values={}", values_file(index))));
+    arguments.extend(set.iter().map(|set| format!("--set={set}")));
+    arguments.extend((!release.checks_schema(renderer)).then(|| "--skip-schema-validation".into()));
+    arguments.extend(["--".into(), release.name.clone(), "./chart".into()]);
+    Ok((folder, arguments))
+}
+
+/// The name of a values file in the scratch folder.
 pub(super) fn values_file(index: usize) -> String {
     format!("values-{}.yaml", index + 1)
 }
 
-/// A file of `crds/` is named once, ahead of all its documents and separators.
-fn read(printed: String) -> Vec<Document> {
+/// Helm names a file of `crds/` only once, above all its documents, so each document takes the last name above it.
+fn split_output(printed: String) -> Vec<Document> {
     let pairs =
         printed.lines().zip(printed.lines().skip(1)).zip(2..).filter(|((above, _), _)| *above == "---");
     let headers: Vec<_> = pairs
@@ -124,21 +190,4 @@ fn read(printed: String) -> Vec<Document> {
         document.template = above.last().map(|(_, template)| template.clone());
     }
     documents
-}
-
-/// The custom kinds in `no matches for kind "K" in version "G/V"`.
-fn missing_kinds(complaint: &str) -> Vec<ServedKind> {
-    let kinds = complaint.split("no matches for kind \"").skip(1).filter_map(|rest| {
-        let (kind, rest) = rest.split_once("\" in version \"")?;
-        let (group, version) =
-            rest.split('"').next()?.split_once('/').filter(|(group, _)| group.contains('.'))?;
-        let plural = format!("{}s", kind.to_lowercase());
-        Some(ServedKind {
-            group_kind: GroupKind::new(group, kind),
-            plural,
-            namespaced: true,
-            versions: [version.to_owned()].into(),
-        })
-    });
-    kinds.collect::<BTreeSet<_>>().into_iter().collect()
 }

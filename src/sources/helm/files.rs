@@ -6,42 +6,55 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::manifest::{items, parse_mapping};
 use crate::paths::normalize;
-use crate::sources::remote;
-use crate::sources::remote::{CHART_ARCHIVE, Remote};
-use crate::sources::render::{Failure, Outcome, Renderer, Tree, matcher};
+use crate::sources::failure::{Failure, RenderResult};
+use crate::sources::fetch::{CHART_ARCHIVE, Remote, url_of_repository};
+use crate::sources::fs::{FileTree, ignore_matcher};
+use crate::sources::render::Renderer;
 
 const MAX_BYTES: u64 = 200 << 20;
 const MAX_DEPTH: usize = 8;
 
-/// By their paths in the chart. Subcharts are unpacked.
-pub(super) type Files = BTreeMap<PathBuf, Vec<u8>>;
+/// The files of a chart by their paths in it. The archives of subcharts are unpacked.
+pub(super) type ChartFiles = BTreeMap<PathBuf, Vec<u8>>;
 
 /// `templates` or `crds`, for a file of the chart or of a subchart.
 pub(super) fn part_of(path: &Path) -> Option<&str> {
     path.iter().step_by(2).find(|name| *name != "charts")?.to_str()
 }
 
-pub(super) fn read(tree: &Tree, path: &Path) -> Outcome<Files> {
+pub(super) fn read_chart(renderer: &Renderer<'_>, tree: &FileTree, path: &Path) -> RenderResult<ChartFiles> {
     let path = &tree.resolve(path)?;
     if !tree.is_folder(path) {
         return unpack(&tree.read(path)?, 0);
     }
     tree.read(&path.join("Chart.yaml"))?;
-    // Helm applies the patterns itself; this only saves copying.
+    renderer.note_rendered([tree.name(&path.join("Chart.yaml")).into()]);
+    // `--watch` must also see the files and folders that symbolic links bring into the chart.
+    let watch_target = |entry: &Path| {
+        let real = tree.resolve(entry).ok().filter(|real| !real.starts_with(path));
+        renderer.cache.note_read(real.and_then(|real| tree.working_path(&real)));
+    };
+    // Helm applies `.helmignore` itself. Applying it here only saves copying, so patterns with `!` are left to Helm.
     let patterns =
         String::from_utf8_lossy(&tree.read(&path.join(".helmignore")).unwrap_or_default()).into_owned();
-    let ignored = matcher(patterns.lines().filter(|_| !patterns.contains('!')));
+    let ignored = ignore_matcher(patterns.lines().filter(|_| !patterns.contains('!')));
     let inside = |file: &Path| file.strip_prefix(path).unwrap_or(file).to_owned();
-    let (mut files, mut size) = (Files::new(), 0);
-    for file in tree.files(path, &mut |folder| !ignored.matched(inside(folder), true).is_ignore())? {
+    let (mut files, mut size) = (ChartFiles::new(), 0);
+    let mut enter = |folder: &Path| {
+        watch_target(folder);
+        !ignored.matched(inside(folder), true).is_ignore()
+    };
+    for file in tree.files(path, &mut enter)? {
+        watch_target(&file);
         if !ignored.matched(inside(&file), false).is_ignore() {
             let bytes = tree.read(&file)?;
             size += bytes.len() as u64;
             if size > MAX_BYTES {
-                return Err(Failure::Broken(format!(
-                    "the chart is over the size limit of {} MiB",
-                    MAX_BYTES >> 20
-                )));
+                return Err(Failure::broken(
+                    "chart-size",
+                    "",
+                    format!("the chart is over the size limit of {} MiB", MAX_BYTES >> 20),
+                ));
             }
             add(&mut files, inside(&file), bytes, 0)?;
         }
@@ -49,7 +62,7 @@ pub(super) fn read(tree: &Tree, path: &Path) -> Outcome<Files> {
     Ok(files)
 }
 
-fn add(files: &mut Files, path: PathBuf, bytes: Vec<u8>, depth: usize) -> Outcome<()> {
+fn add(files: &mut ChartFiles, path: PathBuf, bytes: Vec<u8>, depth: usize) -> RenderResult<()> {
     let is_subchart =
         path.parent().is_some_and(|parent| parent.ends_with("charts")) && part_of(&path).is_none();
     if is_subchart && depth < MAX_DEPTH && path.extension().is_some_and(|extension| extension == "tgz") {
@@ -64,9 +77,9 @@ fn add(files: &mut Files, path: PathBuf, bytes: Vec<u8>, depth: usize) -> Outcom
     Ok(())
 }
 
-fn unpack(archive: &[u8], depth: usize) -> Outcome<Files> {
-    let broken = |error| Failure::Broken(format!("cannot unpack the chart: {error}"));
-    let mut files = Files::new();
+fn unpack(archive: &[u8], depth: usize) -> RenderResult<ChartFiles> {
+    let broken = |error| Failure::broken("chart-archive", "", format!("cannot unpack the chart: {error}"));
+    let mut files = ChartFiles::new();
     for entry in tar::Archive::new(flate2::read::GzDecoder::new(archive).take(MAX_BYTES >> depth))
         .entries()
         .map_err(broken)?
@@ -81,19 +94,19 @@ fn unpack(archive: &[u8], depth: usize) -> Outcome<Files> {
             add(&mut files, path, bytes, depth)?;
         }
     }
-    // It was applied when the archive was made.
+    // `.helmignore` was applied when the archive was made.
     files.remove(Path::new(".helmignore"));
     Ok(files)
 }
 
 /// Adds the dependencies that are not in `charts/`, as `helm dependency build` would.
-pub(super) async fn complete(
+pub(super) async fn add_dependencies(
     renderer: &Renderer<'_>,
-    tree: &Tree,
+    tree: &FileTree,
     path: &Path,
-    files: &mut Files,
+    files: &mut ChartFiles,
     depth: usize,
-) -> Outcome<()> {
+) -> RenderResult<()> {
     let parse = |bytes: Option<&Vec<u8>>| {
         bytes.and_then(|bytes| parse_mapping(bytes.clone()).ok()).unwrap_or_default()
     };
@@ -112,12 +125,14 @@ pub(super) async fn complete(
         let locked = items(&lock["dependencies"]).iter().find(|locked| locked["name"] == dependency["name"]);
         let [name, version, repository] = ["name", "version", "repository"]
             .map(|key| locked.unwrap_or(dependency)[key].as_str().unwrap_or_default());
-        let repository = &remote::url_of_repository(repository, renderer.options.timeout).await?;
+        let in_dependency = |failure: Failure| failure.map(|why| format!("the dependency {name}: {why}"));
+        let repository =
+            &url_of_repository(repository, renderer.options.timeout).await.map_err(in_dependency)?;
         let subchart = if let Some(local) = repository.strip_prefix("file://") {
-            let path = tree.resolve(&path.join(local))?;
+            let path = tree.resolve(&path.join(local)).map_err(in_dependency)?;
             renderer.cache.note_read(tree.working_path(&path));
-            let mut files = read(tree, &path)?;
-            Box::pin(complete(renderer, tree, &path, &mut files, depth + 1)).await?;
+            let mut files = read_chart(renderer, tree, &path)?;
+            Box::pin(add_dependencies(renderer, tree, &path, &mut files, depth + 1)).await?;
             files
         } else if repository.contains("://") {
             let remote = Remote::chart(repository, name, version, false)?;
@@ -130,10 +145,14 @@ pub(super) async fn complete(
                 .and_then(|file| std::fs::read(file).ok())
             {
                 Some(archive) => unpack(&archive, 1)?,
-                None => read(&remote.open(renderer).await?, CHART_ARCHIVE.as_ref())?,
+                None => read_chart(
+                    renderer,
+                    &renderer.fetcher.open(&remote).await.map_err(in_dependency)?,
+                    CHART_ARCHIVE.as_ref(),
+                )?,
             }
         } else {
-            // Helm says what is missing.
+            // Helm will report the missing dependency.
             continue;
         };
         files.extend(

@@ -3,27 +3,33 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::batch::{ReleaseBatch, RenderContext};
 use super::chart::{Chart, ValuesFiles};
-use super::documents::{CrdPolicy, Delivery};
-use super::{Installed, Release, command};
+use super::command;
+use super::installed::InstalledReleases;
+use super::release::Release;
+use super::rendered_release::{CrdPolicy, DocumentOptions};
 use crate::manifest::{Location, Position, Redactor};
-use crate::model::{
-    Applier, DeployUnit, Document, DocumentSet, HelmMethod, LoadedUnit, Rendered, UnitId, UnitState,
-};
-use crate::sources::SourceError;
-use crate::sources::inputs::HelmChart;
-use crate::sources::render::{Failure, RenderContext, Renderer, Tree};
+use crate::model::{Applier, DeployUnit, Document, DocumentSet, HelmMethod, LoadedUnit, Rendered, UnitId};
+use crate::sources::error::SourceError;
+use crate::sources::failure::Failure;
+use crate::sources::fs::FileTree;
+use crate::sources::input::HelmChart;
+use crate::sources::render::Renderer;
 
-/// `beside` are the other documents of the release.
-pub(in crate::sources) async fn read(
+/// `others` are the documents that are applied along with the chart.
+pub(crate) async fn load(
     renderer: &Renderer<'_>,
     input: &HelmChart,
-    (tree, path): (&Arc<Tree>, &Path),
-    prior: RenderContext<'_>,
-    beside: &[Document],
-    installed: &mut Installed,
+    (tree, path): (&Arc<FileTree>, &Path),
+    context: RenderContext<'_>,
+    others: &[Document],
+    installed: &mut InstalledReleases,
 ) -> Result<DocumentSet, SourceError> {
-    let owner = DeployUnit::alone(UnitId::Chart { release: input.release_name.clone() });
+    let deploy_unit = DeployUnit::alone_in(
+        UnitId::Chart { release: input.release_name.clone() },
+        Some(renderer.namespace.to_owned()),
+    );
     let file = tree.name(&if tree.is_folder(path) { path.join("Chart.yaml") } else { path.to_owned() });
     let read = |path: &std::path::PathBuf| {
         std::fs::read(path).map_err(|cause| SourceError::Path { path: path.clone(), cause })
@@ -31,7 +37,7 @@ pub(in crate::sources) async fn read(
     let values = input.values.iter().map(read).collect::<Result<_, _>>()?;
     let chart = match Chart::load(renderer, tree, path, ValuesFiles::default()).await {
         Ok(chart) => Arc::new(chart),
-        Err(failure) => return failure.into_reading(&owner, Location::whole_file(file)),
+        Err(failure) => return failure.into_document_set(&deploy_unit, Location::whole_file(file)),
     };
     let release = Release {
         chart,
@@ -40,31 +46,32 @@ pub(in crate::sources) async fn read(
         values,
         set: input.set.clone(),
         ignores_schema: false,
-        waits_for_change: false,
+        upgrades_only_on_change: false,
+        secrets: Redactor::default(),
     };
-    let manifest = match super::render(renderer, &[&release], prior, beside, installed).await.swap_remove(0) {
+    let (_, mut results) = ReleaseBatch::render_all(renderer, &[&release], context, others).await;
+    let manifest = match results.swap_remove(0) {
         Ok(manifest) => manifest,
         Err(failure) => {
             let location = blamed_template(&release.chart, &failure).unwrap_or(Location::whole_file(file));
-            return failure.map_broken(|why| with_names_of_values(why, input)).into_reading(&owner, location);
+            return failure
+                .map_broken(|why| with_names_of_values(why, input))
+                .into_document_set(&deploy_unit, location);
         }
     };
-    let rendered = Rendered::new(&owner, Applier::Helm(HelmMethod::Configured), &Redactor::default());
+    manifest.record_in(installed);
+    let rendered = Rendered::new(&deploy_unit, Applier::Helm(HelmMethod::Configured), &Redactor::default());
     let crds = if manifest.is_upgrade { CrdPolicy::Skip } else { CrdPolicy::Create };
     let findings =
         manifest.diagnostics(renderer).into_iter().map(|diagnostic| diagnostic.in_file(&file)).collect();
-    let documents = manifest.deliver(&Delivery { rendered, crds, file: &file });
-    Ok(DocumentSet {
-        documents,
-        findings,
-        units: vec![LoadedUnit { unit: owner, state: UnitState::Rendered }],
-    })
+    let documents = manifest.into_documents(&DocumentOptions { rendered, crds, file: &file });
+    Ok(DocumentSet { documents, findings, units: vec![LoadedUnit::rendered(deploy_unit)] })
 }
 
 /// The innermost of the user's templates that Helm names, as `CHART/PATH` or `CHART/PATH:LINE`.
 fn blamed_template(chart: &Chart, failure: &Failure) -> Option<Location> {
-    let Failure::Broken(complaint) = failure else { return None };
-    complaint.rsplit([' ', '(', ')']).find_map(|word| {
+    let Failure::Broken(fault) = failure else { return None };
+    fault.message.rsplit([' ', '(', ')']).find_map(|word| {
         let mut parts = word.split_once('/')?.1.split(':');
         let file = chart.name_of(parts.next()?.as_ref())?;
         let position =
@@ -73,9 +80,9 @@ fn blamed_template(chart: &Chart, failure: &Failure) -> Option<Location> {
     })
 }
 
-/// Helm knows only the copies.
-fn with_names_of_values(complaint: String, input: &HelmChart) -> String {
-    input.values.iter().enumerate().fold(complaint, |complaint, (index, path)| {
-        complaint.replace(&command::values_file(index), &path.to_string_lossy())
+/// Replaces the names of the scratch copies in Helm's error with those of the user's values files.
+fn with_names_of_values(error: &str, input: &HelmChart) -> String {
+    input.values.iter().enumerate().fold(error.to_owned(), |error, (index, path)| {
+        error.replace(&command::values_file(index), &path.to_string_lossy())
     })
 }

@@ -3,53 +3,53 @@
 use serde_json::Value;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Target {
+pub(super) enum FieldKind {
     /// A file of objects, or a folder to build.
     Resource,
-    /// The same, for the configuration of built-in plugins, which may also be written in place.
+    /// Like `Resource`, but for the configuration of built-in plugins, which may also be inline.
     Plugin,
     File,
-    /// A file, or a patch written in place.
+    /// A file, or an inline patch.
     Patch,
     /// `FILE` or `KEY=FILE`.
     KeyedFile,
 }
 
-type Fields = &'static [(&'static str, Target)];
+type Fields = &'static [(&'static str, FieldKind)];
 
 pub(super) const OF_KUSTOMIZATION: Fields = &[
-    ("resources", Target::Resource),
-    ("bases", Target::Resource),
-    ("components", Target::Resource),
-    ("generators", Target::Plugin),
-    ("transformers", Target::Plugin),
-    ("validators", Target::Plugin),
-    ("crds", Target::File),
-    ("configurations", Target::File),
-    ("openapi.path", Target::File),
-    ("patches.path", Target::File),
-    ("patchesjson6902.path", Target::File),
-    ("patchesstrategicmerge", Target::Patch),
-    ("replacements.path", Target::File),
-    ("configmapgenerator.files", Target::KeyedFile),
-    ("configmapgenerator.envs", Target::File),
-    ("configmapgenerator.env", Target::File),
-    ("secretgenerator.files", Target::KeyedFile),
-    ("secretgenerator.envs", Target::File),
-    ("secretgenerator.env", Target::File),
+    ("resources", FieldKind::Resource),
+    ("bases", FieldKind::Resource),
+    ("components", FieldKind::Resource),
+    ("generators", FieldKind::Plugin),
+    ("transformers", FieldKind::Plugin),
+    ("validators", FieldKind::Plugin),
+    ("crds", FieldKind::File),
+    ("configurations", FieldKind::File),
+    ("openapi.path", FieldKind::File),
+    ("patches.path", FieldKind::File),
+    ("patchesjson6902.path", FieldKind::File),
+    ("patchesstrategicmerge", FieldKind::Patch),
+    ("replacements.path", FieldKind::File),
+    ("configmapgenerator.files", FieldKind::KeyedFile),
+    ("configmapgenerator.envs", FieldKind::File),
+    ("configmapgenerator.env", FieldKind::File),
+    ("secretgenerator.files", FieldKind::KeyedFile),
+    ("secretgenerator.envs", FieldKind::File),
+    ("secretgenerator.env", FieldKind::File),
 ];
 
 pub(super) const OF_PLUGIN: Fields = &[
-    ("path", Target::File),
-    ("paths", Target::Patch),
-    ("replacements.path", Target::File),
-    ("targetfilepath", Target::File),
-    ("files", Target::KeyedFile),
-    ("envs", Target::File),
-    ("env", Target::File),
+    ("path", FieldKind::File),
+    ("paths", FieldKind::Patch),
+    ("replacements.path", FieldKind::File),
+    ("targetfilepath", FieldKind::File),
+    ("files", FieldKind::KeyedFile),
+    ("envs", FieldKind::File),
+    ("env", FieldKind::File),
 ];
 
-/// With these, a folder of plugin configurations could change a path after it has been checked.
+/// With these fields, a folder of plugin configurations could change a path after dryrun has confined it to the source.
 pub(super) const REWRITING: [&str; 7] = [
     "patches",
     "patchesjson6902",
@@ -60,7 +60,7 @@ pub(super) const REWRITING: [&str; 7] = [
     "vars",
 ];
 
-/// Go matches the keys of a struct in any case.
+/// Go's JSON decoder matches the fields of a struct case-insensitively.
 pub(super) fn is_key(written: &str, key: &str) -> bool {
     written.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).eq(key.chars())
 }

@@ -1,54 +1,31 @@
 //! Cuts kustomize's output into objects, and finds where each was written.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::bundle::{Bundle, FILE_NAMES};
-use crate::manifest::{Object, ParsedDocument, SourceFile, parse_mapping};
-use crate::model::{Document, Rendered, Written, read_documents};
+use super::build_files::BuildFiles;
+use super::kustomization_file::KUSTOMIZATION_FILES;
+use crate::manifest::{Object, SourceFile, parse_mapping};
+use crate::model::{Document, read_documents};
 use crate::paths::normalize;
+use crate::sources::render::BuiltObject;
 
 const ORIGIN: &str = "    config.kubernetes.io/origin: |";
 
-/// One object of a build.
-#[derive(Clone)]
-pub(crate) struct Built {
-    /// As kustomize prints it, which is what Flux substitutes in.
-    pub text: Arc<str>,
-    pub document: Document,
-    /// What findings call its source file.
-    pub file: String,
-    place: PathBuf,
-    original: Option<Arc<ParsedDocument>>,
-}
-
-impl Built {
-    /// Builds with the same content are shared, whatever their files are called.
-    pub(super) fn named_by(&self, bundle: &Bundle) -> Self {
-        Self { file: bundle.names.get(&self.place).cloned().unwrap_or_default(), ..self.clone() }
-    }
-
-    /// Gives `document`, which is this object in some later form, its place in the source.
-    pub fn finish(&self, document: Document, rendered: &Rendered) -> Document {
-        let written = self.original.clone().map_or(Written::InFile, Written::As);
-        document.rendered_from(&self.file, Rendered { written, ..rendered.clone() })
-    }
-}
-
-pub(super) fn split(printed: &str, bundle: &Bundle) -> Vec<Built> {
+pub(super) fn split(printed: &str, build: &BuildFiles) -> Vec<BuiltObject> {
     let read = |bytes: &[u8]| read_documents(SourceFile::decode("", bytes.to_vec())).documents;
     let mut sources = HashMap::new();
     let mut built = Vec::new();
     for printed in printed.split_inclusive("\n---\n") {
         let printed = printed.strip_suffix("---\n").filter(|rest| rest.ends_with('\n')).unwrap_or(printed);
         let (stripped, origin) = take_origin(printed);
-        let text: Arc<str> = if bundle.keeps_origins { printed.into() } else { stripped.into() };
+        let text: Arc<str> = if build.keeps_origins { printed.into() } else { stripped.into() };
         let origin = parse_mapping(origin.into()).unwrap_or_default();
-        let place = origin["path"].as_str().or(origin["configuredIn"].as_str()).unwrap_or(FILE_NAMES[0]);
-        let place = normalize(&bundle.top.join(place));
+        let place =
+            origin["path"].as_str().or(origin["configuredIn"].as_str()).unwrap_or(KUSTOMIZATION_FILES[0]);
+        let place = normalize(&build.top.join(place));
         let candidates = sources.entry(place.clone()).or_insert_with(|| {
-            bundle
+            build
                 .files
                 .get(&place)
                 .filter(|_| origin["path"].is_string())
@@ -60,11 +37,11 @@ pub(super) fn split(printed: &str, bundle: &Bundle) -> Vec<Built> {
                 .object()
                 .and_then(|object| original_of(object, candidates))
                 .map(|original| Arc::new(original.parsed.clone()));
-            built.push(Built {
+            built.push(BuiltObject {
                 text: text.clone(),
                 document,
                 file: String::new(),
-                place: place.clone(),
+                scratch_path: place.clone(),
                 original,
             });
         }
@@ -93,7 +70,7 @@ fn take_origin(text: &str) -> (String, String) {
     cut().unwrap_or_else(|| (text.to_owned(), String::new()))
 }
 
-/// The one document of its source file that it can have been made from.
+/// The document of the source file that `built` was made from, if only one can be it.
 fn original_of<'a>(built: &Object, candidates: &'a [Document]) -> Option<&'a Document> {
     let name = built.name.as_deref().unwrap_or_default();
     let tests: [&dyn Fn(&Object) -> bool; 4] = [

@@ -1,14 +1,14 @@
-//! Reads the ways in which a kustomization names something remote.
+//! Parses the URLs of remote bases and files: <https://github.com/kubernetes-sigs/kustomize/blob/master/examples/remoteBuild.md>.
 
 use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
 
-use crate::sources::remote::{Address, GitRevision, Remote};
-use crate::sources::render::Outcome;
+use crate::sources::failure::RenderResult;
+use crate::sources::fetch::{GitRevision, Remote, RemoteUrl};
 
 /// What to fetch, and the path within it. `None` for a local path.
-pub(super) fn parse(written: &str) -> Outcome<Option<(Remote, PathBuf)>> {
+pub(super) fn parse(written: &str) -> RenderResult<Option<(Remote, PathBuf)>> {
     let text = written.strip_prefix("git::").unwrap_or(written);
     let url = match text.split_once(':') {
         _ if text.contains("://") => text.to_owned(),
@@ -26,7 +26,7 @@ pub(super) fn parse(written: &str) -> Outcome<Option<(Remote, PathBuf)>> {
     if scheme.starts_with("http")
         && [".yaml", ".yml", ".json"].iter().any(|extension| rest.ends_with(extension))
     {
-        let address = Address::new(&url, &["https", "http"])?;
+        let address = RemoteUrl::new(&url, &["https", "http"])?;
         let name = address.file_name();
         return Ok(Some((Remote::File(address), name.into())));
     }

@@ -5,30 +5,30 @@ use std::process::Command;
 
 use futures::future::BoxFuture;
 
-use super::memo::CacheKey;
 use crate::manifest::ServedKind;
 use crate::model::Document;
+use crate::sources::once_map::CacheKey;
 
-/// It starts when it is first needed.
+/// An API server that starts when the first chart is rendered.
 pub(crate) trait RenderServer: Sync {
-    /// Tells its renderings from those of another Kubernetes version.
+    /// A part of the cache key that differs between Kubernetes versions.
     fn identity(&self) -> String;
 
-    /// Makes it hold `held` and serve `kinds`, and leads `program` to it.
+    /// Stores `objects` on the server, serves `kinds`, and returns a command for `program` with its kubeconfig.
     fn connect<'a>(
         &'a self,
         program: &'a Path,
-        held: &'a LookupObjects,
+        objects: &'a LookupObjects,
         kinds: &'a [ServedKind],
     ) -> BoxFuture<'a, Result<Connection, String>>;
 
-    /// Fails unless it still answers. Otherwise its death would pass for a fault of the chart.
+    /// Fails if the server no longer answers, so that its death is not reported as a fault of the chart.
     fn confirm_alive(&self) -> BoxFuture<'_, Result<(), String>>;
 }
 
 pub(crate) struct Connection {
     pub command: Command,
-    /// Such as `1.34.3`.
+    /// The server's Kubernetes version, such as `1.34.3`.
     pub version: String,
 }
 

@@ -1,0 +1,15 @@
+//! Fetches Git, Helm and OCI repositories and single files into the cache.
+
+mod fetcher;
+mod file;
+mod git;
+mod registry;
+mod remote;
+mod semver;
+mod url;
+
+pub(crate) use self::fetcher::Fetcher;
+pub(crate) use self::git::{GitRevision, is_same_repository, remotes_of};
+pub(crate) use self::registry::{CHART_ARCHIVE, OciRevision, Registry, url_of_repository};
+pub(crate) use self::remote::Remote;
+pub(crate) use self::url::RemoteUrl;

@@ -1,0 +1,172 @@
+//! Pulls charts with the user's helm, and other OCI artifacts with the user's flux.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::semver;
+use super::url::RemoteUrl;
+use crate::manifest::items;
+use crate::sources::failure::{Failure, RenderResult};
+use crate::sources::program;
+use crate::sources::program::ProgramResult;
+
+/// The file name of a fetched chart in its cache folder.
+pub(crate) const CHART_ARCHIVE: &str = "chart.tgz";
+
+/// How helm and flux say that a repository answered, and lacks what was asked for.
+pub(super) const ABSENCE: &[&str] = &[
+    "not found in http",
+    "no chart name found",
+    "no chart version found",
+    "could not locate a version",
+    "MANIFEST_UNKNOWN",
+];
+
+/// One repository of an OCI registry.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Registry {
+    pub address: RemoteUrl,
+    plain_http: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum OciRevision {
+    Tag(String),
+    Digest(String),
+    Semver(String),
+}
+
+impl OciRevision {
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self::Tag(_) => "tag",
+            Self::Digest(_) => "digest",
+            Self::Semver(_) => "semver",
+        }
+    }
+
+    pub fn word(&self) -> &str {
+        let (Self::Tag(word) | Self::Digest(word) | Self::Semver(word)) = self;
+        word
+    }
+}
+
+impl Registry {
+    pub fn new(url: &str, plain_http: bool) -> RenderResult<Self> {
+        Ok(Self { address: RemoteUrl::new(url, &["oci"])?, plain_http })
+    }
+
+    pub(super) async fn pull_chart(
+        &self,
+        revision: &OciRevision,
+        into: &Path,
+        scratch: &Path,
+        limit: Duration,
+    ) -> ProgramResult<()> {
+        let mut helm = helm(scratch, &["pull"])?;
+        helm.args(self.plain_http.then_some("--plain-http"));
+        match revision {
+            OciRevision::Tag(tag) if !semver::is_exact(tag) => helm.arg(format!("{}:{tag}", self.address)),
+            OciRevision::Digest(digest) => helm.arg(format!("{}@{digest}", self.address)),
+            version => helm.arg(format!("--version={}", version.word())).arg(self.address.to_string()),
+        };
+        pull(helm, into, limit).await
+    }
+
+    pub(super) async fn pull_artifact(
+        &self,
+        revision: &OciRevision,
+        into: &Path,
+        limit: Duration,
+    ) -> ProgramResult<()> {
+        let address = &self.address;
+        let program = program::find("flux")
+            .ok_or_else(|| Failure::source_unavailable("an OCI artifact needs flux on PATH"))?;
+        let flux = |words: [&str; 3]| {
+            let mut flux = Command::new(&program);
+            flux.args(words).args(self.plain_http.then_some("--insecure-registry"));
+            flux
+        };
+        let reference = match revision {
+            OciRevision::Tag(tag) => format!("{address}:{tag}"),
+            OciRevision::Digest(digest) => format!("{address}@{digest}"),
+            OciRevision::Semver(range) => {
+                let listed = program::run(flux(["list", "artifacts", &address.to_string()]), limit).await?;
+                let tags = listed
+                    .lines()
+                    .filter_map(|line| Some(line.split_whitespace().next()?.rsplit_once(':')?.1));
+                format!("{address}:{}", semver::require_highest(range, tags)?)
+            }
+        };
+        let mut flux = flux(["pull", "artifact", &reference]);
+        flux.arg("--output").arg(into);
+        program::run(flux, limit).await.map(drop)
+    }
+}
+
+pub(super) async fn pull_chart(
+    repository: &RemoteUrl,
+    name: &str,
+    version: &str,
+    into: &Path,
+    scratch: &Path,
+    limit: Duration,
+) -> ProgramResult<()> {
+    // Helm uses the user's credentials only for a repository that it is given by its alias.
+    let known = known_repositories(limit).await?;
+    let url = repository.as_str().trim_end_matches('/');
+    let is_ours =
+        |entry: &&Value| entry["url"].as_str().is_some_and(|known| known.trim_end_matches('/') == url);
+    let version = format!("--version={version}");
+    let command = match items(&known).iter().find(is_ours).and_then(|entry| entry["name"].as_str()) {
+        Some(alias) => {
+            program::run(helm(scratch, &["repo", "update", "--", alias])?, limit).await?;
+            helm(scratch, &["pull", &version, "--", &format!("{alias}/{name}")])?
+        }
+        None => helm(scratch, &["pull", &version, &format!("--repo={url}"), "--", name])?,
+    };
+    pull(command, into, limit).await
+}
+
+/// A chart may name the repository of a dependency by the user's alias for it.
+pub(crate) async fn url_of_repository(written: &str, limit: Duration) -> RenderResult<String> {
+    let Some(alias) = written.strip_prefix('@').or_else(|| written.strip_prefix("alias:")) else {
+        return Ok(written.to_owned());
+    };
+    let known = known_repositories(limit).await?;
+    let url =
+        items(&known).iter().find(|entry| entry["name"] == alias).and_then(|entry| entry["url"].as_str());
+    url.map(str::to_owned).ok_or_else(|| {
+        Failure::source_unavailable(format!(
+            "helm knows no repository {written}; add it with `helm repo add`"
+        ))
+    })
+}
+
+async fn known_repositories(limit: Duration) -> RenderResult<Value> {
+    let mut helm = Command::new(program::require("helm", "fetching a chart")?);
+    helm.args(["repo", "list", "--output=json"]);
+    // Helm 3 fails if there is no repository.
+    let listed = program::ask(helm, limit).await?.unwrap_or_default();
+    Ok(serde_json::from_str(&listed).unwrap_or_default())
+}
+
+/// A helm command with caches in `scratch`, so that the user's caches stay as they are.
+fn helm(scratch: &Path, words: &[&str]) -> RenderResult<Command> {
+    let mut helm = Command::new(program::require("helm", "fetching a chart")?);
+    helm.env("HELM_REPOSITORY_CACHE", scratch.join("indexes"))
+        .env("HELM_CONTENT_CACHE", scratch.join("charts"));
+    helm.current_dir(scratch).args(words);
+    Ok(helm)
+}
+
+async fn pull(mut helm: Command, into: &Path, limit: Duration) -> ProgramResult<()> {
+    helm.current_dir(into);
+    program::run(helm, limit).await?;
+    let archive = std::fs::read_dir(into).ok().and_then(|mut entries| entries.next()?.ok());
+    let renamed = archive.and_then(|archive| std::fs::rename(archive.path(), into.join(CHART_ARCHIVE)).ok());
+    renamed.ok_or_else(|| Failure::source_unavailable("helm pull wrote no chart").into())
+}

@@ -1,0 +1,116 @@
+//! The steps of the walk that build Kustomizations and substitute their variables.
+
+use std::collections::HashSet;
+
+use futures::future::join_all;
+use serde_json::json;
+
+use super::inventory::Inventory;
+use super::kustomization::KustomizationBuild;
+use super::sources::SourceOrigin;
+use super::unit::{FluxUnit, Progress};
+use super::variables::Variables;
+use super::walk::Walk;
+use super::{kustomization, placeholders, variables};
+use crate::model::{Applier, FluxRef, Rendered};
+use crate::sources::failure::RenderResult;
+
+/// Builds the entry folder, as its own Kustomization if it holds one.
+pub(super) async fn build_entry(walk: &mut Walk<'_>) {
+    let mut unit = FluxUnit::entry(json!({"path": walk.entry.to_string_lossy()}));
+    let built = build(walk, &SourceOrigin::ThisRepository { ignore: String::new() }, &unit).await;
+    record(&mut unit, built);
+    if let Progress::Built(built) = &unit.state {
+        let documents = || built.iter().map(|built| &built.document);
+        documents()
+            .filter(|document| document.object().is_some_and(|object| object.kind.ends_with("Repository")))
+            .for_each(|source| walk.inventory.add(source));
+        unit = documents().filter_map(FluxUnit::of).find(|unit| walk.applies_entry(unit)).unwrap_or(unit);
+    }
+    walk.units.push(unit);
+}
+
+async fn build(walk: &Walk<'_>, origin: &SourceOrigin, unit: &FluxUnit) -> RenderResult<KustomizationBuild> {
+    kustomization::build(walk.renderer, &walk.sources.open(origin).await?, &unit.spec, &unit.secrets).await
+}
+
+fn record(unit: &mut FluxUnit, built: RenderResult<KustomizationBuild>) {
+    unit.state = built.map_or_else(Progress::Failed, |built| {
+        unit.stray_files = built.stray_files;
+        Progress::Built(built.objects)
+    });
+}
+
+/// Builds each new Kustomization whose source is defined.
+pub(super) async fn build_pending(walk: &mut Walk<'_>) -> bool {
+    let mut ready = Vec::new();
+    for (index, unit) in
+        walk.units.iter_mut().enumerate().filter(|(_, unit)| unit.is_pending() && !unit.is_release())
+    {
+        match walk.sources.find(&unit.source(), &walk.inventory, 0) {
+            Ok(origin) => ready.push((index, origin)),
+            Err(source) => unit.state = Progress::SourceMissing(source),
+        }
+    }
+    let builds: Vec<_> =
+        ready.iter().map(|(index, origin)| build(walk, origin, &walk.units[*index])).collect();
+    for ((index, _), built) in ready.iter().zip(join_all(builds).await) {
+        record(&mut walk.units[*index], built);
+    }
+    !ready.is_empty()
+}
+
+/// Finishes the built Kustomizations whose `substituteFrom` objects are all known. If there is none, it finishes
+/// those that are most likely to lead to the objects that the others lack.
+pub(super) fn substitute_built(walk: &mut Walk<'_>) -> bool {
+    let mut waiting = Vec::new();
+    for (index, unit) in walk.units.iter().enumerate() {
+        if let Progress::Built(built) = &unit.state {
+            let defines: HashSet<_> =
+                built.iter().filter_map(|built| FluxRef::to(built.document.object()?)).collect();
+            let mut lacks = variables::sources(&unit.spec, &unit.reference.namespace);
+            lacks.retain(|source| walk.inventory.get(source).is_none() && !defines.contains(source));
+            waiting.push((index, defines, lacks));
+        }
+    }
+    let ranks = waiting.iter().map(|(index, defines, lacks)| {
+        let can_wait =
+            lacks.iter().any(|source| waiting.iter().any(|(_, others, _)| others.contains(source)));
+        let is_leaf = !defines.iter().any(|defined| defined.kind == "Kustomization");
+        (*index, (!lacks.is_empty()).then_some((can_wait, is_leaf)))
+    });
+    let ranks: Vec<_> = ranks.collect();
+    let Some(best) = ranks.iter().map(|(_, rank)| *rank).min() else { return false };
+    ranks.into_iter().filter(|(_, rank)| *rank == best).for_each(|(index, _)| substitute(walk, index));
+    true
+}
+
+fn substitute(walk: &mut Walk<'_>, index: usize) {
+    let Progress::Built(built) = std::mem::replace(&mut walk.units[index].state, Progress::Done) else {
+        return;
+    };
+    let FluxUnit { spec, reference, deploy_unit, secrets, .. } = &walk.units[index];
+    let mut own = Inventory::default();
+    if spec["postBuild"]["substituteFrom"].is_array() {
+        built.iter().for_each(|built| own.add(&built.document));
+    }
+    let mut rendered = Rendered::new(deploy_unit, Applier::Flux { force: spec["force"] == true }, secrets);
+    rendered.secrets.learn_copied(built.iter().filter_map(|built| built.document.object()));
+    let variables = Variables::gather(
+        spec,
+        &reference.namespace,
+        [&walk.inventory, &own],
+        secrets,
+        &walk.cluster.variables,
+    );
+    let documents = variables.map(|variables| {
+        let documents = built.iter().map(|built| {
+            let mut document = variables.substitute(built, &rendered);
+            kustomization::finish(&mut document, spec, &deploy_unit.id);
+            placeholders::mark_visible(&mut document);
+            document
+        });
+        documents.collect()
+    });
+    walk.finish_unit(index, documents);
+}

@@ -1,0 +1,98 @@
+//! Finds the CRDs against which Flux's own objects are checked.
+
+use std::collections::HashSet;
+use std::process::Command;
+use std::sync::Arc;
+
+use crate::manifest::{GroupKind, Object, ServedKind, SourceFile};
+use crate::model::{Document, Inputs, SkipReason, is_flux_group, read_documents};
+use crate::sources::failure::RenderResult;
+use crate::sources::once_map::CacheKey;
+use crate::sources::program;
+use crate::sources::render::Renderer;
+
+const EXTRAS: &str = "--components-extra=image-reflector-controller,image-automation-controller";
+const OPERATOR_GROUP: &str = "fluxcd.controlplane.io/";
+const OPERATOR_KINDS: [&str; 3] = ["FluxInstance", "ResourceSet", "ResourceSetInputProvider"];
+
+/// Adds the CRDs of the `flux` on PATH to the existing objects, for the kinds that no input defines.
+pub(crate) async fn add_flux_crds(renderer: &Renderer<'_>, documents: &mut Inputs) -> RenderResult<()> {
+    let [desired, existing, _] = documents.parts();
+    let objects = || desired.iter().chain(existing).filter_map(Document::object);
+    let defined: HashSet<_> = objects().filter_map(ServedKind::of).map(|kind| kind.group_kind).collect();
+    let is_wanted = |kind: &GroupKind| is_flux_group(&kind.group) && !defined.contains(kind);
+    if !objects().any(|object| is_wanted(&object.group_kind())) {
+        return Ok(());
+    }
+    let exported = export(renderer).await?;
+    let has_operator =
+        objects().any(|object| object.api_version.starts_with(OPERATOR_GROUP) || is_operator_release(object));
+    let exported = if has_operator { with_operator_kinds(&exported) } else { exported.to_string() };
+    let stock = crate::blocking::run(move || {
+        read_documents(SourceFile::decode("flux install --export", exported.into()))
+    })
+    .await;
+    let stock = stock
+        .documents
+        .into_iter()
+        .filter_map(|document| Some((ServedKind::of(document.object()?)?, document)));
+    let stock: Vec<_> = stock.filter(|(kind, _)| is_wanted(&kind.group_kind)).collect();
+
+    for document in &mut documents.desired.documents {
+        let Some(object) = document.object().filter(|object| is_wanted(&object.group_kind())) else {
+            continue;
+        };
+        let version = object.api_version.rsplit('/').next().unwrap_or_default();
+        let is_prerelease = version.contains("alpha") || version.contains("beta");
+        match stock.iter().find(|(kind, _)| kind.group_kind == object.group_kind()) {
+            None if stock.is_empty() => document.skip(
+                SkipReason::MissingCrd,
+                "Flux's CRDs are not among the inputs, and no flux on PATH prints them",
+            ),
+            Some((kind, _)) if is_prerelease && !kind.versions.contains(version) => {
+                let advice = "pass the cluster's CRDs with --with";
+                document.skip(
+                    SkipReason::MissingCrd,
+                    format!("the flux on PATH does not serve {}; {advice}", object.api_version),
+                )
+            }
+            _ => {}
+        }
+    }
+    documents.existing.documents.extend(stock.into_iter().map(|(_, document)| document));
+    Ok(())
+}
+
+/// Whether a Flux object refers to one of Flux Operator's charts.
+fn is_operator_release(object: &Object) -> bool {
+    is_flux_group(&object.group_kind().group)
+        && ["flux-operator", "flux-instance"].iter().any(|chart| object.json.contains(chart))
+}
+
+/// Flux Operator adds its kinds to those that an Alert or a Receiver may name.
+fn with_operator_kinds(exported: &str) -> String {
+    let lines = exported.split_inclusive('\n').map(|line| match line.trim() {
+        "- ImagePolicy" => OPERATOR_KINDS.map(|kind| line.replace("ImagePolicy", kind)).concat() + line,
+        _ => line.to_owned(),
+    });
+    lines.collect()
+}
+
+/// Empty if there is no flux, or if it refuses. A flux that dies or times out is a failure.
+async fn export(renderer: &Renderer<'_>) -> RenderResult<Arc<str>> {
+    let Some(flux) = program::find("flux") else { return Ok("".into()) };
+    let ask = |extras: String| {
+        let mut command = Command::new(&flux);
+        command.args(["install", "--export", &extras]).env("KUBECONFIG", "/dev/null");
+        program::ask(command, renderer.options.timeout)
+    };
+    let exporting = async {
+        let printed = match ask(format!("{EXTRAS},source-watcher")).await? {
+            // An older flux has no source-watcher.
+            None => ask(EXTRAS.into()).await?,
+            printed => printed,
+        };
+        Ok(printed.unwrap_or_default().into())
+    };
+    renderer.cache.program_output.get(CacheKey::of(&flux), exporting).await
+}

@@ -1,0 +1,179 @@
+//! A HelmRelease, as helm-controller installs and upgrades it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::kustomization;
+use super::unit::FluxUnit;
+use crate::manifest::{FieldPath, items, placeholder, text, to_yaml};
+use crate::model::{
+    Applier, Diagnostic, Document, DocumentLocator, HelmMethod, Rendered, Rule, SkipReason, Written,
+};
+use crate::sources::failure::{Failure, RenderResult};
+use crate::sources::helm::{Chart, CrdPolicy, DocumentOptions, InstalledReleases, Release, RenderedRelease};
+use crate::sources::kustomize::{BuildFiles, LoadRestrictor, build_gathered};
+use crate::sources::render::Renderer;
+
+/// Helm's limit on the name of a release. helm-controller shortens a longer name and appends a digest.
+const MAX_NAME: usize = 53;
+
+pub(super) fn describe(unit: &FluxUnit, chart: Arc<Chart>, values: &Value) -> Release {
+    let mut name = match (text(&unit.spec["releaseName"]), text(&unit.spec["targetNamespace"])) {
+        ("", "") => unit.reference.name.clone(),
+        ("", target) => format!("{target}-{}", unit.reference.name),
+        (name, _) => name.to_owned(),
+    };
+    if name.len() > MAX_NAME {
+        name =
+            format!("{}-{}", &name[..name.floor_char_boundary(40)], hex::encode(&Sha256::digest(&name)[..6]));
+    }
+    Release {
+        chart,
+        name,
+        namespace: unit.target_namespace().to_owned(),
+        values: vec![to_yaml(values).into()],
+        set: Vec::new(),
+        ignores_schema: ["install", "upgrade"]
+            .iter()
+            .any(|action| unit.spec[action]["disableSchemaValidation"] == true),
+        upgrades_only_on_change: true,
+        secrets: unit.secrets.clone(),
+    }
+}
+
+/// The note for a release whose test hooks Flux runs. They are not rendered.
+pub(super) fn unchecked_tests(unit: &FluxUnit, release: &Release) -> Option<Diagnostic> {
+    (unit.spec["test"]["enable"] == true && release.chart.has_tests()).then(|| {
+        Diagnostic::not_checked(
+            SkipReason::Excluded,
+            "Flux runs the chart's test hooks, and dryrun leaves them out",
+        )
+        .on(FieldPath::of("spec.test.enable"))
+    })
+}
+
+/// Flux packages a chart from a Git repository or a bucket again only when its version changes.
+pub(super) fn unversioned_change(
+    unit: &FluxUnit,
+    release: &Release,
+    installed: &InstalledReleases,
+) -> Option<Diagnostic> {
+    let (spec, chart) = (&unit.spec["chart"]["spec"], &release.chart);
+    let goes_by_version = ["GitRepository", "Bucket"].contains(&text(&spec["sourceRef"]["kind"]))
+        && spec["reconcileStrategy"] != "Revision"
+        && spec["valuesFiles"].is_null();
+    let earlier = installed.chart_of(release).filter(|_| goes_by_version)?;
+    chart.changes_within_version(earlier).then(|| {
+        Diagnostic::new(
+            Rule::NoEffect,
+            "the chart has changed and its version has not, so Flux keeps the old chart",
+        )
+        .on(FieldPath::of("spec.chart.spec.chart"))
+        .with_help(["raise the version in Chart.yaml, or set reconcileStrategy: Revision"])
+    })
+}
+
+/// Applies the post-renderers and Flux's labels. `helm_release` is the unit's own document.
+pub(super) async fn into_documents(
+    renderer: &Renderer<'_>,
+    unit: &FluxUnit,
+    helm_release: &Document,
+    mut manifest: RenderedRelease,
+) -> RenderResult<Vec<Document>> {
+    let spec = &unit.spec;
+    let action = &spec[if manifest.is_upgrade { "upgrade" } else { "install" }];
+    if action["disableHooks"] == true {
+        manifest.hooks.clear();
+    }
+    let unpatched_hooks =
+        (spec["postRenderStrategy"] == "nohooks").then(|| std::mem::take(&mut manifest.hooks));
+    for changes in items(&spec["postRenderers"])
+        .iter()
+        .map(|renderer| &renderer["kustomize"])
+        .filter(|changes| changes.is_object())
+    {
+        post_render(renderer, changes, &mut manifest).await?;
+    }
+    manifest.hooks.extend(unpatched_hooks.unwrap_or_default());
+    for document in &mut manifest.objects {
+        kustomization::label(document, spec, &unit.deploy_unit.id);
+    }
+    let crds = match text(&action["crds"]) {
+        "CreateReplace" => CrdPolicy::CreateReplace,
+        "Create" => CrdPolicy::Create,
+        "" if !manifest.is_upgrade && action["skipCRDs"] != true => CrdPolicy::Create,
+        _ => CrdPolicy::Skip,
+    };
+    let method = match text(&action["serverSideApply"]) {
+        "disabled" => HelmMethod::ClientSide,
+        "" | "auto" if spec["install"]["serverSideApply"] == false => HelmMethod::ClientSide,
+        _ => HelmMethod::ServerSide,
+    };
+    let written = Written::Elsewhere {
+        line: helm_release.line(),
+        location: Arc::new(DocumentLocator::default().start_of(helm_release)),
+    };
+    let rendered =
+        Rendered { written, ..Rendered::new(&unit.deploy_unit, Applier::Helm(method), &unit.secrets) };
+    Ok(manifest.into_documents(&DocumentOptions { rendered, crds, file: helm_release.file() }))
+}
+
+async fn post_render(
+    renderer: &Renderer<'_>,
+    changes: &Value,
+    manifest: &mut RenderedRelease,
+) -> RenderResult<()> {
+    let objects = manifest.objects.len();
+    let mut all: Vec<_> = manifest.objects.drain(..).chain(manifest.hooks.drain(..)).map(Some).collect();
+    let (mut files, mut seen) = (Vec::new(), HashSet::new());
+    let mut results = Vec::new();
+    for (index, slot) in all.iter_mut().enumerate() {
+        // kustomize refuses two objects of one name, so a hook that shares its name bypasses the post-renderer.
+        match slot.as_ref().and_then(Document::object) {
+            Some(object)
+                if object.name.is_some()
+                    && (seen.insert((
+                        object.kind.clone(),
+                        object.namespace.clone(),
+                        object.name.clone(),
+                    )) || index < objects) =>
+            {
+                files.push((index.to_string(), to_yaml(&object.value()).into()))
+            }
+            _ => results.extend(slot.take().map(|document| (index, document))),
+        }
+    }
+    let mut file = json!({});
+    kustomization::add_changes(&mut file, changes);
+    let built = build_gathered(
+        renderer,
+        BuildFiles::in_memory(file, files),
+        LoadRestrictor::RootOnly,
+        &manifest.release.secrets,
+    )
+    .await;
+    let explain = |failure: Failure| match failure {
+        Failure::Broken(fault)
+            if placeholder::is_in(&fault.message) && placeholder::is_in(&changes.to_string()) =>
+        {
+            Failure::not_rendered(format!(
+                "a post-renderer fails with placeholders for its variables: {}",
+                fault.message
+            ))
+        }
+        failure => failure.map_broken(|why| format!("a post-renderer fails: {why}")),
+    };
+    for built in built.map_err(explain)? {
+        let (index, mut document) = (built.file.parse().unwrap_or(0), built.document);
+        document.template = all.get(index).and_then(|before| before.as_ref()?.template.clone());
+        results.push((index, document));
+    }
+    results.sort_by_key(|(index, _)| *index);
+    for (index, document) in results {
+        if index < objects { &mut manifest.objects } else { &mut manifest.hooks }.push(document);
+    }
+    Ok(())
+}

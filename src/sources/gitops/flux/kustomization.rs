@@ -1,0 +1,175 @@
+//! Builds the path of a Flux Kustomization, and changes the objects as kustomize-controller does:
+//! <https://github.com/fluxcd/pkg/blob/main/kustomize/kustomize_generator.go>.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::placeholders;
+use crate::manifest::{FieldPath, Redactor, items, sops, text};
+use crate::model::{Diagnostic, Document, Rule, SkipReason, UnitId};
+use crate::sources::failure::{Failure, RenderResult};
+use crate::sources::flux_annotations::FluxAnnotation;
+use crate::sources::fs::{FileTree, has_manifest_extension, resembles_manifest};
+use crate::sources::kustomize;
+use crate::sources::kustomize::{LoadRestrictor, kustomization_in, read_kustomization};
+use crate::sources::render::{BuiltObject, Renderer};
+
+pub(super) fn path_of(spec: &Value) -> &Path {
+    Path::new(text(&spec["path"]).trim_start_matches('/'))
+}
+
+pub(super) struct KustomizationBuild {
+    pub objects: Vec<BuiltObject>,
+    /// The names of the files that look like manifests, and that Flux does not read.
+    pub stray_files: Vec<String>,
+}
+
+/// `secrets` are the Secret values that were substituted into `spec`.
+pub(super) async fn build(
+    renderer: &Renderer<'_>,
+    tree: &Arc<FileTree>,
+    spec: &Value,
+    secrets: &Redactor,
+) -> RenderResult<KustomizationBuild> {
+    let is_unknown = |value: &Value| placeholders::is_unknown(&value.to_string());
+    let depends_on_unknown = |field: &str| {
+        Failure::not_rendered(format!("spec.{field} depends on a value that is encrypted or not in Git"))
+    };
+    if let Some(field) = ["path", "components"].into_iter().find(|field| is_unknown(&spec[field])) {
+        return Err(depends_on_unknown(field));
+    }
+    let built = build_path(renderer, tree, spec, secrets).await;
+    if !matches!(built, Err(Failure::Broken(_))) || !is_unknown(&spec["patches"]) {
+        return built;
+    }
+    // The failure is the user's only if it also happens without the patches that hold placeholders.
+    let mut known = spec.clone();
+    known["patches"] = items(&spec["patches"]).iter().filter(|patch| !is_unknown(patch)).cloned().collect();
+    build_path(renderer, tree, &known, secrets).await?;
+    let is_about_unknown = built.as_ref().is_err_and(|failure| placeholders::is_unknown(failure.message()));
+    if is_about_unknown { Err(depends_on_unknown("patches")) } else { built }
+}
+
+async fn build_path(
+    renderer: &Renderer<'_>,
+    tree: &Arc<FileTree>,
+    spec: &Value,
+    secrets: &Redactor,
+) -> RenderResult<KustomizationBuild> {
+    let folder = tree.resolve(path_of(spec))?;
+    if !tree.is_folder(&folder) {
+        return Err(Failure::broken(
+            "not-a-folder",
+            text(&spec["path"]),
+            format!("{} is not a folder", tree.name(&folder)),
+        ));
+    }
+    let mut stray_files = Vec::new();
+    let mut file = match kustomization_in(tree, &folder) {
+        Some(_) => read_kustomization(tree, &folder)?,
+        None => json!({"resources": scan(tree, &folder, &mut stray_files)?}),
+    };
+    for (ours, theirs) in
+        [("targetNamespace", "namespace"), ("namePrefix", "namePrefix"), ("nameSuffix", "nameSuffix")]
+    {
+        if spec[ours].is_string() {
+            file[theirs] = spec[ours].clone();
+        }
+    }
+    let is_wanted = |component: &&Value| {
+        spec["ignoreMissingComponents"] != true || tree.is_folder(&folder.join(text(component)))
+    };
+    append(&mut file, "components", items(&spec["components"]).iter().filter(is_wanted).cloned());
+    add_changes(&mut file, spec);
+    let objects =
+        kustomize::build(renderer, tree, &folder, file, LoadRestrictor::Unrestricted, secrets).await?;
+    Ok(KustomizationBuild { objects, stray_files })
+}
+
+/// Adds the patches and images of a Kustomization or of a post-renderer to a kustomization file.
+pub(super) fn add_changes(file: &mut Value, spec: &Value) {
+    // Flux takes only inline patches, so a `path` must not reach kustomize.
+    let patch = |patch: &Value| json!({"patch": patch["patch"].as_str().map_or_else(|| patch["patch"].to_string(), str::to_owned), "target": patch["target"]});
+    append(file, "patches", items(&spec["patches"]).iter().chain(items(&spec["patchesJson6902"])).map(patch));
+    append(
+        file,
+        "patches",
+        items(&spec["patchesStrategicMerge"]).iter().map(|patch| json!({"patch": patch.to_string()})),
+    );
+    let mut images = items(&file["images"]).to_vec();
+    for image in items(&spec["images"]) {
+        match images.iter_mut().find(|known| known["name"] == image["name"]) {
+            Some(known) => *known = image.clone(),
+            None => images.push(image.clone()),
+        }
+    }
+    file["images"] = images.into();
+}
+
+fn append(file: &mut Value, key: &str, more: impl Iterator<Item = Value>) {
+    file[key] = items(&file[key]).iter().cloned().chain(more).collect();
+}
+
+/// The resources of the kustomization that Flux generates for a folder without one.
+fn scan(tree: &FileTree, folder: &Path, stray_files: &mut Vec<String>) -> RenderResult<Vec<String>> {
+    let mut found = Vec::new();
+    let files = tree.files(folder, &mut |inner| {
+        let is_overlay = kustomization_in(tree, inner).is_some();
+        found.extend(is_overlay.then(|| inner.to_owned()));
+        !is_overlay
+    })?;
+    for file in files {
+        let is_json_manifest = || {
+            has_manifest_extension(&file)
+                && tree
+                    .read(&file)
+                    .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains("\"apiVersion\""))
+        };
+        if file.extension().is_some_and(|extension| extension == "yaml" || extension == "yml") {
+            found.push(file);
+        } else if !tree.is_remote() && (resembles_manifest(&file) || is_json_manifest()) {
+            stray_files.push(tree.name(&file));
+        }
+    }
+    found.sort();
+    Ok(found
+        .iter()
+        .map(|path| format!("./{}", path.strip_prefix(folder).unwrap_or(path).display()))
+        .collect())
+}
+
+/// Adds `commonMetadata`, and the labels that name the Kustomization or HelmRelease.
+pub(super) fn label(document: &mut Document, spec: &Value, deploy_unit: &UnitId) {
+    for map in ["labels", "annotations"] {
+        let entries = spec["commonMetadata"][map].as_object().into_iter().flatten();
+        document.set_metadata(map, entries.map(|(key, value)| (key.as_str(), text(value))));
+    }
+    let (domain, namespace, name) = match deploy_unit {
+        UnitId::Kustomization { namespace, name } => ("kustomize", namespace, name),
+        UnitId::HelmRelease { namespace, name } => ("helm", namespace, name),
+        _ => return,
+    };
+    let key = |key| format!("{domain}.toolkit.fluxcd.io/{key}");
+    document.set_metadata("labels", [(key("name").as_str(), name.as_str()), (&key("namespace"), namespace)]);
+}
+
+pub(super) fn is_ignored(document: &Document) -> bool {
+    document.object().is_some_and(|object| object.has_flux_annotation(FluxAnnotation::Ignored))
+}
+
+pub(super) fn finish(document: &mut Document, spec: &Value, deploy_unit: &UnitId) {
+    label(document, spec, deploy_unit);
+    if is_ignored(document) {
+        return document.skip(SkipReason::Excluded, "an annotation tells Flux not to apply them");
+    }
+    let is_encrypted =
+        document.object().is_some_and(|object| object.kind == "Secret" && sops::is_encrypted(object));
+    if is_encrypted && spec["decryption"].is_null() && *deploy_unit != UnitId::Entry {
+        let message = format!("the Secret is encrypted with SOPS, but {deploy_unit} has no spec.decryption");
+        document
+            .diagnostics
+            .push(Diagnostic::new(Rule::Render, message).about(&"no-decryption").on(FieldPath::of("sops")));
+    }
+}

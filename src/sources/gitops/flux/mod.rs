@@ -1,0 +1,22 @@
+//! Follows a Flux cluster from its entry folder through every Kustomization and HelmRelease.
+
+mod assignment;
+mod build_kustomizations;
+mod chart_placeholders;
+mod crds;
+mod envsubst;
+mod helm_release;
+mod input;
+mod inventory;
+mod kustomization;
+mod placeholders;
+mod render_releases;
+mod sources;
+mod summary;
+mod unit;
+mod values;
+mod variables;
+mod walk;
+
+pub(crate) use self::crds::add_flux_crds;
+pub(crate) use self::input::load;

@@ -1,0 +1,111 @@
+//! The step of the walk that renders HelmReleases.
+
+use futures::future::join_all;
+
+use super::chart_placeholders::ReleaseJob;
+use super::unit::Progress;
+use super::walk::Walk;
+use super::{helm_release, values};
+use crate::model::{Diagnostic, Document};
+use crate::sources::failure::{Failure, RenderResult};
+use crate::sources::helm::{InstalledReleases, Release, ReleaseBatch, RenderedRelease};
+
+/// Renders all new HelmReleases whose source is defined, side by side.
+pub(super) async fn render_pending(walk: &mut Walk<'_>, installed: &mut InstalledReleases) -> bool {
+    let described = describe_pending(walk).await;
+    let (mut ready, mut retriable) = (Vec::new(), Vec::new());
+    for (index, release) in &described {
+        match release {
+            Ok(release) => ready.push((*index, release)),
+            Err(failure) => walk.units[*index].state = Progress::Failed(failure.clone()),
+        }
+        let unit = &walk.units[*index];
+        let lacks_values =
+            !values::absent_sources(&unit.spec, &unit.reference.namespace, &walk.inventory).is_empty();
+        if lacks_values || release.as_ref().is_ok_and(Release::uses_lookup) {
+            retriable.push(*index);
+        }
+    }
+    if !ready.is_empty() {
+        render(walk, &ready, installed).await;
+    }
+    // A HelmRelease that needs another's output, through `lookup` or `valuesFrom`, is retried once that one is rendered.
+    if ready.iter().any(|(index, _)| matches!(walk.units[*index].state, Progress::Done)) {
+        for index in retriable {
+            if matches!(
+                walk.units[index].state,
+                Progress::Failed(Failure::Broken(_) | Failure::Unavailable(..))
+            ) {
+                walk.units[index].state = Progress::New;
+            }
+        }
+    }
+    !described.is_empty()
+}
+
+/// Loads the chart and the values of each pending HelmRelease. Returns them with the index of their unit.
+async fn describe_pending(walk: &mut Walk<'_>) -> Vec<(usize, RenderResult<Release>)> {
+    let mut found = Vec::new();
+    for (index, unit) in
+        walk.units.iter_mut().enumerate().filter(|(_, unit)| unit.is_pending() && unit.is_release())
+    {
+        let namespace = &unit.reference.namespace;
+        match walk.sources.find_chart(&unit.spec, namespace, &walk.inventory) {
+            Ok(chart) => found.push((
+                index,
+                chart,
+                values::gather(&unit.spec, namespace, &walk.inventory, &mut unit.secrets),
+            )),
+            Err(source) => unit.state = Progress::SourceMissing(source),
+        }
+    }
+    let charts: Vec<_> = found.iter().map(|(_, chart, _)| walk.sources.open_chart(chart)).collect();
+    let charts = join_all(charts).await;
+    let described = found.into_iter().zip(charts).map(|((index, _, values), chart)| {
+        (index, chart.and_then(|chart| Ok(helm_release::describe(&walk.units[index], chart, &values?))))
+    });
+    described.collect()
+}
+
+async fn render(walk: &mut Walk<'_>, ready: &[(usize, &Release)], installed: &mut InstalledReleases) {
+    let releases: Vec<_> = ready.iter().map(|(_, release)| *release).collect();
+    let (batch, results) =
+        ReleaseBatch::render_all(walk.renderer, &releases, walk.context, &walk.documents).await;
+    let mut jobs = Vec::new();
+    for (&(index, release), result) in ready.iter().zip(results) {
+        let unit = &walk.units[index];
+        let job = ReleaseJob {
+            renderer: walk.renderer,
+            batch: &batch,
+            unit,
+            document: &walk.documents[unit.document.unwrap_or_default()],
+            release,
+            absent_values: values::absent_sources(&unit.spec, &unit.reference.namespace, &walk.inventory),
+        };
+        jobs.push(finish(job, result));
+    }
+    for (&(index, release), result) in ready.iter().zip(join_all(jobs).await) {
+        let unit = &walk.units[index];
+        let documents = result.map(|(rendered, note, documents)| {
+            let diagnostics = &mut walk.documents[unit.document.unwrap_or_default()].diagnostics;
+            diagnostics.extend(rendered.diagnostics(walk.renderer).into_iter().chain(note));
+            diagnostics.extend(helm_release::unversioned_change(unit, release, walk.context.installed));
+            diagnostics.extend(helm_release::unchecked_tests(unit, release));
+            rendered.record_in(installed);
+            documents
+        });
+        walk.finish_unit(index, documents);
+    }
+}
+
+async fn finish(
+    job: ReleaseJob<'_>,
+    result: RenderResult<RenderedRelease>,
+) -> RenderResult<(RenderedRelease, Option<Diagnostic>, Vec<Document>)> {
+    let (rendered, note) = match result {
+        Ok(rendered) => (rendered, None),
+        Err(failure) => job.recover(failure).await.map(|(rendered, note)| (rendered, Some(note)))?,
+    };
+    let documents = job.documents(&rendered).await?;
+    Ok((rendered, note, documents))
+}

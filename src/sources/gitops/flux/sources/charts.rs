@@ -1,0 +1,147 @@
+//! From a HelmRelease to its chart.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::resolver::{Found, SourceOrigin, SourceResolver, has_known_url};
+use crate::manifest::{items, text};
+use crate::model::FluxRef;
+use crate::sources::failure::{Failure, RenderResult};
+use crate::sources::fetch::{CHART_ARCHIVE, Remote};
+use crate::sources::fs::{FileTree, Naming};
+use crate::sources::gitops::flux::inventory::Inventory;
+use crate::sources::gitops::flux::placeholders;
+use crate::sources::helm::{Chart, ValuesFiles, is_chart};
+use crate::sources::once_map::CacheKey;
+
+/// How to get a chart: its source, and its path there.
+#[derive(Hash)]
+pub(in crate::sources::gitops::flux) struct ChartOrigin {
+    origin: SourceOrigin,
+    path: PathBuf,
+    /// The HelmChart spec, for its `valuesFiles`.
+    spec: Value,
+    values_in_source: bool,
+}
+
+impl SourceResolver<'_> {
+    pub fn find_chart(&self, release: &Value, namespace: &str, inventory: &Inventory) -> Found<ChartOrigin> {
+        let whole = |origin, spec: &Value| ChartOrigin {
+            origin,
+            path: PathBuf::new(),
+            spec: spec.clone(),
+            values_in_source: false,
+        };
+        let defined = |source: &FluxRef| {
+            inventory.get(source).map(|entry| &entry.value["spec"]).ok_or_else(|| source.clone())
+        };
+        let direct = FluxRef::new(&release["chartRef"], namespace);
+        let (spec, namespace) = match direct.kind.as_str() {
+            "" => (&release["chart"]["spec"], namespace),
+            "HelmChart" if self.local_folder(&direct).is_none() => {
+                (defined(&direct)?, direct.namespace.as_str())
+            }
+            _ => {
+                let origin = match self.find(&direct, inventory, 0)? {
+                    SourceOrigin::Fetched { remote: Remote::OciArtifact(registry, revision), .. } => {
+                        let name = registry.address.file_name();
+                        self.chart_by_name(&self.cluster.charts, &name, revision.word()).unwrap_or(
+                            SourceOrigin::Fetched {
+                                remote: Remote::OciChart(registry, revision),
+                                ignore: String::new(),
+                            },
+                        )
+                    }
+                    other => other,
+                };
+                return Ok(whole(origin, &Value::Null));
+            }
+        };
+        let source = FluxRef::new(&spec["sourceRef"], namespace);
+        let (name, version) = (text(&spec["chart"]), text(&spec["version"]));
+        let is_unknown = |field: &str| placeholders::is_unknown(&spec[field].to_string());
+        let unknown = |field: &str| {
+            SourceOrigin::Failed(Failure::not_rendered(format!(
+                "`{field}` of its chart depends on a value that is encrypted or not in Git"
+            )))
+        };
+        if let Some(field) = ["chart", "valuesFiles"].into_iter().find(|field| is_unknown(field)) {
+            return Ok(whole(unknown(field), &Value::Null));
+        }
+        if source.kind != "HelmRepository" {
+            let origin = self.find(&source, inventory, 0)?;
+            let by_name = self
+                .chart_by_name(&self.cluster.charts, name, version)
+                .filter(|_| matches!(origin, SourceOrigin::Fetched { .. }));
+            let in_source = || ChartOrigin {
+                path: name.trim_start_matches('/').into(),
+                values_in_source: true,
+                ..whole(origin, spec)
+            };
+            return Ok(by_name
+                .filter(|_| spec["valuesFiles"].is_null())
+                .map_or_else(in_source, |origin| whole(origin, spec)));
+        }
+        let folders = self.local_folder(&source).map_or_else(
+            || defined(&source).map(|_| self.cluster.charts.clone()),
+            |folder| Ok(vec![folder]),
+        )?;
+        let origin = self.chart_by_name(&folders, name, version).unwrap_or_else(|| match defined(&source) {
+            _ if is_unknown("version") => unknown("version"),
+            Ok(repository) if has_known_url(repository) && self.local_folder(&source).is_none() => {
+                let remote =
+                    Remote::chart(text(&repository["url"]), name, version, repository["insecure"] == true);
+                remote.map_or_else(SourceOrigin::Failed, |remote| SourceOrigin::Fetched {
+                    remote,
+                    ignore: String::new(),
+                })
+            }
+            _ => SourceOrigin::Failed(Failure::source_unavailable(format!(
+                "the chart {name} of {source} could not be fetched; supply it with --charts"
+            ))),
+        });
+        Ok(whole(origin, spec))
+    }
+
+    fn chart_by_name(&self, folders: &[PathBuf], name: &str, version: &str) -> Option<SourceOrigin> {
+        let name = Path::new(name).file_name()?.to_str()?;
+        let names = [
+            format!("{name}-{version}.tgz"),
+            format!("{name}-{version}"),
+            name.to_owned(),
+            format!("{name}.tgz"),
+        ];
+        let mut paths = names
+            .iter()
+            .filter(|name| !name.contains('/'))
+            .flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+        paths.find(|path| is_chart(path)).map(SourceOrigin::Folder)
+    }
+
+    pub async fn open_chart(&self, chart: &ChartOrigin) -> RenderResult<Arc<Chart>> {
+        let ChartOrigin { origin, path, spec, values_in_source } = chart;
+        let loading = async {
+            let (tree, path) = match origin {
+                // The chart's `file://` dependencies may lie outside its folder.
+                SourceOrigin::Folder(folder) if !values_in_source => {
+                    let tree = FileTree::new(Path::new("/"), Naming::Local)?;
+                    let path = tree.resolve(&std::path::absolute(folder).unwrap_or_default())?;
+                    (Arc::new(tree), path)
+                }
+                SourceOrigin::Fetched { remote: Remote::Chart { .. } | Remote::OciChart(..), .. } => {
+                    (self.open(origin).await?, CHART_ARCHIVE.into())
+                }
+                _ => (self.open(origin).await?, path.clone()),
+            };
+            let values = ValuesFiles {
+                names: items(&spec["valuesFiles"]),
+                in_source: *values_in_source,
+                may_be_missing: spec["ignoreMissingValuesFiles"] == true,
+            };
+            Chart::load(self.renderer, &tree, &path, values).await.map(Arc::new)
+        };
+        self.charts.get(CacheKey::of(chart), loading).await
+    }
+}

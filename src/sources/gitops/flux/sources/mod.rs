@@ -1,0 +1,7 @@
+//! Finds the files of Flux sources and the charts of HelmReleases.
+
+mod artifact;
+mod charts;
+mod resolver;
+
+pub(super) use self::resolver::{SourceOrigin, SourceResolver};

@@ -1,0 +1,135 @@
+//! Turns a finished walk into documents and deploy units, with a finding for all that was not rendered.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::inventory::{Inventory, is_bootstrap};
+use super::kustomization;
+use super::unit::{FluxUnit, Progress};
+use super::walk::Walk;
+use crate::manifest::{FieldPath, Object, items, placeholder};
+use crate::model::{
+    Diagnostic, DocumentSet, FluxRef, HealthChecks, LoadedUnit, SkipReason, UnitId, UnitState, UnresolvedRef,
+    objects_of,
+};
+use crate::paths::normalize;
+use crate::sources::error::SourceError;
+use crate::sources::failure::Failure;
+use crate::sources::gitops::unfollowed::unfollowed_note;
+use crate::sources::helm::skip_duplicate_crds;
+
+const SUPPLY_HELP: &str =
+    "--charts, --source, --var and --with can supply what is not in Git or could not be fetched";
+
+/// `entry` is the name of the entry folder in findings.
+pub(super) fn summarize(mut walk: Walk<'_>, entry: &str) -> Result<DocumentSet, SourceError> {
+    let mut set = DocumentSet::default();
+    for unit in &walk.units {
+        let mut loaded = describe(unit, &walk.inventory);
+        let diagnostic = match &unit.state {
+            Progress::Failed(failure) => {
+                let diagnostic = failure.clone().redacted(&unit.secrets).report(&mut loaded)?;
+                Some(match loaded.state {
+                    UnitState::NotRendered(SkipReason::SourceUnavailable | SkipReason::NotRendered) => {
+                        diagnostic.with_help([SUPPLY_HELP])
+                    }
+                    UnitState::Failed => {
+                        diagnostic.pointing_at(unit.first_field_of(&["path", "chartRef", "chart"]))
+                    }
+                    _ => diagnostic,
+                })
+            }
+            // The rule `missing-dependency` gives the finding.
+            Progress::SourceMissing(source) => {
+                loaded.state = match may_be_defined_unseen(&walk, source) {
+                    true => UnitState::NotRendered(SkipReason::SourceUnavailable),
+                    false => UnitState::Failed,
+                };
+                loaded.explanation = unit.secrets.redact(&format!("nothing defines {source}"));
+                None
+            }
+            Progress::New | Progress::Built(_) | Progress::Done => None,
+        };
+        set.units.push(loaded);
+        match unit.document {
+            Some(index) => walk.documents[index].diagnostics.extend(diagnostic),
+            None => set.findings.extend(diagnostic.map(|diagnostic| diagnostic.in_file(entry))),
+        }
+    }
+    for file in walk.units.iter().flat_map(|unit| &unit.stray_files).collect::<BTreeSet<_>>() {
+        let message =
+            "skipped: without a kustomization file, Flux reads only the files that end in .yaml or .yml";
+        set.findings.push(Diagnostic::not_checked(SkipReason::StrayFile, message).in_file(file));
+    }
+    for document in walk.documents.iter_mut().filter(|document| document.skip.is_none()) {
+        let note = document
+            .object()
+            .and_then(|object| unfollowed_note(object).or_else(|| unfollowed_sync(object, walk.entry)));
+        document.diagnostics.extend(note);
+    }
+    skip_duplicate_crds(&mut walk.documents);
+    Ok(DocumentSet { documents: walk.documents, ..set })
+}
+
+/// The unit with what the rules about order need to know.
+fn describe(unit: &FluxUnit, inventory: &Inventory) -> LoadedUnit {
+    let dependencies = unit.dependencies().enumerate();
+    let missing = dependencies.filter(|(_, target)| inventory.get(target).is_none() && !is_bootstrap(target));
+    let mut unresolved: Vec<_> = missing
+        .map(|(index, target)| UnresolvedRef {
+            target,
+            field: FieldPath::of("spec.dependsOn").index(index),
+            is_source: false,
+        })
+        .collect();
+    if let Progress::SourceMissing(source) = &unit.state {
+        let field = unit.first_field_of(&["sourceRef", "chartRef", "chart"]);
+        unresolved.push(UnresolvedRef { target: source.clone(), field, is_source: true });
+    }
+    let checks = items(&unit.spec["healthChecks"]).iter();
+    let health_checks = match unit.spec["wait"] == true {
+        true => HealthChecks::AllApplied,
+        false => HealthChecks::Listed(
+            checks
+                .filter_map(|check| UnitId::named_by(&FluxRef::new(check, &unit.reference.namespace)))
+                .collect(),
+        ),
+    };
+    let creates_namespace = unit.is_release() && unit.spec["install"]["createNamespace"] == true;
+    LoadedUnit {
+        unresolved,
+        health_checks,
+        creates_namespace: creates_namespace.then(|| unit.target_namespace().to_owned()),
+        ..LoadedUnit::rendered(unit.deploy_unit.clone())
+    }
+}
+
+/// Whether a source that was not found may exist all the same: in a Kustomization or a ResourceSet that was not
+/// rendered, or under a name with a placeholder.
+fn may_be_defined_unseen(walk: &Walk<'_>, source: &FluxRef) -> bool {
+    let is_unavailable = |unit: &FluxUnit| match &unit.state {
+        Progress::Failed(Failure::Unavailable(reason, _)) => {
+            *reason != SkipReason::OtherCluster && !unit.is_release()
+        }
+        _ => false,
+    };
+    walk.units.iter().any(is_unavailable)
+        || placeholder::is_in(&source.to_string())
+        || objects_of(&walk.documents).any(|object| source.may_come_from(object))
+}
+
+/// The note for a FluxInstance that syncs a folder other than the entry folder.
+fn unfollowed_sync(object: &Object, entry: &Path) -> Option<Diagnostic> {
+    if object.group_kind().as_strs() != ("fluxcd.controlplane.io", "FluxInstance") {
+        return None;
+    }
+    let sync = &object.value()["spec"]["sync"];
+    (sync.is_object() && normalize(kustomization::path_of(sync)) != entry).then(|| {
+        let message =
+            "this FluxInstance syncs a path other than the entry folder, and that path is not followed";
+        Diagnostic::not_checked(SkipReason::NotRendered, message)
+            .about(&"unfollowed")
+            .on(FieldPath::of("spec.sync.path"))
+            .with_help(["check that path with --flux"])
+    })
+}

@@ -1,0 +1,123 @@
+//! A Kustomization or a HelmRelease, and how far its rendering has come.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::placeholders;
+use crate::manifest::{FieldPath, Redactor, items, text};
+use crate::model::{DeployUnit, Document, FluxRef, SkipReason, UnitId};
+use crate::sources::failure::Failure;
+use crate::sources::flux_annotations::FluxAnnotation;
+use crate::sources::render::BuiltObject;
+
+pub(super) struct FluxUnit {
+    pub reference: FluxRef,
+    pub deploy_unit: Arc<DeployUnit>,
+    pub spec: Value,
+    /// The Secret values that went into its spec or its Helm values.
+    pub secrets: Redactor,
+    /// The index of its own document.
+    pub document: Option<usize>,
+    /// The files in its path that look like manifests, and that Flux does not read.
+    pub stray_files: Vec<String>,
+    pub state: Progress,
+}
+
+pub(super) enum Progress {
+    New,
+    /// No object found so far defines this source.
+    SourceMissing(FluxRef),
+    /// kustomize has built it, and its variables are not substituted yet.
+    Built(Vec<BuiltObject>),
+    Done,
+    Failed(Failure),
+}
+
+impl FluxUnit {
+    /// The unit for an entry folder that holds no Kustomization of itself.
+    pub fn entry(spec: Value) -> Self {
+        Self {
+            reference: FluxRef::new(&Value::Null, ""),
+            deploy_unit: DeployUnit::alone(UnitId::Entry),
+            spec,
+            secrets: Redactor::default(),
+            document: None,
+            stray_files: Vec::new(),
+            state: Progress::New,
+        }
+    }
+
+    /// `None` unless `document` is a Kustomization or a HelmRelease.
+    pub fn of(document: &Document) -> Option<Self> {
+        let object = document.object()?;
+        let reference = FluxRef::to(object)?;
+        let id = UnitId::named_by(&reference)?;
+        let mut unit = Self { reference, ..Self::entry(object.value()["spec"].take()) };
+        let (spec, parent) = (&unit.spec, document.unit().cloned());
+        let is_release = matches!(id, UnitId::HelmRelease { .. });
+        let prunes = is_release || spec["prune"] == true;
+        let deletes = spec["deletionPolicy"]
+            .as_str()
+            .filter(|policy| *policy != "MirrorPrune")
+            .map_or(prunes, |policy| policy != "Orphan");
+        let is_pruned = deletes
+            && parent.as_ref().is_none_or(|parent| parent.prunes)
+            && !object.has_flux_annotation(FluxAnnotation::NotPruned);
+        let namespace = if is_release { unit.target_namespace() } else { text(&spec["targetNamespace"]) };
+        let namespace =
+            (!namespace.is_empty() && !placeholders::is_unknown(namespace)).then(|| namespace.to_owned());
+        let depends_on = unit.dependencies().filter_map(|dependency| UnitId::named_by(&dependency)).collect();
+
+        let unavailable = |reason, why: &str| Progress::Failed(Failure::Unavailable(reason, why.to_owned()));
+        unit.state = match &document.skip {
+            _ if !spec["kubeConfig"].is_null() => unavailable(
+                SkipReason::OtherCluster,
+                "spec.kubeConfig applies its objects to another cluster",
+            ),
+            Some(skip) => unavailable(skip.reason, &skip.explanation),
+            None if spec.as_str().is_some_and(placeholders::is_unknown) => {
+                unavailable(SkipReason::NotRendered, "its spec is encrypted or not in Git")
+            }
+            None => Progress::New,
+        };
+        unit.secrets = document.secrets().cloned().unwrap_or_default();
+        unit.deploy_unit = Arc::new(DeployUnit { id, parent, prunes, is_pruned, namespace, depends_on });
+        Some(unit)
+    }
+
+    pub fn is_release(&self) -> bool {
+        matches!(self.deploy_unit.id, UnitId::HelmRelease { .. })
+    }
+
+    pub fn is_pending(&self) -> bool {
+        matches!(self.state, Progress::New | Progress::SourceMissing(_))
+    }
+
+    /// The namespace of a HelmRelease's release.
+    pub fn target_namespace(&self) -> &str {
+        Some(text(&self.spec["targetNamespace"]))
+            .filter(|target| !target.is_empty())
+            .unwrap_or(&self.reference.namespace)
+    }
+
+    pub fn dependencies(&self) -> impl Iterator<Item = FluxRef> {
+        let FluxRef { kind, namespace, .. } = &self.reference;
+        items(&self.spec["dependsOn"])
+            .iter()
+            .map(|entry| FluxRef { kind: kind.clone(), ..FluxRef::new(entry, namespace) })
+    }
+
+    pub fn source(&self) -> FluxRef {
+        FluxRef::new(&self.spec["sourceRef"], &self.reference.namespace)
+    }
+
+    /// The path of the first of these fields that the spec has.
+    pub fn first_field_of(&self, fields: &[&str]) -> FieldPath {
+        let spec = FieldPath::of("spec");
+        fields
+            .iter()
+            .find(|field| !self.spec[**field].is_null())
+            .map_or(spec.clone(), |field| spec.key(field))
+    }
+}

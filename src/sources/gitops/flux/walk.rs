@@ -1,0 +1,69 @@
+//! The units and objects that have been found so far, on the way from the entry folder.
+
+use std::path::Path;
+
+use super::inventory::Inventory;
+use super::kustomization;
+use super::sources::{SourceOrigin, SourceResolver};
+use super::unit::{FluxUnit, Progress};
+use crate::model::Document;
+use crate::paths::normalize;
+use crate::sources::failure::{Failure, RenderResult};
+use crate::sources::helm::RenderContext;
+use crate::sources::input::FluxCluster;
+use crate::sources::render::Renderer;
+
+/// With a `namePrefix`, a Kustomization can create new copies of itself for ever.
+const MAX_DEPTH: usize = 24;
+const MAX_UNITS: usize = 10_000;
+
+pub(super) struct Walk<'a> {
+    pub renderer: &'a Renderer<'a>,
+    pub cluster: &'a FluxCluster,
+    /// The entry folder, from the repository's root.
+    pub entry: &'a Path,
+    pub sources: SourceResolver<'a>,
+    pub context: RenderContext<'a>,
+    pub inventory: Inventory,
+    pub units: Vec<FluxUnit>,
+    pub documents: Vec<Document>,
+}
+
+impl Walk<'_> {
+    /// Whether `unit` is the Kustomization of the entry folder, as `flux bootstrap` writes it.
+    pub fn applies_entry(&self, unit: &FluxUnit) -> bool {
+        !unit.is_release()
+            && normalize(kustomization::path_of(&unit.spec)) == self.entry
+            && matches!(
+                self.sources.find(&unit.source(), &self.inventory, 0),
+                Ok(SourceOrigin::ThisRepository { .. })
+            )
+    }
+
+    /// Records what the unit at `parent` applies, and adds the Kustomizations and HelmReleases among that.
+    pub fn finish_unit(&mut self, parent: usize, documents: RenderResult<Vec<Document>>) {
+        self.units[parent].state =
+            documents.as_ref().map_or_else(|failure| Progress::Failed(failure.clone()), |_| Progress::Done);
+        for document in documents.unwrap_or_default() {
+            self.inventory.add(&document);
+            let index = Some(self.documents.len());
+            if let Some(mut unit) = FluxUnit::of(&document).filter(|_| !kustomization::is_ignored(&document))
+            {
+                if self.applies_entry(&unit) {
+                    unit.state = Progress::Done;
+                } else if unit.deploy_unit.lineage().count() > MAX_DEPTH || self.units.len() > MAX_UNITS {
+                    unit.state = Progress::Failed(Failure::broken(
+                        "nesting",
+                        "",
+                        "Kustomizations are nested without end",
+                    ));
+                }
+                match self.units.iter_mut().find(|known| known.reference == unit.reference) {
+                    Some(known) => known.document = known.document.or(index),
+                    None => self.units.push(FluxUnit { document: index, ..unit }),
+                }
+            }
+            self.documents.push(document);
+        }
+    }
+}

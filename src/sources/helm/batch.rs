@@ -1,0 +1,156 @@
+//! Renders the releases of one cluster together, so that each sees the CRDs of the others.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::command;
+use super::command::ChartError;
+use super::installed::{InstalledRelease, InstalledReleases};
+use super::release::Release;
+use super::rendered_release::RenderedRelease;
+use super::secrets::secrets_in;
+use super::template_analysis::ClusterQueries;
+use crate::manifest::{Redactor, ServedKind};
+use crate::model::{Document, objects_of};
+use crate::sources::failure::RenderResult;
+use crate::sources::once_map::CacheKey;
+use crate::sources::program::ProgramError;
+use crate::sources::render::{HelmOutput, LookupObjects, Renderer};
+
+/// One release's CRDs can change what a second renders, whose CRDs can change a third.
+const MAX_ROUNDS: usize = 4;
+
+/// What the cluster holds when a chart is rendered.
+#[derive(Clone, Copy)]
+pub(crate) struct RenderContext<'a> {
+    pub existing: &'a [Document],
+    pub base: &'a [Document],
+    /// The Helm releases of the base.
+    pub installed: &'a InstalledReleases,
+}
+
+pub(crate) struct ReleaseBatch<'a> {
+    renderer: &'a Renderer<'a>,
+    installed: &'a InstalledReleases,
+    objects: LookupObjects,
+    /// The kinds that CRDs outside these releases define.
+    existing_kinds: BTreeSet<ServedKind>,
+    /// Those, and the kinds that the releases are known to define or use.
+    served_kinds: Vec<ServedKind>,
+}
+
+fn kinds_in(documents: &[Document]) -> impl Iterator<Item = ServedKind> {
+    objects_of(documents).filter_map(ServedKind::of)
+}
+
+impl<'a> ReleaseBatch<'a> {
+    /// Gives one result for each release. `others` are the documents that are applied along with them.
+    pub async fn render_all(
+        renderer: &'a Renderer<'a>,
+        releases: &[&Release],
+        context: RenderContext<'a>,
+        others: &[Document],
+    ) -> (Self, Vec<RenderResult<RenderedRelease>>) {
+        let queries = releases.iter().map(|release| release.cluster_queries());
+        let queries = queries.fold(ClusterQueries::default(), ClusterQueries::and);
+        let is_looked_up = |document: &&Document| {
+            document.skip.is_none()
+                && document.object().is_some_and(|object| queries.may_look_up(&object.kind))
+        };
+        let found = context.base.iter().chain(others).filter(is_looked_up);
+        let objects = LookupObjects::new(context.existing.iter().chain(found).cloned().collect());
+        let existing_kinds: BTreeSet<_> =
+            [context.existing, context.base, others].into_iter().flat_map(kinds_in).collect();
+        let mut kinds = existing_kinds.clone();
+        kinds.extend(releases.iter().flat_map(|release| release.chart.kinds.iter().cloned()));
+
+        let mut batch = Self {
+            renderer,
+            installed: context.installed,
+            objects,
+            existing_kinds,
+            served_kinds: Vec::new(),
+        };
+        let mut results = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            batch.served_kinds = kinds.iter().cloned().collect();
+            let renderings: Vec<_> = releases.iter().map(|release| batch.render(release)).collect();
+            results = futures::future::join_all(renderings).await;
+            for output in results.iter().flatten().map(|rendered| &rendered.installed.output) {
+                kinds.extend(kinds_in(&output.documents).chain(output.assumed_kinds.iter().cloned()));
+            }
+            if kinds.len() == batch.served_kinds.len() {
+                break;
+            }
+        }
+        (batch, results)
+    }
+
+    /// Renders a release as an install, or as an upgrade if the base has it.
+    pub async fn render(&self, release: &Release) -> RenderResult<RenderedRelease> {
+        let earlier = self.installed.get(release);
+        let is_unchanged = |earlier: &&InstalledRelease| {
+            release.upgrades_only_on_change && earlier.key == release.key(&self.served_kinds)
+        };
+        match earlier.filter(is_unchanged) {
+            Some(unchanged) => Ok(self.rendered(release, unchanged.output.clone())),
+            None => self.run_helm(release, earlier.is_some(), 0).await,
+        }
+    }
+
+    /// Renders `release` for comparison with `first`. Each `repetition` is a separate run of Helm.
+    pub async fn render_like(
+        &self,
+        first: &RenderedRelease,
+        release: &Release,
+        repetition: u8,
+    ) -> RenderResult<RenderedRelease> {
+        let mut rendered = self.run_helm(release, first.installed.output.is_upgrade, repetition).await?;
+        rendered.is_upgrade = first.is_upgrade;
+        Ok(rendered)
+    }
+
+    async fn run_helm(
+        &self,
+        release: &Release,
+        is_upgrade: bool,
+        repetition: u8,
+    ) -> RenderResult<RenderedRelease> {
+        let Self { renderer, objects, served_kinds, .. } = self;
+        let objects_key = release.uses_lookup().then_some(objects.key);
+        let key =
+            (release.key(served_kinds), renderer.server.identity(), is_upgrade, objects_key, repetition);
+        let rendering = async {
+            match command::template(renderer, release, is_upgrade, objects, served_kinds).await {
+                Ok(output) => Ok(Arc::new(output)),
+                Err(ProgramError::Failed(failure)) => Err(failure),
+                Err(ProgramError::Refused(error)) => {
+                    let mut secrets = secrets_in(release);
+                    secrets.absorb(&self.looked_up_secrets(release));
+                    let files = release.chart.files.keys().filter(|path| path.extension().is_some());
+                    let files: Vec<_> = files.map(|path| path.display().to_string()).collect();
+                    Err(error.redact(ChartError::of(&error).code(), &secrets, &files))
+                }
+            }
+        };
+        Ok(self.rendered(release, renderer.cache.releases.get(CacheKey::of(&key), rendering).await?))
+    }
+
+    fn rendered(&self, release: &Release, output: Arc<HelmOutput>) -> RenderedRelease {
+        let installed =
+            InstalledRelease { chart: release.chart.clone(), key: release.key(&self.served_kinds), output };
+        let mut release = release.clone();
+        release.secrets.absorb(&self.looked_up_secrets(&release));
+        let is_upgrade = self.installed.get(&release).is_some();
+        RenderedRelease::new(release, installed, is_upgrade, &self.existing_kinds)
+    }
+
+    /// `lookup` can copy the values of a Secret anywhere.
+    fn looked_up_secrets(&self, release: &Release) -> Redactor {
+        let mut secrets = Redactor::default();
+        if release.cluster_queries().may_look_up("Secret") {
+            secrets.learn_secrets_in(objects_of(&self.objects.documents));
+        }
+        secrets
+    }
+}

@@ -1,0 +1,182 @@
+//! Turns what Helm printed into the objects that it would apply.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::files::part_of;
+use super::installed::{InstalledRelease, InstalledReleases};
+use super::release::Release;
+use super::release_secret::MAX_STORED_BYTES;
+use crate::manifest::{FieldPath, GroupKind, ServedKind, SourceFile, Template};
+use crate::model::{Applier, Diagnostic, Document, Rendered, Rule, SkipReason, Written};
+use crate::sources::render::Renderer;
+
+/// What happens to the CRDs of `crds/`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CrdPolicy {
+    Skip,
+    Create,
+    CreateReplace,
+}
+
+#[derive(Clone)]
+pub(crate) struct RenderedRelease {
+    pub release: Release,
+    /// Whether the base has a release of this name.
+    pub is_upgrade: bool,
+    pub crds: Vec<Document>,
+    pub hooks: Vec<Document>,
+    pub objects: Vec<Document>,
+    /// The kinds that CRDs outside this release define.
+    existing: BTreeSet<GroupKind>,
+    pub(super) installed: InstalledRelease,
+}
+
+pub(crate) struct DocumentOptions<'a> {
+    /// `rendered` and `file` are for a document whose template is not a file of the user's.
+    pub rendered: Rendered,
+    pub file: &'a str,
+    pub crds: CrdPolicy,
+}
+
+/// The template's path within its chart.
+fn template_of(document: &Document) -> &Path {
+    Path::new(
+        document.template.as_deref().and_then(|template| template.split_once('/')).unwrap_or_default().1,
+    )
+}
+
+impl RenderedRelease {
+    pub(super) fn new(
+        release: Release,
+        installed: InstalledRelease,
+        is_upgrade: bool,
+        existing: &BTreeSet<ServedKind>,
+    ) -> Self {
+        let (mut crds, mut hooks, mut objects) = (Vec::new(), Vec::new(), Vec::new());
+        for document in installed.output.documents.iter().cloned() {
+            let is_hook = document.object().is_some_and(|object| object.annotation("helm.sh/hook").is_some());
+            match part_of(template_of(&document)) {
+                Some("crds") => crds.push(document),
+                _ if is_hook => hooks.push(document),
+                _ => objects.push(document),
+            }
+        }
+        let existing = existing.iter().map(|kind| kind.group_kind.clone()).collect();
+        Self { release, is_upgrade, crds, hooks, objects, existing, installed }
+    }
+
+    pub fn record_in(&self, releases: &mut InstalledReleases) {
+        releases.insert(&self.release, self.installed.clone());
+    }
+
+    /// The findings on the release as a whole.
+    pub fn diagnostics(&self, renderer: &Renderer<'_>) -> Vec<Diagnostic> {
+        let too_large = self.installed.output.stored_bytes.filter(|size| *size > MAX_STORED_BYTES).map(|size| {
+            let message = format!(
+                "the release is too large for Helm's Secret: about {} KiB packed, and the limit is {} KiB",
+                size >> 10,
+                MAX_STORED_BYTES >> 10
+            );
+            Diagnostic::new(Rule::Render, message).about(&"release-size").with_help(["list in .helmignore the files that no template reads"])
+        });
+        let unchecked = (!self.release.ignores_schema && !self.release.checks_schema(renderer)).then(|| {
+            Diagnostic::not_checked(
+                SkipReason::SourceUnavailable,
+                "the values were not checked against the chart's schema, which refers to the network",
+            )
+            .about(&"values-schema")
+        });
+        too_large.into_iter().chain(unchecked).collect()
+    }
+
+    pub fn into_documents(mut self, options: &DocumentOptions) -> Vec<Document> {
+        self.refuse_resources_of_templated_crds();
+        let Release { chart, name, namespace, secrets, .. } = &self.release;
+        for document in &mut self.objects {
+            document.set_metadata("labels", [("app.kubernetes.io/managed-by", "Helm")]);
+            document.set_metadata(
+                "annotations",
+                [("meta.helm.sh/release-name", name.as_str()), ("meta.helm.sh/release-namespace", namespace)],
+            );
+        }
+        let mut shared = options.rendered.clone();
+        shared.secrets.absorb(secrets);
+        let mut templates = HashMap::new();
+        let mut place = |mut document: Document, applier| {
+            document.default_namespace(namespace);
+
+            let path = template_of(&document).to_owned();
+            let Some(file) = chart.name_of(&path) else {
+                return document.rendered_from(options.file, Rendered { applier, ..shared.clone() });
+            };
+            let read =
+                |path: &PathBuf| Arc::new(Template::new(SourceFile::decode("", chart.files[path].clone())));
+            let written = Written::InTemplate(templates.entry(path).or_insert_with_key(read).clone());
+            document.template = Some(file.clone());
+            document.rendered_from(&file, Rendered { applier, written, ..shared.clone() })
+        };
+        let crds = self.crds.into_iter().map(|document| {
+            let kind = document.object().and_then(ServedKind::of);
+            let mut document =
+                place(document, Applier::HelmCrds { replaces: options.crds == CrdPolicy::CreateReplace });
+            if options.crds == CrdPolicy::Skip
+                && kind.is_some_and(|kind| !self.existing.contains(&kind.group_kind))
+            {
+                document.skip(
+                    SkipReason::NotApplied,
+                    match self.is_upgrade {
+                        true => "an upgrade does not install what is new in crds/",
+                        false => "the release is told to skip crds/",
+                    },
+                );
+            }
+            document
+        });
+        let mut documents: Vec<_> = crds.collect();
+        documents.extend(
+            self.objects.into_iter().chain(self.hooks).map(|document| place(document, shared.applier)),
+        );
+        documents
+    }
+
+    /// Helm maps every kind of a release before it applies any object, so a CRD in `templates/` comes too late.
+    fn refuse_resources_of_templated_crds(&mut self) {
+        let kinds = |documents: &[Document]| -> BTreeSet<_> {
+            documents
+                .iter()
+                .filter_map(|document| Some(ServedKind::of(document.object()?)?.group_kind))
+                .collect()
+        };
+        let too_late = &(&kinds(&self.objects) - &kinds(&self.crds)) - &self.existing;
+        for document in &mut self.objects {
+            if let Some(object) = document.object().filter(|object| too_late.contains(&object.group_kind())) {
+                let message =
+                    format!("Helm cannot install a {} together with its CRD from templates/", object.kind);
+                let help = "move the CRD to crds/, or pass it with --with if the cluster already has it";
+                document.diagnostics.push(
+                    Diagnostic::new(Rule::Render, message)
+                        .about(&"templated-crd")
+                        .on(FieldPath::of("kind"))
+                        .with_help([help]),
+                );
+            }
+        }
+    }
+}
+
+/// Helm does not apply a CRD of `crds/` that already exists.
+pub(crate) fn skip_duplicate_crds(documents: &mut [Document]) {
+    let is_spare = |document: &Document| document.applier() == Applier::HelmCrds { replaces: false };
+    let name = |document: &Document| {
+        document.object().filter(|object| object.is_crd() && document.skip.is_none())?.name.clone()
+    };
+    let mut installed: HashSet<_> =
+        documents.iter().filter(|document| !is_spare(document)).filter_map(name).collect();
+    for document in documents.iter_mut().filter(|document| is_spare(document)) {
+        if name(document).is_some_and(|name| !installed.insert(name)) {
+            document.skip(SkipReason::NotApplied, "another part of the cluster installs the same CRD");
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Scans the text of templates for what they may ask of the cluster. Where the text leaves doubt, the answer is
+//! the one that causes more work.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::files::{ChartFiles, part_of};
+
+/// A call of `lookup`. The group is its kind, if the first two arguments are plain enough to tell.
+static LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?-u)\blookup\s+(?:[\w"`$./\\-]+\s+\\?["`]([A-Za-z0-9]+)\\?["`]|["`$.(\\])"#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+#[derive(Clone, Default)]
+pub(super) struct ClusterQueries {
+    /// The kinds that calls of `lookup` name.
+    lookup_kinds: BTreeSet<String>,
+    /// Whether the kind in some call of `lookup` is computed.
+    looks_up_any_kind: bool,
+    /// The groups that calls of `.Capabilities.APIVersions.Has` name.
+    api_groups: BTreeSet<String>,
+    /// Whether `.Capabilities.APIVersions` is used in any other way.
+    asks_for_any_group: bool,
+    /// The groups of the CRDs among the templates.
+    own_groups: BTreeSet<String>,
+}
+
+impl ClusterQueries {
+    pub fn in_text(text: &str) -> Self {
+        let mut queries = Self::default();
+        for call in LOOKUP.captures_iter(text) {
+            queries.looks_up_any_kind |= call.get(1).is_none();
+            queries.lookup_kinds.extend(call.get(1).map(|kind| kind.as_str().to_owned()));
+        }
+        for after in text.split("APIVersions").skip(1) {
+            let group = after.strip_prefix(".Has \"").and_then(|name| name.split(['/', '"']).next());
+            queries.asks_for_any_group |= group.is_none();
+            queries.api_groups.extend(group.map(str::to_owned));
+        }
+        queries
+    }
+
+    pub fn of_chart(files: &ChartFiles) -> Self {
+        // `tpl` can run a template from any file.
+        let texts = files.iter().filter_map(|(path, bytes)| Some((path, std::str::from_utf8(bytes).ok()?)));
+        let texts = texts.filter(|(_, text)| text.contains("{{"));
+        texts.fold(Self::default(), |all, (path, text)| {
+            let mut queries = Self::in_text(text);
+            if part_of(path) == Some("templates") && text.contains("CustomResourceDefinition") {
+                let groups = text.split("group: ").skip(1).filter_map(|rest| rest.split_whitespace().next());
+                queries.own_groups = groups.map(str::to_owned).collect();
+            }
+            all.and(queries)
+        })
+    }
+
+    pub fn and(mut self, other: Self) -> Self {
+        self.lookup_kinds.extend(other.lookup_kinds);
+        self.looks_up_any_kind |= other.looks_up_any_kind;
+        self.api_groups.extend(other.api_groups);
+        self.asks_for_any_group |= other.asks_for_any_group;
+        self.own_groups.extend(other.own_groups);
+        self
+    }
+
+    pub fn uses_lookup(&self) -> bool {
+        self.looks_up_any_kind || !self.lookup_kinds.is_empty()
+    }
+
+    pub fn may_look_up(&self, kind: &str) -> bool {
+        self.looks_up_any_kind || self.lookup_kinds.contains(kind)
+    }
+
+    /// Whether the chart may render differently once another release has added `group`.
+    /// The CRDs in its own templates do not exist yet when it is rendered.
+    pub fn may_ask_for(&self, group: &str) -> bool {
+        (self.asks_for_any_group || self.api_groups.contains(group)) && !self.own_groups.contains(group)
+    }
+}
+
+/// Whether Helm would use the network to check the values against the chart's schema.
+pub(super) fn has_remote_schema(files: &ChartFiles) -> bool {
+    let schemas = files.iter().filter(|(path, _)| path.ends_with("values.schema.json"));
+    schemas.map(|(_, bytes)| String::from_utf8_lossy(bytes)).any(|text| {
+        let has_remote_id = text.split("\"$id\"").skip(1).any(|rest| json_value(rest).starts_with("http"));
+        let mut references = text.split("\"$ref\"").skip(1).map(json_value);
+        references.any(|to| to.starts_with("http") || (has_remote_id && !to.starts_with('#')))
+    })
+}
+
+fn json_value(after_key: &str) -> &str {
+    after_key.trim_start_matches([':', '"', ' ', '\t', '\r', '\n'])
+}

@@ -1,0 +1,263 @@
+//! Gathers all the files that one build reads, so that kustomize needs no other file and no network.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::build_files::BuildFiles;
+use super::fields::FieldKind;
+use super::kustomization_file::{KUSTOMIZATION_FILES, kustomization_in, read_kustomization};
+use super::{fields, remote_base};
+use crate::manifest::{parse_values, to_yaml};
+use crate::paths::{normalize, relative};
+use crate::sources::failure::Failure;
+use crate::sources::fetch::Remote;
+use crate::sources::fs::FileTree;
+use crate::sources::once_map::CacheKey;
+
+const MAX_DEPTH: usize = 64;
+
+pub(super) enum GatherError {
+    /// Gathering must start again once this has been fetched.
+    NeedsRemote(Remote),
+    /// The kustomization in `file` uses the `helmCharts` generator.
+    HelmCharts {
+        file: String,
+    },
+    Failed(Failure),
+}
+
+impl From<Failure> for GatherError {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+/// The user's own files that a build refers to, whether or not they could be read.
+#[derive(Default)]
+pub(super) struct Visited {
+    pub paths: Vec<PathBuf>,
+    pub kustomizations: Vec<PathBuf>,
+}
+
+pub(super) fn gather(
+    tree: Arc<FileTree>,
+    folder: &Path,
+    mut kustomization: Value,
+    remotes: &HashMap<Remote, Arc<FileTree>>,
+) -> (Visited, Result<BuildFiles, GatherError>) {
+    let top = Folder { tree, mount: "source".into(), path: folder.to_owned(), depth: 0 };
+    let mut build = BuildFiles { top: top.place(), ..BuildFiles::default() };
+    build.ask_for_origins(&mut kustomization);
+    let mut gatherer = Gatherer {
+        build,
+        remotes,
+        seen: HashSet::new(),
+        visited: Visited::default(),
+        has_named_failure: false,
+    };
+    let gathered = gatherer.add_kustomization(&top, kustomization, FieldKind::Resource);
+    (gatherer.visited, gathered.map(|()| gatherer.build))
+}
+
+/// A folder with a kustomization.
+#[derive(Clone)]
+struct Folder {
+    tree: Arc<FileTree>,
+    /// Where the root of its tree is in the scratch folder.
+    mount: PathBuf,
+    path: PathBuf,
+    depth: usize,
+}
+
+impl Folder {
+    fn place(&self) -> PathBuf {
+        self.mount.join(&self.path)
+    }
+}
+
+struct Gatherer<'a> {
+    build: BuildFiles,
+    remotes: &'a HashMap<Remote, Arc<FileTree>>,
+    seen: HashSet<(PathBuf, FieldKind)>,
+    visited: Visited,
+    /// Whether the failure already says which kustomization has the bad reference.
+    has_named_failure: bool,
+}
+
+impl Gatherer<'_> {
+    /// The kustomization is written out again, so that kustomize sees exactly the paths that were followed here.
+    fn add_kustomization(
+        &mut self,
+        folder: &Folder,
+        mut kustomization: Value,
+        holds: FieldKind,
+    ) -> Result<(), GatherError> {
+        self.seen.insert((folder.place(), holds));
+        let name =
+            folder.tree.name(&kustomization_in(&folder.tree, &folder.path).unwrap_or(folder.path.clone()));
+        self.visited.kustomizations.push(name.as_str().into());
+        let refuse =
+            |code, problem: &str| Err(Failure::broken(code, "", format!("{name}: {problem}")).into());
+        let has = |key| {
+            kustomization.as_object().is_some_and(|map| map.keys().any(|ours| fields::is_key(ours, key)))
+        };
+        if folder.depth > MAX_DEPTH {
+            return refuse("nesting", "its bases are nested too deeply");
+        } else if has("helmcharts") || has("helmchartinflationgenerator") {
+            return Err(GatherError::HelmCharts { file: name });
+        } else if holds == FieldKind::Plugin && fields::REWRITING.into_iter().any(has) {
+            return refuse(
+                "patched-plugin",
+                "patching the configuration of a generator or transformer is not supported",
+            );
+        }
+        for literal in fields::strings_at(&mut kustomization, "secretgenerator.literals") {
+            self.build.generator_secrets.learn_assignments(literal);
+        }
+        for &(field, kind) in fields::OF_KUSTOMIZATION {
+            let kind = if kind == FieldKind::Resource { holds } else { kind };
+            for reference in fields::strings_at(&mut kustomization, field) {
+                self.follow(folder, reference, kind).map_err(|error| match error {
+                    GatherError::Failed(failure) if !std::mem::replace(&mut self.has_named_failure, true) => {
+                        failure.map_broken(|why| format!("{why} (named in {name})")).into()
+                    }
+                    other => other,
+                })?;
+                if field.starts_with("secret") {
+                    self.learn_generator_file(folder, reference);
+                }
+            }
+        }
+        self.build.add(folder.place().join(KUSTOMIZATION_FILES[0]), name, to_yaml(&kustomization).into());
+        Ok(())
+    }
+
+    fn learn_generator_file(&mut self, from: &Folder, reference: &str) {
+        let file = normalize(&from.place().join(reference.rsplit('=').next().unwrap_or_default()));
+        if let Some(bytes) = self.build.files.get(&file) {
+            self.build.generator_secrets.learn_assignments(&String::from_utf8_lossy(bytes));
+        }
+    }
+
+    /// Adds the file or folder that `reference` names, and changes `reference` to the path of the copy.
+    fn follow(&mut self, from: &Folder, reference: &mut String, kind: FieldKind) -> Result<(), GatherError> {
+        if matches!(kind, FieldKind::Patch | FieldKind::Plugin)
+            && let Ok(values) = parse_values(reference.clone().into())
+            && values.first().is_some_and(Value::is_object)
+        {
+            // With a line break at its end, kustomize cannot take the patch for a file name.
+            *reference = match kind {
+                FieldKind::Plugin => self.follow_plugins(from, values)?,
+                _ => format!("{reference}\n"),
+            };
+            return Ok(());
+        }
+        // The error must not quote the text as a missing file, since it may hold a Secret's values.
+        if reference.contains('\n')
+            || (reference.contains(": ") && from.tree.resolve(&from.path.join(&*reference)).is_err())
+        {
+            let why = parse_values(reference.clone().into())
+                .err()
+                .unwrap_or("it is neither a file name nor a mapping".into());
+            return Err(Failure::broken(
+                "inline-syntax",
+                "",
+                format!("an inline patch or resource cannot be read: {why}"),
+            )
+            .into());
+        }
+        let key = reference.find('=').filter(|_| kind == FieldKind::KeyedFile).map_or(0, |at| at + 1);
+        let (key, written) = reference.split_at(key);
+        let local = from.path.join(written);
+        let remote = if from.tree.resolve(&local).is_ok() { None } else { remote_base::parse(written)? };
+        let place = match remote {
+            None => {
+                let watched = from.tree.working_path(&normalize(&local));
+                self.visited.paths.extend(
+                    watched.filter(|_| normalize(&from.place().join(written)).starts_with(&from.mount)),
+                );
+                self.add(from, Folder { path: local, ..from.clone() }, kind)?
+            }
+            Some((remote, path)) => {
+                let tree = self
+                    .remotes
+                    .get(&remote)
+                    .ok_or_else(|| GatherError::NeedsRemote(remote.clone()))?
+                    .clone();
+                // A single file goes below the folder, since kustomize's load restrictor refuses it anywhere else.
+                let parent = if tree.is_folder(&path) { PathBuf::new() } else { from.place() };
+                let mount = parent.join(format!("remote-{}", CacheKey::of(&remote).hex()));
+                self.add(from, Folder { tree, mount, path, depth: from.depth }, kind)?
+            }
+        };
+        *reference = format!("{key}./{}", relative(&from.place(), &place).display());
+        Ok(())
+    }
+
+    /// Returns the path of the copy in the scratch folder.
+    fn add(&mut self, from: &Folder, found: Folder, kind: FieldKind) -> Result<PathBuf, GatherError> {
+        let tree = &found.tree;
+        let real = tree.resolve(&found.path)?;
+        if tree.is_folder(&real) && matches!(kind, FieldKind::Resource | FieldKind::Plugin) {
+            let folder = Folder { path: real, depth: from.depth + 1, ..found.clone() };
+            if !self.seen.contains(&(folder.place(), kind)) {
+                self.add_kustomization(&folder, read_kustomization(tree, &folder.path)?, kind)?;
+            }
+            return Ok(folder.place());
+        }
+        let mut bytes = tree.read(&real)?;
+        if kind == FieldKind::Plugin {
+            let values = parse_values(bytes).map_err(|why| {
+                Failure::broken("plugin-syntax", "", format!("{}: {why}", tree.name(&real)))
+            })?;
+            bytes = self.follow_plugins(from, values)?.into();
+        }
+        // A symbolic link keeps its own name, because a generator uses the file name as the key.
+        let written = normalize(&found.path);
+        let name = written.file_name().unwrap_or_default();
+        let mut place = found.mount.join(tree.resolve(written.parent().unwrap_or(&written))?).join(name);
+        // A plain copy must not overwrite a kustomization or a plugin whose paths were rewritten, or be read as one.
+        if kind == FieldKind::Plugin || KUSTOMIZATION_FILES.iter().any(|known| name == *known) {
+            place = from.place().join(format!("copy-{}", CacheKey::of(&bytes).hex())).join(name);
+        }
+        if self.build.files.get(&place).is_some_and(|known| *known != bytes) {
+            return Err(Failure::broken(
+                "reserved-name",
+                name.display(),
+                format!("{} has a reserved name", tree.name(&real)),
+            )
+            .into());
+        }
+        self.build.add(place.clone(), tree.name(&real), bytes);
+        Ok(place)
+    }
+
+    fn follow_plugins(&mut self, from: &Folder, mut plugins: Vec<Value>) -> Result<String, GatherError> {
+        let mut written = Vec::new();
+        while let Some(mut plugin) = plugins.pop() {
+            if let Some(Value::Array(items)) = plugin.get_mut("items").map(Value::take) {
+                plugins.extend(items);
+                continue;
+            }
+            let generates_secret = plugin["kind"] == "SecretGenerator";
+            for literal in
+                fields::strings_at(&mut plugin, "literals").into_iter().filter(|_| generates_secret)
+            {
+                self.build.generator_secrets.learn_assignments(literal);
+            }
+            for &(field, kind) in fields::OF_PLUGIN {
+                for reference in fields::strings_at(&mut plugin, field) {
+                    self.follow(from, reference, kind)?;
+                    if generates_secret {
+                        self.learn_generator_file(from, reference);
+                    }
+                }
+            }
+            written.insert(0, to_yaml(&plugin));
+        }
+        Ok(written.join("---\n"))
+    }
+}

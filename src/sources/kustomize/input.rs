@@ -1,0 +1,40 @@
+//! `-k`: one overlay as an input.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::build::{LoadRestrictor, build};
+use super::kustomization_file::{kustomization_in, read_kustomization};
+use crate::manifest::{Location, Redactor};
+use crate::model::{Applier, DeployUnit, DocumentSet, LoadedUnit, Rendered, UnitId};
+use crate::sources::error::SourceError;
+use crate::sources::fs::FileTree;
+use crate::sources::input::Overlay;
+use crate::sources::render::Renderer;
+
+pub(crate) async fn load(
+    renderer: &Renderer<'_>,
+    overlay: &Overlay,
+    tree: &Arc<FileTree>,
+    folder: &Path,
+) -> Result<DocumentSet, SourceError> {
+    let unit = DeployUnit::alone(UnitId::Overlay(overlay.path.display().to_string()));
+    let no_secrets = Redactor::default();
+    let building = async {
+        let kustomization = read_kustomization(tree, folder)?;
+        build(renderer, tree, folder, kustomization, LoadRestrictor::RootOnly, &no_secrets).await
+    };
+    match building.await {
+        Ok(built) => {
+            let mut rendered = Rendered::new(&unit, Applier::Configured, &no_secrets);
+            rendered.secrets.learn_copied(built.iter().filter_map(|built| built.document.object()));
+            let documents =
+                built.iter().map(|built| built.finish(built.document.clone(), &rendered)).collect();
+            Ok(DocumentSet { documents, findings: Vec::new(), units: vec![LoadedUnit::rendered(unit)] })
+        }
+        Err(failure) => {
+            let file = tree.name(&kustomization_in(tree, folder).unwrap_or(folder.into()));
+            failure.into_document_set(&unit, Location::whole_file(file))
+        }
+    }
+}

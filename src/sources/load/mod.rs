@@ -1,0 +1,14 @@
+//! Loads the desired, the existing and the base documents of one check.
+
+mod base_notes;
+mod exclusions;
+mod file_cache;
+mod plain_files;
+mod rendered_inputs;
+mod resolved_input;
+mod spec;
+mod unused_crds;
+
+pub(crate) use self::file_cache::FileCache;
+pub(crate) use self::plain_files::SKIPPED_KUSTOMIZATION;
+pub(crate) use self::spec::InputSpec;

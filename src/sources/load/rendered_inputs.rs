@@ -1,0 +1,139 @@
+//! Renders charts, overlays and Flux clusters: first those of the base, then the desired ones as upgrades.
+
+use std::path::Path;
+
+use super::base_notes::unrendered_base_units;
+use super::exclusions::Exclusions;
+use super::plain_files;
+use super::resolved_input::ResolvedInput;
+use crate::model::{DocumentSet, Finding, Inputs, SkipReason};
+use crate::rules::{dependency_cycle, missing_dependency, unordered};
+use crate::sources::error::SourceError;
+use crate::sources::failure::Failure;
+use crate::sources::git::Checkout;
+use crate::sources::gitops::flux;
+use crate::sources::helm::{InstalledReleases, RenderContext};
+use crate::sources::input::{Base, Input};
+use crate::sources::render::Renderer;
+use crate::sources::{helm, kustomize};
+
+/// Adds the documents of the rendered `inputs` to the plain files in `loaded`.
+pub(super) async fn add_rendered(
+    renderer: &Renderer<'_>,
+    inputs: &[Input],
+    bases: &[Base],
+    exclusions: &Exclusions,
+    mut loaded: Inputs,
+) -> Result<Inputs, SourceError> {
+    let inputs = inputs.iter().filter_map(|input| ResolvedInput::in_work_tree(input).transpose());
+    let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+    let (base_inputs, _checkouts) = base_versions(&inputs, bases).await?;
+
+    let (existing, nothing) = (&loaded.existing.documents, InstalledReleases::default());
+    let mut installed = InstalledReleases::default();
+    if let Some(base) = &mut loaded.base {
+        let context = RenderContext { existing, base: &[], installed: &nothing };
+        render_all(renderer, &base_inputs, exclusions, context, &mut installed, base).await?;
+    }
+    let base = loaded.base.as_ref().map_or(&[][..], |base| &base.documents);
+    let (context, desired) = (RenderContext { existing, base, installed: &installed }, &mut loaded.desired);
+    render_all(renderer, &inputs, exclusions, context, &mut InstalledReleases::default(), desired).await?;
+
+    if let Some(base) = &loaded.base {
+        desired.findings.extend(unrendered_base_units(base, desired));
+    }
+    for set in [&mut loaded.desired, &mut loaded.existing] {
+        set.findings.retain(|finding| !is_note_on_rendered_file(renderer, finding));
+    }
+    if inputs.iter().any(|resolved| matches!(resolved.input, Input::Flux(_))) {
+        for check in [missing_dependency::check, dependency_cycle::check, unordered::check] {
+            for (index, diagnostic) in check(&loaded) {
+                loaded.desired.documents[index].diagnostics.push(diagnostic);
+            }
+        }
+        flux::add_flux_crds(renderer, &mut loaded).await.map_err(Failure::into_error)?;
+    }
+    Ok(loaded)
+}
+
+/// Whether the finding says that a folder's chart or kustomization was skipped, although this run renders it.
+fn is_note_on_rendered_file(renderer: &Renderer<'_>, finding: &Finding) -> bool {
+    plain_files::is_note_on_unrendered_file(finding)
+        && finding.location.as_ref().is_some_and(|location| renderer.has_rendered(Path::new(&location.file)))
+}
+
+/// The inputs as the base has them. Their files exist as long as the checkouts do.
+async fn base_versions(
+    inputs: &[ResolvedInput],
+    bases: &[Base],
+) -> Result<(Vec<ResolvedInput>, Vec<Checkout>), SourceError> {
+    let (mut versions, mut checkouts) = (Vec::<ResolvedInput>::new(), Vec::new());
+    for base in bases {
+        match (base, inputs.first()) {
+            (Base::GitRef(reference), Some(first)) => {
+                let (reference, inside) = (reference.clone(), first.full_path());
+                let checkout = crate::blocking::run(move || Checkout::whole(&reference, &inside)).await?;
+                for input in inputs {
+                    versions.extend(input.in_checkout(&checkout)?);
+                }
+                checkouts.push(checkout);
+            }
+            (Base::Input(Input::Path(copy)), _) => {
+                for input in inputs {
+                    let is_new = |found: &ResolvedInput| {
+                        versions.iter().all(|known| known.full_path() != found.full_path())
+                    };
+                    versions.extend(input.in_copy(copy)?.filter(is_new));
+                }
+            }
+            (Base::Input(input), _) => versions.extend(ResolvedInput::in_work_tree(input)?),
+            (Base::GitRef(_), None) => {}
+        }
+    }
+    Ok((versions, checkouts))
+}
+
+/// Overlays are built first, because a chart may look up the objects and CRDs that they define.
+async fn render_all(
+    renderer: &Renderer<'_>,
+    inputs: &[ResolvedInput],
+    exclusions: &Exclusions,
+    context: RenderContext<'_>,
+    installed: &mut InstalledReleases,
+    set: &mut DocumentSet,
+) -> Result<(), SourceError> {
+    let mut builds = Vec::new();
+    for resolved in inputs {
+        if let Input::Kustomize(overlay) = &resolved.input {
+            builds.push(async move {
+                let built = kustomize::load(renderer, overlay, &resolved.tree, &resolved.path).await?;
+                Ok::<_, SourceError>(skip_excluded(built, resolved, exclusions))
+            });
+        }
+    }
+    futures::future::try_join_all(builds).await?.into_iter().for_each(|overlay| set.append(overlay));
+    for resolved in inputs {
+        let ResolvedInput { input, tree, path } = resolved;
+        let rendered = match input {
+            Input::Helm(chart) => {
+                helm::load(renderer, chart, (tree, path), context, &set.documents, installed).await?
+            }
+            Input::Flux(cluster) => flux::load(renderer, cluster, (tree, path), context, installed).await?,
+            Input::Kustomize(_) | Input::Path(_) | Input::Stdin => continue,
+        };
+        set.append(skip_excluded(rendered, resolved, exclusions));
+    }
+    Ok(())
+}
+
+fn skip_excluded(mut set: DocumentSet, input: &ResolvedInput, exclusions: &Exclusions) -> DocumentSet {
+    let ResolvedInput { tree, path, .. } = input;
+    let input_name = tree.name(path);
+    for document in &mut set.documents {
+        let [file, input] = [document.file(), &input_name].map(|name| Path::new(tree.without_revision(name)));
+        if exclusions.cover_rendered(file, input) {
+            document.skip(SkipReason::Excluded, "--exclude matches the source file");
+        }
+    }
+    set
+}

@@ -1,0 +1,141 @@
+//! What one check reads, and the two steps that load it: reading plain files, then rendering.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::exclusions::Exclusions;
+use super::file_cache::FileCache;
+use super::plain_files;
+use super::plain_files::FileReader;
+use super::rendered_inputs::add_rendered;
+use super::resolved_input::is_copy_of_rendered_input;
+use super::unused_crds::{UsedGroups, takes_parameters};
+use crate::model::{ApplyMode, Document, DocumentSet, Inputs};
+use crate::sources::appliers;
+use crate::sources::error::SourceError;
+use crate::sources::git::{Checkout, require_tracked};
+use crate::sources::input::{Base, Input};
+use crate::sources::render::Renderer;
+
+/// What one check reads.
+#[derive(Clone)]
+pub(crate) struct InputSpec {
+    pub inputs: Vec<Input>,
+    pub with: Vec<Input>,
+    pub base: Vec<Base>,
+    pub exclude: Vec<String>,
+    pub apply: ApplyMode,
+}
+
+impl InputSpec {
+    /// Finds the mistakes that show without reading a file, so that they cost no download and no server start.
+    pub fn check_paths(&self) -> Result<(), SourceError> {
+        if self.all_inputs().filter(|input| **input == Input::Stdin).count() > 1 {
+            return Err(SourceError::StdinTwice);
+        }
+        if self.with.iter().any(Input::is_rendered) {
+            return Err(SourceError::Render("--with takes only plain manifests".into()));
+        }
+        Exclusions::new(&self.exclude)?;
+        self.paths().try_for_each(|path| {
+            path.metadata().map(drop).map_err(|cause| SourceError::Path { path: path.to_owned(), cause })
+        })
+    }
+
+    pub fn all_inputs(&self) -> impl Iterator<Item = &Input> {
+        let base = self.base.iter().filter_map(|base| match base {
+            Base::Input(input) => Some(input),
+            Base::GitRef(_) => None,
+        });
+        self.inputs.iter().chain(&self.with).chain(base)
+    }
+
+    /// The files and folders whose change can change the documents.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.all_inputs().flat_map(Input::paths).map(PathBuf::as_path)
+    }
+
+    /// Whether a change of `path` can change the documents. `below` is its path from an input folder.
+    pub fn may_read(&self, path: &Path, below: &Path) -> bool {
+        let mut names = below.iter().map(|name| name.to_string_lossy());
+        match self.need_rendering() {
+            // A renderer may read any file, except those of git or an editor, and logs, which may be dryrun's own.
+            true => !names.any(|name| {
+                name == ".git"
+                    || name.ends_with('~')
+                    || name.ends_with(".log")
+                    || (name.starts_with('.') && name.contains(".sw"))
+            }),
+            // A path that no longer exists may have been a folder.
+            false => {
+                !names.any(|name| name.starts_with('.'))
+                    && (plain_files::is_reported(path) || !path.is_file())
+            }
+        }
+    }
+
+    pub fn need_rendering(&self) -> bool {
+        self.all_inputs().any(Input::is_rendered)
+    }
+
+    /// Adds the charts, overlays and Flux clusters to what [`InputSpec::load`] has read.
+    pub async fn render(&self, renderer: &Renderer<'_>, read: Inputs) -> Result<Inputs, SourceError> {
+        let exclusions = Exclusions::new(&self.exclude)?;
+        let mut inputs = add_rendered(renderer, &self.inputs, &self.base, &exclusions, read).await?;
+        appliers::attach_options(&mut inputs, self.apply);
+        Ok(inputs)
+    }
+
+    /// Reads the plain files, folders and standard input.
+    pub async fn load(&self, cache: &FileCache) -> Result<Inputs, SourceError> {
+        let (sources, cache) = (self.clone(), cache.clone());
+        crate::blocking::run(move || sources.read(&cache)).await
+    }
+
+    fn read(&self, cache: &FileCache) -> Result<Inputs, SourceError> {
+        let exclusions = Exclusions::new(&self.exclude)?;
+        let reader = || FileReader::new(&exclusions, cache);
+        let desired = reader().read(&self.inputs)?;
+        let mut base = (!self.base.is_empty()).then(DocumentSet::default);
+        for part in &self.base {
+            let set = match part {
+                Base::Input(Input::Path(path)) if is_copy_of_rendered_input(path, &self.inputs) => {
+                    DocumentSet::default()
+                }
+                Base::GitRef(_) if self.inputs.iter().all(Input::is_rendered) => DocumentSet::default(),
+                Base::Input(input) => reader().read(std::slice::from_ref(input))?,
+                Base::GitRef(reference) => {
+                    let paths = self.plain_paths(reference)?;
+                    let (_checkout, copies) = Checkout::of_paths(reference, &paths)?;
+                    let files: BTreeSet<_> =
+                        desired.documents.iter().map(|document| Path::new(document.file())).collect();
+                    require_tracked(reference, files.into_iter())?;
+                    reader().read_at_revision(reference, paths.into_iter().zip(copies))?
+                }
+            };
+            base.get_or_insert_default().append(set);
+        }
+        // Helm and `exec` need every CRD, and standard input cannot be read again.
+        let may_leave_out =
+            !self.need_rendering() && !self.inputs.is_empty() && !self.with.contains(&Input::Stdin);
+        let checked = desired.documents.iter().chain(base.iter().flat_map(|base| &base.documents));
+        let used = UsedGroups::of(checked).filter(|_| may_leave_out);
+        let mut existing = reader().only_for(used.clone()).read(&self.with)?;
+        if used.is_some() && existing.documents.iter().filter_map(Document::object).any(takes_parameters) {
+            existing = reader().read(&self.with)?;
+        }
+        let mut inputs = Inputs { desired, existing, base };
+        appliers::attach_options(&mut inputs, self.apply);
+        Ok(inputs)
+    }
+
+    /// The plain inputs, to be read at the git ref `reference`.
+    fn plain_paths(&self, reference: &str) -> Result<Vec<&Path>, SourceError> {
+        if self.inputs.contains(&Input::Stdin) {
+            let problem = "there is no such path, and standard input is in no git commit; pass the previous manifests as a path";
+            return Err(SourceError::Git { reference: reference.to_owned(), problem: problem.to_owned() });
+        }
+        let plain = self.inputs.iter().filter(|input| !input.is_rendered());
+        Ok(plain.flat_map(Input::paths).map(PathBuf::as_path).collect())
+    }
+}

@@ -1,0 +1,40 @@
+//! What kustomize and Helm printed, as the cache keeps it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::manifest::{ParsedDocument, ServedKind};
+use crate::model::{Document, Rendered, Written};
+
+/// One object of a kustomize build.
+#[derive(Clone)]
+pub(crate) struct BuiltObject {
+    /// The YAML that kustomize printed. Flux substitutes variables in this text.
+    pub text: Arc<str>,
+    pub document: Document,
+    /// The name of its source file in findings.
+    pub file: String,
+    /// The path of its source file in the scratch copy.
+    pub scratch_path: PathBuf,
+    /// The document of the source file that it was built from, where that is certain.
+    pub original: Option<Arc<ParsedDocument>>,
+}
+
+impl BuiltObject {
+    /// Points `document`, which is this object after any further changes, at the object's source file.
+    pub fn finish(&self, document: Document, rendered: &Rendered) -> Document {
+        let written = self.original.clone().map_or(Written::InFile, Written::As);
+        document.rendered_from(&self.file, Rendered { written, ..rendered.clone() })
+    }
+}
+
+/// The result of `helm template`.
+pub(crate) struct HelmOutput {
+    pub documents: Vec<Document>,
+    /// Whether `.Release.IsUpgrade` was true.
+    pub is_upgrade: bool,
+    /// The kinds without a CRD that the server had to serve before Helm would print anything.
+    pub assumed_kinds: Vec<ServedKind>,
+    /// The size of the Secret in which Helm would store the release. It is measured only near the limit.
+    pub stored_bytes: Option<usize>,
+}

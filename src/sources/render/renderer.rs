@@ -1,0 +1,86 @@
+//! The resources for rendering the inputs of one check.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use tokio::sync::Semaphore;
+
+use super::cache::RenderCache;
+use super::server::RenderServer;
+use crate::paths::normalize;
+use crate::sources::error::SourceError;
+use crate::sources::failure::{Failure, RenderResult};
+use crate::sources::fetch::Fetcher;
+use crate::testenv::{ServerOptions, Workdir, machine};
+
+/// What helm and kustomize need to render the inputs of one check for one Kubernetes version.
+pub(crate) struct Renderer<'a> {
+    pub(in crate::sources) options: &'a ServerOptions,
+    pub(in crate::sources) namespace: &'a str,
+    pub(in crate::sources) cache: &'a RenderCache,
+    pub(in crate::sources) server: &'a dyn RenderServer,
+    pub(in crate::sources) fetcher: Fetcher<'a>,
+    /// Limits how many programs run at once.
+    pub(in crate::sources) cores: Semaphore,
+    /// The real paths of the `Chart.yaml` and kustomization files that were loaded.
+    rendered_files: Mutex<HashSet<PathBuf>>,
+    scratch: Workdir,
+    folders: AtomicUsize,
+}
+
+impl<'a> Renderer<'a> {
+    pub fn new(
+        options: &'a ServerOptions,
+        namespace: &'a str,
+        cache: &'a RenderCache,
+        server: &'a dyn RenderServer,
+    ) -> Result<Self, SourceError> {
+        let scratch = Workdir::create()
+            .map_err(|error| SourceError::Render(format!("cannot make a temporary folder: {error}")))?;
+        Ok(Self {
+            options,
+            namespace,
+            cache,
+            server,
+            fetcher: Fetcher::new(options),
+            cores: Semaphore::new(machine::cores()),
+            rendered_files: Mutex::default(),
+            scratch,
+            folders: AtomicUsize::new(0),
+        })
+    }
+
+    pub(in crate::sources) fn note_rendered(&self, files: impl IntoIterator<Item = PathBuf>) {
+        let real = files.into_iter().filter_map(|file| file.canonicalize().ok());
+        self.rendered_files.lock().unwrap_or_else(PoisonError::into_inner).extend(real);
+    }
+
+    /// Whether this `Chart.yaml` or kustomization file belongs to a deploy unit of the check.
+    pub(in crate::sources) fn has_rendered(&self, file: &Path) -> bool {
+        let rendered = self.rendered_files.lock().unwrap_or_else(PoisonError::into_inner);
+        file.canonicalize().is_ok_and(|real| rendered.contains(&real))
+    }
+
+    /// Makes a private folder with these files in it.
+    pub(in crate::sources) fn folder_with(
+        &self,
+        files: impl IntoIterator<Item = (impl AsRef<Path>, impl AsRef<[u8]>)>,
+    ) -> RenderResult<PathBuf> {
+        let folder = self.scratch.path().join(self.folders.fetch_add(1, Ordering::Relaxed).to_string());
+        let write = || {
+            std::fs::create_dir(&folder)?;
+            for (name, bytes) in files {
+                let path = normalize(&folder.join(name));
+                let parent = path.parent().filter(|parent| parent.starts_with(normalize(&folder)));
+                std::fs::create_dir_all(parent.ok_or_else(|| {
+                    std::io::Error::new(std::io::ErrorKind::InvalidInput, "a path leads outside")
+                })?)?;
+                std::fs::write(path, bytes)?;
+            }
+            folder.canonicalize()
+        };
+        write().map_err(|error| Failure::of_scratch(&error))
+    }
+}
