@@ -31,7 +31,7 @@ fn a_folder_is_walked_as_people_expect() {
         outcome.documents("file"),
         ["in/a/z.json", "in/b.yml", "in/linked/d.yaml", "in/rendered/c.yaml"]
     );
-    let notes = ["kustomization.yaml", "package.json", "chart/Chart.yaml"]
+    let notes = ["kustomization.yaml", "package.json", "pipe.yaml", "chart/Chart.yaml"]
         .map(|file| format!("not-checked in/{file}:null"));
     assert_eq!(outcome.places(), notes);
 }

@@ -40,7 +40,7 @@ fn a_base_that_cannot_be_found_is_exit_2() {
     project.write("out/a.yaml", config_map("a"));
     project.run("app --base mian").exits(2).says("no such path or git ref");
     project.run("app --base=--output=x").exits(2).says("no such path or git ref");
-    project.run("- --base main").exits(2).says("standard input has no past");
+    project.run("- --base main").exits(2).says("standard input is in no git commit");
     project.run("rendered --base main").exits(2).says("git-ignored");
     project.run(". --base main").exits(2).says("git-ignored or in a submodule");
     project.run("out --base main").exits(2).says("git-ignored");

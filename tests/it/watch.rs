@@ -162,6 +162,16 @@ fn links_swapped_folders_and_a_new_configuration_are_followed() {
 }
 
 #[test]
+fn a_new_file_in_a_linked_folder_is_seen() {
+    let project = Project::with(&[("in/a.yaml", &config_map("a")), ("shared/README", "")]);
+    std::os::unix::fs::symlink("../shared", project.path("in/linked")).unwrap();
+    let watching = Watching::start(&project, "--format json in");
+    watching.reaches(|report| report["summary"]["documents"] == 1);
+    project.write("shared/b.yaml", config_map("b"));
+    watching.reaches(|report| report["summary"]["documents"] == 2);
+}
+
+#[test]
 fn only_what_would_be_read_calls_for_another_run() {
     let project = Project::with(&[
         ("in/a.yaml", ""),

@@ -117,7 +117,7 @@ fn marked(document: &str, mark: &str) -> String {
 }
 
 #[test]
-fn the_marks_of_an_object_decide_how_it_is_applied() {
+fn the_annotations_of_an_object_decide_how_it_is_applied() {
     let frozen = |name, value: &str| map(name, &format!("a: {value}")) + "immutable: true\n";
     let release = |value: &str| {
         [

@@ -1,4 +1,4 @@
-//! What a renderer does not say for itself: its own death, the revision, and where Secret values went.
+//! A renderer's death, the revision of an upgrade, and Secret values that substitution reshapes.
 
 use crate::support::objects::{config_map, service, stream};
 use crate::support::{Outcome, Project};

@@ -1,5 +1,7 @@
 //! Charts, overlays and Flux clusters, with the real helm, kustomize, flux and git.
 
+mod coverage;
+mod errors;
 mod flux;
 mod guards;
 mod helm;

@@ -52,7 +52,7 @@ fn registry(artifacts: &[(&str, [&str; 2], Vec<u8>)]) -> String {
 }
 
 #[test]
-fn sources_are_fetched_once_and_counted_when_absent() {
+fn sources_are_fetched_once_and_noted_when_unavailable() {
     let upstream = Project::with(&[
         ("c/Chart.yaml", &chart("c")),
         ("c/templates/a.yaml", &map("'from-{{ .Release.Name }}'", "")),
@@ -156,7 +156,7 @@ fn sources_are_fetched_once_and_counted_when_absent() {
     let (names, outcome) = fetched(run(&stand_ins));
     assert_eq!(names, "git index oci");
     outcome
-        .says("2 Kustomizations could not be rendered here")
+        .says("Kustomization flux-system/artifact was not rendered")
         .says("CRD of Unseen in example.com may be in what was not rendered");
     assert_eq!(host.requests(), [""; 0]);
 
@@ -196,7 +196,7 @@ fn no_url_or_name_becomes_an_option_or_a_local_path() {
     assert_eq!(
         outcome
             .says("leads outside")
-            .says("is no git revision")
+            .says("is not a git revision")
             .says("needs a host")
             .messages("render")
             .len(),

@@ -42,7 +42,7 @@ fn values_and_variables_arrive_and_secrets_stay_hidden() {
         .check("--flux cluster --var one=given --defaulted out.json --diff")
         .exits(1)
         .says("Bad-***")
-        .says("the value of two is encrypted");
+        .says("placeholder");
     let everything = (outcome.text() + &project.read("out.json")).to_lowercase();
     assert!(
         !["hunter2", "opensesame", "given"].iter().any(|secret| everything.contains(secret)),
@@ -93,9 +93,9 @@ fn a_chart_is_rendered_with_placeholders_for_what_is_encrypted() {
     let outcome = project
         .check("--flux cluster")
         .exits(1)
-        .says("(flux-system/opaque): the values in Secret flux-system/keys are encrypted whole")
-        .says("(flux-system/switch): the switch debug of the values is encrypted")
-        .says("(flux-system/picky): with placeholders for its encrypted values, the chart fails")
+        .says("flux-system/opaque was not rendered: the values in Secret flux-system/keys are encrypted as a whole")
+        .says("flux-system/switch was not rendered: the boolean value debug is encrypted")
+        .says("flux-system/picky was not rendered: with placeholders for the values")
         .says("replaced by placeholders");
     // The one fault that does not depend on a placeholder.
     let [refusal] = &outcome.messages("server")[..] else { panic!("{}", outcome.text()) };

@@ -55,7 +55,7 @@ fn values_are_those_that_flux_composes() {
 }
 
 #[test]
-fn a_release_gets_what_another_makes_and_is_excused_what_is_not_in_git() {
+fn a_release_sees_anothers_output_and_absent_values_give_only_a_note() {
     let releases = [
         release("maker", ""),
         release("looker", "dependsOn: [{name: maker}]"),
