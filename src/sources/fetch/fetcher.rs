@@ -15,6 +15,7 @@ use crate::sources::fs::{FileTree, Naming};
 use crate::sources::once_map::{CacheKey, OnceMap};
 use crate::sources::program::ProgramError;
 use crate::testenv::ServerOptions;
+use crate::testenv::cleanup::Registration;
 
 /// How long the cached copy of a branch or of a range of versions is used.
 const FRESH_FOR: Duration = Duration::from_secs(24 * 60 * 60);
@@ -70,6 +71,7 @@ impl<'a> Fetcher<'a> {
         // The cache holds private repositories, so only its owner may read it.
         DirBuilder::new().recursive(true).mode(0o700).create(&cache).map_err(unwritable)?;
         let scratch = tempfile::Builder::new().prefix("partial-").tempdir_in(&cache).map_err(unwritable)?;
+        let _cleanup = Registration::folder(scratch.path());
         let content = scratch.path().join("content");
         fs::create_dir(&content).map_err(unwritable)?;
 

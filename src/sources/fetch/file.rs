@@ -1,6 +1,5 @@
 //! Downloads one file that a kustomization names by its URL.
 
-use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,11 +11,7 @@ use crate::sources::unredacted::Unredacted;
 
 pub(super) async fn fetch(address: &RemoteUrl, into: &Path, limit: Duration) -> ProgramResult<()> {
     crate::tls::ensure_provider();
-    let failed = |error: reqwest::Error| {
-        let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-        ProgramError::Refused(Unredacted::new(causes.last().map(ToString::to_string).unwrap_or_default()))
-    };
+    let failed = |error| ProgramError::Refused(Unredacted::new(crate::tls::describe(error)));
     let client = reqwest::Client::builder().user_agent(concat!("dryrun/", env!("CARGO_PKG_VERSION")));
     let client =
         client.connect_timeout(limit.min(Duration::from_secs(10))).timeout(limit).build().map_err(failed)?;
