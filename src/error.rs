@@ -1,4 +1,4 @@
-//! Why there is no verdict.
+//! Why a check could not be made.
 
 use crate::model::DocumentSet;
 use crate::sources::SourceError;
@@ -50,13 +50,13 @@ pub(crate) enum RunError {
 }
 
 impl RunError {
-    /// Its notes say what was skipped.
-    pub fn no_documents(release: &DocumentSet) -> Self {
-        let lines = release.findings.iter().filter_map(|note| {
+    /// The message lists the notes, which say what was skipped.
+    pub fn no_documents(desired: &DocumentSet) -> Self {
+        let lines = desired.findings.iter().filter_map(|note| {
             Some(format!("\n  {}: {}", note.location.as_ref()?.file.escape_debug(), note.message))
         });
         let notes = lines.take(20).collect();
-        if release.unrendered().next().is_none() {
+        if desired.unrendered().next().is_none() {
             Self::NoDocuments(notes)
         } else {
             Self::NothingRendered(notes)

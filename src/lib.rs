@@ -31,10 +31,15 @@
 
 mod blocking;
 mod check;
+mod checker;
+mod control_plane;
 mod error;
+mod execute;
 mod manifest;
 mod model;
 mod paths;
+mod pipeline;
+mod plan;
 mod progress;
 mod report;
 mod rules;
@@ -42,7 +47,9 @@ mod sources;
 mod testenv;
 mod tls;
 
-pub use check::{Check, Checker, ControlPlane, ControlPlaneOptions};
+pub use check::Check;
+pub use checker::Checker;
+pub use control_plane::{ControlPlane, ControlPlaneOptions};
 pub use testenv::cleanup::clean_up_and_exit;
 pub use testenv::{
     ApiserverFlag, Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedVersion, ServerOptions,
@@ -52,11 +59,13 @@ pub use error::{Error, ErrorKind};
 /// The version of kube whose client [`ControlPlane::client`] returns.
 pub use kube;
 pub use manifest::{Location, Position, Snippet};
-pub use model::{ApplyMode, Checked, Checks, Finding, Rule, ServerStatus, Severity, SkipReason, Waiver};
+pub use model::{
+    ApplyMode, Checked, Checks, Finding, Operation, Rule, ServerStatus, Severity, SkipReason, Waiver,
+};
 pub use progress::{Event, Progress};
 pub use report::{
-    CheckedDocument, CheckedUnit, DiffAction, FailedRun, FieldChange, Format, ObjectDiff, Operation,
-    RenderOptions, Report, Run, Selector, Summary, UnitKind, UnitName, Verdict, printable,
+    CheckedDocument, CheckedUnit, DiffAction, FailedRun, FieldChange, Format, ObjectDiff, RenderOptions,
+    Report, Run, Selector, Summary, UnitKind, UnitName, Verdict, printable,
 };
 pub use sources::{Base, FluxCluster, HelmChart, Input, LocalSource, Overlay, Variable};
 

@@ -43,6 +43,7 @@ pub(crate) use self::limits::MAX_FILE_BYTES;
 pub(crate) use self::locate::{Locator, Target, locate_in_template};
 pub use self::location::{Location, Position, Snippet};
 pub(crate) use self::object::{GroupKind, Object, ObjectId, SYSTEM_NAMESPACES, items, parse_json, text};
+pub(crate) use self::path_resolver::PathResolver;
 pub(crate) use self::quantity::Quantity;
 pub(crate) use self::read::{ParsedFile, parse_file};
 pub(crate) use self::redactor::Redactor;

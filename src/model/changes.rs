@@ -37,7 +37,7 @@ const SETS: [&str; 11] = [
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Change {
-    /// By the new version's indices, unless the item is gone.
+    /// List indices are those of the new version, unless the item is gone.
     pub path: FieldPath,
     pub old: Option<Value>,
     pub new: Option<Value>,
@@ -56,7 +56,7 @@ impl Change {
     }
 }
 
-/// What a person would want to know of two objects that the server returned.
+/// The changes between two objects that the server returned, without its bookkeeping.
 pub(crate) fn between_results(mut old: Value, mut new: Value) -> Vec<Change> {
     for object in [&mut old, &mut new] {
         FieldPath::of("status").remove(object);
@@ -69,7 +69,7 @@ pub(crate) fn between_results(mut old: Value, mut new: Value) -> Vec<Change> {
     below(&FieldPath::default(), Some(&old), Some(&new))
 }
 
-/// Selectors are left alone: there even a version label matters.
+/// Selectors are left alone, because there even a version label matters.
 fn remove_noise(value: &mut Value) {
     for map in ["/metadata/labels", "/metadata/annotations"] {
         if let Some(entries) = value.pointer_mut(map).and_then(Value::as_object_mut) {
@@ -77,7 +77,7 @@ fn remove_noise(value: &mut Value) {
         }
     }
     match value {
-        // A claim template is immutable, labels and all.
+        // `volumeClaimTemplates` are immutable, labels included.
         Value::Object(map) => map
             .iter_mut()
             .filter(|(key, _)| *key != "volumeClaimTemplates")
@@ -185,4 +185,18 @@ fn sorted_text(value: &Value) -> String {
     let mut value = value.clone();
     value.sort_all_objects();
     value.to_string()
+}
+
+/// A value in a message is cut to this length.
+pub(crate) const MAX_SHOWN_BYTES: usize = 160;
+
+/// One side of a change, for a message.
+pub(crate) fn show_value(value: Option<&Value>) -> String {
+    match value.map(Value::to_string) {
+        None => "(unset)".to_owned(),
+        Some(text) if text.len() > MAX_SHOWN_BYTES => {
+            format!("{}…", &text[..text.floor_char_boundary(MAX_SHOWN_BYTES)])
+        }
+        Some(text) => text,
+    }
 }

@@ -36,3 +36,16 @@ impl Checks {
         [("create", self.create), ("update", self.update), ("pods", self.pods), ("quota", self.quota)]
     }
 }
+
+impl Checked {
+    /// The result of a check that has two parts, which is the worse of theirs.
+    pub(crate) fn and(self, other: Self) -> Self {
+        let rank = |checked: &Self| match checked {
+            Self::NotApplicable => 0,
+            Self::Passed => 1,
+            Self::NotChecked(_) => 2,
+            Self::Failed => 3,
+        };
+        if rank(&other) > rank(&self) { other } else { self }
+    }
+}

@@ -7,6 +7,7 @@ use super::finding::{Finding, Identity, IdentityScope, ServerStatus};
 use super::rule::{Rule, Severity};
 use super::server_messages;
 use super::skip_reason::SkipReason;
+use super::status::{Cause, FieldError, ServerWarning};
 use crate::manifest::{FieldPath, Location, Target};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -20,6 +21,8 @@ pub(crate) struct Diagnostic {
     pub target: Target,
     pub status: Option<ServerStatus>,
     pub identity: Identity,
+    /// The message comes from an admission policy, which can quote its parameter.
+    pub is_from_policy: bool,
     reason: Option<SkipReason>,
 }
 
@@ -45,6 +48,24 @@ impl Diagnostic {
         Self { identity, ..Self::new(rule, message) }
     }
 
+    /// The finding for an error of the server. `message` is the server's text, perhaps shortened or introduced.
+    pub fn from_error(rule: Rule, error: &FieldError, message: impl Into<String>) -> Self {
+        let rule = if matches!(error.cause, Cause::Missing(_)) { Rule::MissingReference } else { rule };
+        Self {
+            field: error.field.clone(),
+            status: Some(error.status.clone()),
+            is_from_policy: matches!(error.cause, Cause::Policy(_)),
+            ..Self::from_server(rule, message).pointing_at(error.path.clone())
+        }
+    }
+
+    pub fn from_warning(warning: &ServerWarning) -> Self {
+        Self {
+            is_from_policy: warning.is_from_policy,
+            ..Self::from_server(Rule::ServerWarning, &warning.text).on(warning.path.clone())
+        }
+    }
+
     fn with_reason(rule: Rule, reason: Option<SkipReason>, message: String) -> Self {
         Self {
             rule,
@@ -54,6 +75,7 @@ impl Diagnostic {
             field: None,
             target: Target::Field(FieldPath::default()),
             status: None,
+            is_from_policy: false,
             identity: Identity::Own { about: None, scope: IdentityScope::Document },
             reason,
         }
@@ -92,6 +114,7 @@ impl Diagnostic {
             target: other.target.clone(),
             field: other.field.clone(),
             status: other.status.clone(),
+            is_from_policy: other.is_from_policy,
             ..self
         }
     }
@@ -119,6 +142,10 @@ impl Diagnostic {
         if let Identity::Server { text, across_versions } = &mut self.identity {
             (*text, *across_versions) = (rewrite(text), rewrite(across_versions));
         }
+    }
+
+    pub fn reason(&self) -> Option<SkipReason> {
+        self.reason
     }
 
     pub fn is_error(&self) -> bool {

@@ -1,4 +1,4 @@
-//! What a kind means to the check. Everything else asks this, never the kind's name.
+//! The built-in kinds that a check treats specially.
 
 use super::workload::Workload;
 use crate::manifest::GroupKind;
@@ -14,11 +14,11 @@ pub(crate) enum KindClass {
     LimitRange,
     Quota,
     Policy(PolicyKind),
-    Binding(PolicyKind),
+    PolicyBinding(PolicyKind),
     Webhook,
     ApiService,
     Service,
-    Claim,
+    Pvc,
     Secret,
     Pod,
     Workload(Workload),
@@ -39,8 +39,8 @@ impl KindClass {
             ("admissionregistration.k8s.io", kind) => match kind {
                 "ValidatingAdmissionPolicy" => Self::Policy(PolicyKind::Validating),
                 "MutatingAdmissionPolicy" => Self::Policy(PolicyKind::Mutating),
-                "ValidatingAdmissionPolicyBinding" => Self::Binding(PolicyKind::Validating),
-                "MutatingAdmissionPolicyBinding" => Self::Binding(PolicyKind::Mutating),
+                "ValidatingAdmissionPolicyBinding" => Self::PolicyBinding(PolicyKind::Validating),
+                "MutatingAdmissionPolicyBinding" => Self::PolicyBinding(PolicyKind::Mutating),
                 "ValidatingWebhookConfiguration" | "MutatingWebhookConfiguration" => Self::Webhook,
                 _ => Self::Other,
             },
@@ -51,7 +51,7 @@ impl KindClass {
             ("", "LimitRange") => Self::LimitRange,
             ("", "ResourceQuota") => Self::Quota,
             ("", "Service") => Self::Service,
-            ("", "PersistentVolumeClaim") => Self::Claim,
+            ("", "PersistentVolumeClaim") => Self::Pvc,
             ("", "Secret") => Self::Secret,
             ("", "Pod") => Self::Pod,
             _ => Workload::of(group_kind).map_or(Self::Other, Self::Workload),
@@ -62,7 +62,7 @@ impl KindClass {
     pub fn holds_data(self) -> bool {
         matches!(
             self,
-            Self::Namespace | Self::Crd | Self::Claim | Self::Secret | Self::Workload(Workload::StatefulSet)
+            Self::Namespace | Self::Crd | Self::Pvc | Self::Secret | Self::Workload(Workload::StatefulSet)
         )
     }
 

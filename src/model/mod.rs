@@ -3,8 +3,11 @@
 mod apply_options;
 pub(crate) mod changes;
 mod checks;
+mod cluster_state;
 mod deploy_unit;
 mod diagnostic;
+mod digest;
+mod discovery;
 mod document;
 mod finding;
 mod flux_ref;
@@ -17,10 +20,15 @@ mod read;
 mod read_tests;
 mod rendered;
 mod resource;
+mod result;
 mod rule;
 pub(crate) mod server_messages;
+#[cfg(test)]
+mod server_messages_tests;
 mod service_range;
 mod skip_reason;
+mod status;
+mod unrendered;
 pub(crate) mod workload;
 
 pub use self::apply_options::ApplyMode;
@@ -29,13 +37,17 @@ pub(crate) use self::apply_options::{
 };
 pub(crate) use self::changes::Change;
 pub use self::checks::{Checked, Checks};
+pub(crate) use self::cluster_state::{
+    ApplyEffect, ClusterState, ClusterView, DesiredEntry, Disposition, LiveEntry, LiveSource, RuleFindings,
+    StateIndex,
+};
 pub(crate) use self::deploy_unit::{
     DeployUnit, FLUX_NAMESPACE, HealthChecks, LoadedUnit, UnitId, UnitState, UnresolvedRef,
 };
 pub(crate) use self::diagnostic::Diagnostic;
-pub(crate) use self::document::Placeholder;
-pub(crate) use self::document::ValueType;
-pub(crate) use self::document::{Document, objects_of, rendered_secrets};
+pub(crate) use self::digest::ValueDigest;
+pub(crate) use self::discovery::{DisabledApis, Discovery};
+pub(crate) use self::document::{Document, Placeholder, Skip, ValueType, objects_of, rendered_secrets};
 pub use self::finding::{Finding, ServerStatus, Waiver};
 pub(crate) use self::finding::{Identity, IdentityScope};
 pub(crate) use self::flux_ref::{FluxRef, is_flux_group};
@@ -46,7 +58,12 @@ pub(crate) use self::nearest::nearest;
 pub(crate) use self::read::{read_documents, read_documents_unless};
 pub(crate) use self::rendered::{Applier, HelmMethod, Rendered, Written};
 pub(crate) use self::resource::{ObjectRef, Patching, Resource, version_path};
+pub use self::result::Operation;
+pub(crate) use self::result::{Execution, ObjectResult};
 pub use self::rule::{Rule, Severity};
+pub(crate) use self::server_messages::{Complaint, ExpectedType};
 pub(crate) use self::service_range::{V4_SERVICE_RANGE, V6_SERVICE_RANGE};
 pub use self::skip_reason::SkipReason;
+pub(crate) use self::status::{Blame, Cause, FieldError, MissingKind, RequestPhase, ServerWarning, Status};
+pub(crate) use self::unrendered::{PossibleProviders, UnrenderedUnits};
 pub(crate) use self::workload::{DerivedObject, Workload};

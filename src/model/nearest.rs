@@ -1,6 +1,6 @@
 //! Suggestions for misspelt names.
 
-/// The candidate that `written` is most likely a slip for.
+/// The candidate that `written` is most likely a misspelling of.
 pub(crate) fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let squashed = |name: &str| name.to_lowercase().replace(['_', '-'], "");
     let tolerance = (written.len() / 3).clamp(1, 3);

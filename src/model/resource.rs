@@ -57,7 +57,7 @@ impl Resource {
         format!("{}/{}", version_path(&self.api_version), segment(&self.plural))
     }
 
-    pub fn address(self: &Arc<Self>, namespace: &str, name: Option<&str>) -> ObjectRef {
+    pub fn object(self: &Arc<Self>, namespace: &str, name: Option<&str>) -> ObjectRef {
         let namespace = self.namespaced.then(|| namespace.to_owned());
         ObjectRef { resource: self.clone(), namespace, name: name.map(str::to_owned) }
     }
@@ -70,7 +70,7 @@ pub(crate) fn version_path(api_version: &str) -> String {
     }
 }
 
-/// One object's place. It has no name where the server is to generate one.
+/// The resource, namespace and name of one object. It has no name if the server is to generate one.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct ObjectRef {
     pub resource: Arc<Resource>,

@@ -1,4 +1,4 @@
-//! The kinds whose controllers make Pods, and the Pods and claims that they would make.
+//! The kinds whose controllers make Pods, and the Pods and PersistentVolumeClaims that they would make.
 
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub(crate) enum Workload {
     CronJob,
 }
 
-/// An object that a controller would create.
+/// An object that a controller would create for a workload.
 pub(crate) struct DerivedObject {
     pub object: Value,
     /// Where in the workload its `metadata` and `spec` are written.
@@ -49,7 +49,7 @@ impl Workload {
         FieldPath::of(if self == Self::CronJob { "spec.jobTemplate.spec.template" } else { "spec.template" })
     }
 
-    /// Who creates the Pods. Policies often treat these accounts apart.
+    /// The user that creates the Pods. Policies often exempt these ServiceAccounts.
     pub fn controller(self) -> &'static str {
         match self {
             Self::Deployment | Self::ReplicaSet => "system:serviceaccount:kube-system:replicaset-controller",
@@ -106,7 +106,7 @@ impl Workload {
         DerivedObject { object: pod, template }
     }
 
-    /// The ReplicaSet or Job that stands between it and its Pods, and who creates that.
+    /// The ReplicaSet or Job that owns the workload's Pods, and the user that creates it.
     pub fn intermediate_owner(self, workload: &Value) -> Option<(DerivedObject, &'static str)> {
         let (spec, pod) = (&workload["spec"], self.pod(workload).object);
         let (mut object, template, creator) = match self {
@@ -134,17 +134,17 @@ impl Workload {
         Some((DerivedObject { object, template }, creator))
     }
 
-    /// The claims of one Pod: from claim templates, and for ephemeral volumes.
-    pub fn claims(self, workload: &Value) -> Vec<DerivedObject> {
-        let mut claims = Vec::new();
+    /// The PersistentVolumeClaims of one Pod: from `volumeClaimTemplates`, and for ephemeral volumes.
+    pub fn pvcs(self, workload: &Value) -> Vec<DerivedObject> {
+        let mut pvcs = Vec::new();
         for (index, written) in items(&workload["spec"]["volumeClaimTemplates"]).iter().enumerate() {
             let mut object = from_template("PersistentVolumeClaim", written, workload);
-            object["metadata"]["name"] = claim_name(written, workload, first_ordinal(workload)).into();
+            object["metadata"]["name"] = pvc_name(written, workload, first_ordinal(workload)).into();
             for (key, value) in workload["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten()
             {
                 label(&mut object, key, text(value));
             }
-            claims.push(DerivedObject {
+            pvcs.push(DerivedObject {
                 object,
                 template: FieldPath::of("spec.volumeClaimTemplates").index(index),
             });
@@ -155,29 +155,29 @@ impl Workload {
             if let Some(written) = template.get(volume) {
                 let mut object = from_template("PersistentVolumeClaim", written, workload);
                 object["metadata"]["generateName"] = format!("{}-", text(&volume["name"])).into();
-                claims.push(DerivedObject { object, template: path.join(&template) });
+                pvcs.push(DerivedObject { object, template: path.join(&template) });
             }
         }
-        claims
+        pvcs
     }
 }
 
-/// A fault of a Pod is only a warning while none is made.
+/// A fault of a Pod is only a warning while the workload makes none.
 pub(crate) fn for_replicas(diagnostic: Diagnostic, replicas: u64) -> Diagnostic {
     match replicas {
         0 => diagnostic
             .with_severity(Severity::Warning)
-            .with_help(["none is made until the workload is scaled up or resumed"]),
+            .with_help(["no Pod is made until the workload is scaled up or resumed"]),
         _ => diagnostic,
     }
 }
 
-/// Told from its text, which errs towards yes.
-pub(crate) fn may_have_claim_templates(object: &Object) -> bool {
+/// This searches the text, so it may say yes wrongly but never no.
+pub(crate) fn may_have_pvc_templates(object: &Object) -> bool {
     object.json.contains("\"volumeClaimTemplate")
 }
 
-pub(crate) fn claim_name(template: &Value, set: &Value, ordinal: u64) -> String {
+pub(crate) fn pvc_name(template: &Value, set: &Value, ordinal: u64) -> String {
     format!("{}-{}-{ordinal}", name_of(template), name_of(set))
 }
 
@@ -204,9 +204,9 @@ fn statefulset_pod(pod: &mut Value, set: &Value) {
     pod["metadata"]["name"] = name.as_str().into();
     pod["spec"]["hostname"] = name.into();
     pod["spec"]["subdomain"] = set["spec"]["serviceName"].clone();
-    // The controller puts the claims first. Here the written volumes keep their indices for findings.
+    // The controller puts these volumes first. Here they come last, so that the written volumes keep their indices for findings.
     for template in items(&set["spec"]["volumeClaimTemplates"]) {
-        let volume = json!({"name": name_of(template), "persistentVolumeClaim": {"claimName": claim_name(template, set, ordinal)}});
+        let volume = json!({"name": name_of(template), "persistentVolumeClaim": {"claimName": pvc_name(template, set, ordinal)}});
         put(&mut pod["spec"]["volumes"], volume, &["name"]);
     }
 }

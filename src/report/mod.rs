@@ -1,5 +1,6 @@
 //! The result of a check, which findings fail it, and the formats that it is written in.
 
+mod build;
 mod combine;
 mod counts;
 mod defaulted;
@@ -7,15 +8,19 @@ mod failure_policy;
 mod formats;
 mod identity;
 mod model;
+mod only_new;
 mod printable;
+mod redaction;
 mod unit;
 
+pub(crate) use self::build::{ReportInputs, build};
 pub use self::counts::Summary;
 pub(crate) use self::failure_policy::FailurePolicy;
 pub use self::failure_policy::Selector;
 pub use self::formats::{Format, RenderOptions};
 pub use self::model::{
-    CheckedDocument, DiffAction, FailedRun, FieldChange, ObjectDiff, Operation, Report, Run, Verdict,
+    CheckedDocument, DiffAction, FailedRun, FieldChange, ObjectDiff, Report, Run, Verdict,
 };
+pub(crate) use self::only_new::waive_known_findings;
 pub use self::printable::printable;
 pub use self::unit::{CheckedUnit, UnitKind, UnitName};

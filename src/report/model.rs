@@ -8,7 +8,7 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 
 use super::unit::{CheckedUnit, UnitName};
-use crate::model::{Checked, Checks, Finding, Severity, SkipReason};
+use crate::model::{Checked, Checks, Finding, Operation, Severity, SkipReason};
 use crate::testenv::Origin;
 
 /// The verdicts of one or more runs.
@@ -89,20 +89,6 @@ pub struct CheckedDocument {
     /// The deploy unit that applies it, unless it comes from a plain file.
     pub unit: Option<UnitName>,
     pub(crate) defaulted: Option<Arc<str>>,
-}
-
-/// What applying a document does.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-#[non_exhaustive]
-pub enum Operation {
-    /// The cluster does not hold the object.
-    #[default]
-    Create,
-    /// The cluster's object is changed.
-    Update,
-    /// The cluster's object is deleted and created again.
-    Recreate,
 }
 
 /// Whether the cluster takes a document.
@@ -191,13 +177,6 @@ impl ObjectDiff {
     /// Such as `Deployment library/catalogue`.
     pub fn label(&self) -> String {
         label(&self.kind, self.namespace.as_deref(), Some(&self.name))
-    }
-}
-
-impl Operation {
-    /// The name in reports.
-    pub fn name(self) -> &'static str {
-        self.into()
     }
 }
 

@@ -1,10 +1,28 @@
-//! Checks across documents that no API server makes. They do no I/O.
+//! Checks across documents that no API server makes. Each is a pure function of a [`ClusterView`], in a file of its own.
 
 pub(crate) mod dependency_cycle;
-pub(crate) mod dual_ownership;
+mod duplicate_object;
+mod empty_base;
+mod ignored_crd_change;
 pub(crate) mod missing_dependency;
+mod missing_reference;
 pub(crate) mod order;
-pub(crate) mod references;
+mod removed;
 pub(crate) mod unordered;
 
-pub(crate) use self::references::Providers;
+use crate::model::{ClusterView, RuleFindings};
+
+/// A new rule is added here. Its name goes into `model::Rule`.
+const RULES: &[fn(ClusterView, &mut RuleFindings)] = &[
+    duplicate_object::check,
+    missing_reference::check,
+    ignored_crd_change::check,
+    removed::check,
+    empty_base::check,
+];
+
+pub(crate) fn run(view: ClusterView) -> RuleFindings {
+    let mut findings = RuleFindings::default();
+    RULES.iter().for_each(|check| check(view, &mut findings));
+    findings
+}

@@ -34,6 +34,6 @@ mod unredacted;
 
 pub(crate) use self::error::SourceError;
 pub use self::input::{Base, FluxCluster, HelmChart, Input, LocalSource, Overlay, Variable};
-pub(crate) use self::load::{FileCache, InputSpec, SKIPPED_KUSTOMIZATION};
+pub(crate) use self::load::{FileCache, InputSpec};
 pub(crate) use self::once_map::CacheKey;
 pub(crate) use self::render::{Connection, LookupObjects, RenderCache, RenderServer, Renderer};

@@ -11,7 +11,7 @@ use super::flag::ApiserverFlag;
 use super::process::Invocation;
 use super::workdir::Workdir;
 use super::{etcd, machine};
-use crate::model::{V4_SERVICE_RANGE, V6_SERVICE_RANGE};
+use crate::model::{DisabledApis, V4_SERVICE_RANGE, V6_SERVICE_RANGE};
 
 /// These plugins would call any address that a stored webhook configuration names.
 const WEBHOOK_PLUGINS: &str = "MutatingAdmissionWebhook,ValidatingAdmissionWebhook";
@@ -33,14 +33,6 @@ pub(crate) enum AdmissionProfile {
 pub(super) struct Features {
     pub lookups: AdmissionProfile,
     pub disabled: DisabledApis,
-}
-
-/// What the server can start without.
-#[derive(Default)]
-pub(crate) struct DisabledApis {
-    /// As `--runtime-config` names them.
-    pub apis: Vec<String>,
-    pub plugins: Vec<&'static str>,
 }
 
 /// Another process may take the port before the server does; the caller then starts again.

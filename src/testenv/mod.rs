@@ -14,11 +14,11 @@ mod process;
 mod servers;
 mod workdir;
 
-pub(crate) use self::apiserver::{AdmissionProfile, DisabledApis};
-pub(crate) use self::binaries::BinariesError;
+pub(crate) use self::apiserver::AdmissionProfile;
 pub use self::binaries::{Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedVersion};
+pub(crate) use self::binaries::BinariesError;
 pub(crate) use self::child::die_with_parent;
-pub(crate) use self::client::{ApiError, Client, Effect, Readiness, Response, Schema, Status, StatusCause};
+pub(crate) use self::client::{ApiError, Client, Effect, Readiness, Response, Schema};
 pub(crate) use self::error::ControlPlaneError;
 pub use self::flag::ApiserverFlag;
 pub use self::servers::ServerOptions;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::apiserver::{AdmissionProfile, DisabledApis, Features};
+use super::apiserver::{AdmissionProfile, Features};
 use super::binaries::{Binaries, BinaryOptions, KubernetesVersion, Origin, Program};
 use super::client::{ApiError, Client, Readiness};
 use super::credentials::Credentials;
@@ -12,6 +12,7 @@ use super::flag::ApiserverFlag;
 use super::process::{Process, Tuning};
 use super::workdir::Workdir;
 use super::{apiserver, binaries, etcd, machine};
+use crate::model::DisabledApis;
 use crate::progress::{Event, Progress};
 
 const PORT_ATTEMPTS: usize = 5;
@@ -62,22 +63,29 @@ impl Drop for Servers {
 }
 
 impl Servers {
-    /// `disabled` is awaited once the binaries are verified.
-    /// Returns as soon as the server answers; see [`Readiness`] for what it can do by then.
-    pub async fn start(
+    /// Verifies the binaries of `version`, and fetches them first if need be.
+    pub async fn provide_binaries(
         options: &ServerOptions,
         version: KubernetesVersion,
-        lookups: AdmissionProfile,
-        disabled: impl Future<Output = DisabledApis>,
-    ) -> Result<Self, ControlPlaneError> {
+    ) -> Result<Binaries, ControlPlaneError> {
         if let Some(limit) = machine::open_file_limit().filter(|&limit| limit < machine::MIN_OPEN_FILES) {
             return Err(ControlPlaneError::OpenFiles(limit));
         }
-        let progress = &options.progress;
-        let binaries = binaries::provide(&options.binaries, version, options.timeout, progress);
-        let binaries = progress.timed("binaries", binaries).await?;
-        let features = Features { lookups, disabled: disabled.await };
-        progress.timed("server start", Self::start_from(&binaries, options, &features)).await
+        let binaries = binaries::provide(&options.binaries, version, options.timeout, &options.progress);
+        Ok(options.progress.timed("binaries", binaries).await?)
+    }
+
+    /// Returns as soon as the server answers; see [`Readiness`] for what it can do by then.
+    pub async fn start(
+        binaries: &Binaries,
+        options: &ServerOptions,
+        lookups: AdmissionProfile,
+        disabled: DisabledApis,
+    ) -> Result<Self, ControlPlaneError> {
+        options
+            .progress
+            .timed("server start", Self::start_from(binaries, options, &Features { lookups, disabled }))
+            .await
     }
 
     async fn start_from(
@@ -165,6 +173,31 @@ impl Servers {
     pub fn write_kubeconfig(&self, namespace: &str) -> Result<PathBuf, ControlPlaneError> {
         self.workdir.write("kubeconfig", &self.credentials.kubeconfig(self.port, namespace))?;
         Ok(self.folder().join("kubeconfig"))
+    }
+
+    /// A command whose environment leads `program` to this server, and to no other.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, kubeconfig: &Path) -> std::process::Command {
+        let mut command = std::process::Command::new(program);
+        // These would win over KUBECONFIG, and send the program to a real cluster.
+        let overrides = |name: &str| {
+            name.starts_with("HELM_KUBE")
+                || name.starts_with("KUBERNETES_SERVICE_")
+                || name == "KUBERNETES_MASTER"
+        };
+        for (name, _) in std::env::vars_os().filter(|(name, _)| overrides(&name.to_string_lossy())) {
+            command.env_remove(name);
+        }
+        let direct = ["NO_PROXY", "no_proxy"]
+            .iter()
+            .filter_map(|name| std::env::var(name).ok())
+            .find(|hosts| !hosts.is_empty());
+        let direct = direct.map_or_else(
+            || "127.0.0.1".to_owned(),
+            |hosts| if hosts == "*" { hosts } else { format!("{hosts},127.0.0.1") },
+        );
+        command.env("NO_PROXY", &direct).env("no_proxy", &direct);
+        command.env("KUBECONFIG", kubeconfig).env("KUBECACHEDIR", self.folder().join("kubectl-cache"));
+        command
     }
 
     /// A folder that only this user can read. It is removed with the servers.

@@ -65,8 +65,9 @@ fn counted(count: usize, noun: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Operation;
     use crate::model::{Checked, Checks, Diagnostic};
-    use crate::report::model::{CheckedDocument, Operation, Run, Verdict};
+    use crate::report::model::{CheckedDocument, Run, Verdict};
     use crate::report::unit::{CheckedUnit, UnitName};
     use crate::testenv::Origin;
 

@@ -10,5 +10,4 @@ mod spec;
 mod unused_crds;
 
 pub(crate) use self::file_cache::FileCache;
-pub(crate) use self::plain_files::SKIPPED_KUSTOMIZATION;
 pub(crate) use self::spec::InputSpec;

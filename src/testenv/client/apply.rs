@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::error::ApiError;
 use super::patch;
-use super::requests::{ApiError, Client, Effect, PatchKind};
+use super::requests::{Client, Effect, PatchKind};
 use super::response::Response;
 use super::schema::Schema;
 use crate::manifest::{LAST_APPLIED, parse_json};
@@ -11,8 +12,10 @@ use crate::model::{ApplyMethod, ObjectRef, Patching};
 
 impl ApplyMethod {
     /// Whether a create is a POST.
-    pub fn posts(self, address: &ObjectRef) -> bool {
-        self != Self::ServerSide || address.resource.patching == Patching::Never || address.path().is_none()
+    pub fn posts(self, object_ref: &ObjectRef) -> bool {
+        self != Self::ServerSide
+            || object_ref.resource.patching == Patching::Never
+            || object_ref.path().is_none()
     }
 
     /// The body that this method's tool would POST.
@@ -34,14 +37,14 @@ impl Client {
     pub async fn create(
         &self,
         method: ApplyMethod,
-        address: &ObjectRef,
+        object_ref: &ObjectRef,
         object: &Value,
         effect: Effect,
     ) -> Result<Response, ApiError> {
-        if method.posts(address) {
-            self.post(address, &method.create_body(object), effect).await
+        if method.posts(object_ref) {
+            self.post(object_ref, &method.create_body(object), effect).await
         } else {
-            self.patch(address, PatchKind::Apply, object, effect).await
+            self.patch(object_ref, PatchKind::Apply, object, effect).await
         }
     }
 
@@ -49,17 +52,17 @@ impl Client {
     pub async fn update(
         &self,
         method: ApplyMethod,
-        address: &ObjectRef,
+        object_ref: &ObjectRef,
         previous: &Value,
         object: &Value,
         effect: Effect,
     ) -> Result<Response, ApiError> {
-        let Some(path) = address.path().filter(|_| method != ApplyMethod::ServerSide) else {
-            return self.create(method, address, object, effect).await;
+        let Some(path) = object_ref.path().filter(|_| method != ApplyMethod::ServerSide) else {
+            return self.create(method, object_ref, object, effect).await;
         };
         let stored = self.get(&path).await?;
         if !stored.is_success() {
-            return self.create(method, address, object, effect).await;
+            return self.create(method, object_ref, object, effect).await;
         }
         let current = stored.object();
         let (original, mut modified) = match method {
@@ -70,18 +73,18 @@ impl Client {
             ApplyMethod::Kubectl => annotate(&mut modified),
             ApplyMethod::Replace => {
                 modified["metadata"]["resourceVersion"] = current["metadata"]["resourceVersion"].clone();
-                return self.put(address, &modified, effect).await;
+                return self.put(object_ref, &modified, effect).await;
             }
             ApplyMethod::Helm3 | ApplyMethod::ServerSide => {}
         }
-        if address.resource.patching == Patching::Strategic {
+        if object_ref.resource.patching == Patching::Strategic {
             let patch =
-                patch::three_way(&original, &modified, &current, &self.schema(&address.resource).await?);
-            return self.patch(address, PatchKind::Strategic, &patch, effect).await;
+                patch::three_way(&original, &modified, &current, &self.schema(&object_ref.resource).await?);
+            return self.patch(object_ref, PatchKind::Strategic, &patch, effect).await;
         }
         let current = if method == ApplyMethod::Helm3 { &original } else { &current };
         let patch = patch::three_way(&original, &modified, current, &Schema::default());
-        self.patch(address, PatchKind::Merge, &patch, effect).await
+        self.patch(object_ref, PatchKind::Merge, &patch, effect).await
     }
 }
 

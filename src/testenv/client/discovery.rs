@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::requests::{ApiError, Client};
+use super::error::ApiError;
+use super::requests::Client;
 use crate::manifest::{items, text};
 use crate::model::{Patching, Resource, version_path};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
 impl Client {
-    /// Such as `1.34.3`, for the release that it emulates if it is told to.
+    /// Such as `1.34.3`, or the version that it is told to emulate.
     pub async fn version(&self) -> Result<String, ApiError> {
         let info = self.get("/version").await?.json();
         let text = |key: &str| info[key].as_str().unwrap_or_default();

@@ -2,18 +2,15 @@
 
 mod apply;
 mod discovery;
+mod error;
 mod patch;
 mod readiness;
 mod requests;
 mod response;
 mod schema;
 
+pub(crate) use self::error::ApiError;
 pub(crate) use self::readiness::Readiness;
-pub(crate) use self::requests::ApiError;
-pub(crate) use self::requests::Client;
-pub(crate) use self::requests::Effect;
-pub(crate) use self::requests::SETUP_USER;
+pub(crate) use self::requests::{Client, Effect, SETUP_USER};
 pub(crate) use self::response::Response;
-pub(crate) use self::response::Status;
-pub(crate) use self::response::StatusCause;
 pub(crate) use self::schema::Schema;

@@ -1,9 +1,9 @@
-//! Waits for just as much of the server's start as the next request needs.
+//! Waits for as much of the server's start as the next request needs.
 
 use http::{Method, StatusCode, header};
-use tokio::sync::OnceCell;
 
-use super::requests::{ApiError, Client};
+use super::error::ApiError;
+use super::requests::Client;
 
 /// Start-up hooks that only create default objects. The first holds `/readyz` back for a second.
 const SEEDING_HOOKS: [&str; 2] =
@@ -13,20 +13,17 @@ const SEEDING_HOOKS: [&str; 2] =
 pub(crate) enum Readiness {
     /// It answers, which is enough for discovery and CRDs.
     Listening,
-    /// Its allocators and caches run, which is enough to judge anything.
+    /// Its allocators and caches run, which is enough to validate anything.
     #[default]
-    Judging,
+    Validating,
     /// It also holds the objects that every new cluster has.
     Seeded,
 }
 
-#[derive(Default)]
-pub(super) struct Milestones([OnceCell<()>; 3]);
-
 impl Client {
     pub async fn wait_until(&self, readiness: Readiness) -> Result<(), ApiError> {
         let reach = || self.poll("kube-apiserver to be ready", move || self.probe(readiness));
-        self.milestones.0[readiness as usize].get_or_try_init(reach).await.copied()
+        self.reached[readiness as usize].get_or_try_init(reach).await.copied()
     }
 
     async fn probe(&self, readiness: Readiness) -> Result<Option<()>, ApiError> {
@@ -37,7 +34,7 @@ impl Client {
         };
         let reached = match readiness {
             Readiness::Listening => response.is_success(),
-            Readiness::Judging => {
+            Readiness::Validating => {
                 let checks = String::from_utf8_lossy(&response.body);
                 let mut failing = checks.lines().filter(|line| line.starts_with("[-]"));
                 checks.contains("[+]")
@@ -46,7 +43,7 @@ impl Client {
             // The `kubernetes` Service is created only once `/readyz` is green.
             Readiness::Seeded => {
                 response.is_success()
-                    && self.get("/api/v1/namespaces/default/services/kubernetes").await?.status
+                    && self.get("/api/v1/namespaces/default/services/kubernetes").await?.code
                         == StatusCode::OK
             }
         };

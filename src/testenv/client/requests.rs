@@ -1,39 +1,29 @@
 //! Sends requests, with bounded concurrency, retries and time.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use http::{Method, Request, header};
 use serde_json::Value;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 
-use super::readiness::Milestones;
+use super::error::ApiError;
 use super::response::Response;
-use super::schema::SchemaCache;
-use crate::model::ObjectRef;
+use crate::manifest::Redactor;
+use crate::model::{Blame, ObjectRef, server_messages};
 
 /// The server refuses a longer body unread and hangs up, which would lose its answer.
 const MAX_BODY_BYTES: usize = 3 << 20;
 const REQUESTS_PER_CORE: usize = 4;
 
 /// A request takes one more slot for each this many bytes, since the server needs
-/// about a hundred times a CRD's size in memory to judge it.
+/// about a hundred times a CRD's size in memory to validate it.
 const BYTES_PER_SLOT: usize = 256 << 10;
 const ATTEMPTS: u32 = 14;
 
-/// Who stores what the cluster already holds. Pod Security lets this user through.
+/// The user that stores live objects. Pod Security lets this user through.
 pub(crate) const SETUP_USER: &str = "dryrun:setup";
-
-/// The server did not give a verdict. This never becomes a finding or a pass.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum ApiError {
-    #[error("cannot talk to kube-apiserver: {0}")]
-    Transport(String),
-    #[error("kube-apiserver failed: {0}")]
-    Server(String),
-    #[error("timed out after {} s waiting for {waiting_for}; --timeout sets the limit", limit.as_secs_f32())]
-    Timeout { waiting_for: String, limit: Duration },
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Effect {
@@ -55,8 +45,12 @@ pub(crate) struct Client {
     concurrency: usize,
     timeout: Duration,
     impersonate: Option<&'static str>,
-    pub(super) milestones: Arc<Milestones>,
-    pub(super) schemas: Arc<SchemaCache>,
+    /// Which levels of readiness the server is known to have reached.
+    pub(super) reached: Arc<[OnceCell<()>; 3]>,
+    /// The `components.schemas` of each API version that was asked for.
+    pub(super) schemas: Arc<tokio::sync::Mutex<HashMap<String, Arc<Value>>>>,
+    /// A Flux variable can put a Secret's value into a name, and so into a path.
+    secrets: Arc<RwLock<Redactor>>,
 }
 
 impl Client {
@@ -73,12 +67,23 @@ impl Client {
             concurrency,
             timeout,
             impersonate: None,
-            milestones: Arc::default(),
+            reached: Arc::default(),
+            secrets: Arc::default(),
             schemas: Arc::default(),
         }
     }
 
-    /// The client that stores what is not judged.
+    /// Keeps these values out of the log.
+    pub fn hide_in_log(&self, secrets: Redactor) {
+        *self.secrets.write().unwrap_or_else(PoisonError::into_inner) = secrets;
+    }
+
+    /// `text` as it may be logged.
+    pub fn loggable(&self, text: &str) -> String {
+        self.secrets.read().unwrap_or_else(PoisonError::into_inner).redact(text)
+    }
+
+    /// The client that stores the objects that are not checked.
     pub fn for_setup(&self) -> Self {
         self.acting_as(SETUP_USER)
     }
@@ -95,25 +100,25 @@ impl Client {
         self.get_as(path, "application/json").await
     }
 
-    pub async fn read(&self, address: &ObjectRef) -> Result<Response, ApiError> {
-        self.get(&object_path(address)?).await
+    pub async fn read(&self, object_ref: &ObjectRef) -> Result<Response, ApiError> {
+        self.get(&object_path(object_ref)?).await
     }
 
     pub async fn get_as(&self, path: &str, accept: &str) -> Result<Response, ApiError> {
         self.send(Method::GET, path, (header::ACCEPT, accept), &[]).await
     }
 
-    pub async fn delete(&self, address: &ObjectRef) -> Result<Response, ApiError> {
-        self.send(Method::DELETE, &object_path(address)?, (header::ACCEPT, "application/json"), &[]).await
+    pub async fn delete(&self, object_ref: &ObjectRef) -> Result<Response, ApiError> {
+        self.send(Method::DELETE, &object_path(object_ref)?, (header::ACCEPT, "application/json"), &[]).await
     }
 
     pub async fn post(
         &self,
-        address: &ObjectRef,
+        object_ref: &ObjectRef,
         object: &Value,
         effect: Effect,
     ) -> Result<Response, ApiError> {
-        let path = format!("{}?{}", address.collection_path(), query(effect));
+        let path = format!("{}?{}", object_ref.collection_path(), query(effect));
         self.send(
             Method::POST,
             &path,
@@ -125,11 +130,11 @@ impl Client {
 
     pub(super) async fn put(
         &self,
-        address: &ObjectRef,
+        object_ref: &ObjectRef,
         object: &Value,
         effect: Effect,
     ) -> Result<Response, ApiError> {
-        let path = format!("{}?{}", object_path(address)?, query(effect));
+        let path = format!("{}?{}", object_path(object_ref)?, query(effect));
         self.send(
             Method::PUT,
             &path,
@@ -141,7 +146,7 @@ impl Client {
 
     pub(super) async fn patch(
         &self,
-        address: &ObjectRef,
+        object_ref: &ObjectRef,
         kind: PatchKind,
         patch: &Value,
         effect: Effect,
@@ -151,7 +156,7 @@ impl Client {
             PatchKind::Merge => ("application/merge-patch+json", "", patch.to_string()),
             PatchKind::Strategic => ("application/strategic-merge-patch+json", "", patch.to_string()),
         };
-        let path = format!("{}?{}{force}", object_path(address)?, query(effect));
+        let path = format!("{}?{}{force}", object_path(object_ref)?, query(effect));
         self.send(Method::PATCH, &path, (header::CONTENT_TYPE, content_type), body.as_bytes()).await
     }
 
@@ -159,11 +164,11 @@ impl Client {
     /// A patch of `status` goes to that subresource.
     pub async fn patch_as_controller(
         &self,
-        address: &ObjectRef,
+        object_ref: &ObjectRef,
         patch: &Value,
     ) -> Result<Response, ApiError> {
         let subresource = if patch.get("status").is_some() { "/status" } else { "" };
-        let path = format!("{}{subresource}?fieldManager=controller", object_path(address)?);
+        let path = format!("{}{subresource}?fieldManager=controller", object_path(object_ref)?);
         self.send(
             Method::PATCH,
             &path,
@@ -173,7 +178,7 @@ impl Client {
         .await
     }
 
-    /// Asks until `probe` gives something, within the time limit.
+    /// Calls `probe` until it gives a value, within the time limit.
     pub async fn poll<T, F>(&self, waiting_for: &str, mut probe: impl FnMut() -> F) -> Result<T, ApiError>
     where
         F: Future<Output = Result<Option<T>, ApiError>>,
@@ -213,12 +218,29 @@ impl Client {
         let _slots = self.slots.acquire_many(weight as u32).await;
         let mut attempt = 1;
         loop {
+            let started = Instant::now();
             let exchange = self.exchange(method.clone(), path, header.clone(), body);
             let response = self.in_time("an answer from kube-apiserver", exchange).await?;
-            let Some(trouble) = response.trouble() else { return Ok(response) };
-            // A server that is still starting says "later" in several ways. After a 504 a write may have happened.
-            if attempt == ATTEMPTS || response.status == http::StatusCode::GATEWAY_TIMEOUT {
-                return Err(ApiError::Server(trouble));
+            let request = || {
+                self.loggable(&format!(
+                    "{method} {}",
+                    percent_encoding::percent_decode_str(path).decode_utf8_lossy()
+                ))
+            };
+            tracing::debug!(
+                "{} as {}: {} in {:.1?}",
+                request(),
+                self.impersonate.unwrap_or("dryrun"),
+                response.code,
+                started.elapsed()
+            );
+            let Some(status) = response.status() else { return Ok(response) };
+            match server_messages::blame(&status) {
+                Blame::Object => return Ok(response),
+                Blame::BusyServer if attempt < ATTEMPTS => {}
+                Blame::BusyServer | Blame::FailedServer => {
+                    return Err(ApiError::Server { request: request(), status });
+                }
             }
             tokio::time::sleep(Duration::from_millis((10 << attempt).min(1000))).await;
             attempt += 1;
@@ -247,10 +269,10 @@ impl Client {
     }
 }
 
-fn object_path(address: &ObjectRef) -> Result<String, ApiError> {
-    address
+fn object_path(object_ref: &ObjectRef) -> Result<String, ApiError> {
+    object_ref
         .path()
-        .ok_or_else(|| ApiError::Transport(format!("a {} has no usable name", address.resource.kind)))
+        .ok_or_else(|| ApiError::Transport(format!("a {} has no usable name", object_ref.resource.kind)))
 }
 
 fn query(effect: Effect) -> &'static str {

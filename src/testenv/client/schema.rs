@@ -1,19 +1,14 @@
 //! OpenAPI schemas, for merge keys and for the names of fields. Never for validation.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tokio::sync::Mutex;
 
+use super::error::ApiError;
 use super::readiness::Readiness;
-use super::requests::{ApiError, Client};
+use super::requests::Client;
 use crate::manifest::{FieldPath, PathStep, items};
 use crate::model::{Resource, version_path};
-
-/// The `components.schemas` of each API version that was asked for.
-#[derive(Default)]
-pub(super) struct SchemaCache(Mutex<HashMap<String, Arc<Value>>>);
 
 #[derive(Default)]
 pub(crate) struct Schema {
@@ -31,8 +26,8 @@ pub(crate) struct Field<'a> {
 impl Client {
     /// The schema of a built-in kind.
     pub async fn schema(&self, resource: &Resource) -> Result<Schema, ApiError> {
-        self.wait_until(Readiness::Judging).await?;
-        let mut cache = self.schemas.0.lock().await;
+        self.wait_until(Readiness::Validating).await?;
+        let mut cache = self.schemas.lock().await;
         let components = match cache.get(&resource.api_version) {
             Some(components) => components.clone(),
             None => {
@@ -67,13 +62,28 @@ impl Schema {
         Field { components: &self.components, node: &self.root }
     }
 
-    /// The fields that the object at `path` may have.
-    pub fn field_names(&self, path: &FieldPath) -> Vec<&str> {
-        let field = path.steps().iter().fold(self.root(), |field, step| match step {
+    /// The CEL rules that can read `path`, each with the path of the field that has it.
+    pub fn cel_rules_above(&self, path: &FieldPath) -> Vec<(FieldPath, &Value)> {
+        let paths = std::iter::successors(Some(path.clone()), FieldPath::parent);
+        paths
+            .flat_map(|path| {
+                items(&self.field(&path).node["x-kubernetes-validations"])
+                    .iter()
+                    .map(move |rule| (path.clone(), rule))
+            })
+            .collect()
+    }
+
+    fn field(&self, path: &FieldPath) -> Field<'_> {
+        path.steps().iter().fold(self.root(), |field, step| match step {
             PathStep::Key(key) => field.property(key),
             PathStep::Index(_) => field.item(),
-        });
-        let properties = field.target()["properties"].as_object();
+        })
+    }
+
+    /// The fields that the object at `path` may have.
+    pub fn field_names(&self, path: &FieldPath) -> Vec<&str> {
+        let properties = self.field(path).target()["properties"].as_object();
         properties.into_iter().flat_map(|properties| properties.keys().map(String::as_str)).collect()
     }
 }

@@ -1,0 +1,109 @@
+//! What to check, and against what kind of cluster.
+
+use crate::model::{ApplyMode, Rule, SkipReason};
+use crate::plan::{InstallMode, PlanOptions, ServerReuse};
+use crate::report::FailurePolicy;
+use crate::report::Selector;
+use crate::sources::{Base, Input, InputSpec};
+use crate::testenv::{ApiserverFlag, KubernetesVersion, ServerOptions};
+
+/// What to check, and against what kind of cluster. Start from [`Check::new`] and set fields.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Check {
+    /// A name for this check in the report, where there are several.
+    pub target: Option<String>,
+    /// The manifests to check. All inputs make up one cluster, in any order.
+    pub inputs: Vec<Input>,
+    /// What the cluster already holds: stored, not checked.
+    pub with: Vec<Input>,
+    /// What was applied last, over which each document is also checked as an update.
+    pub base: Vec<Base>,
+    /// Globs of paths to leave out.
+    pub exclude: Vec<String>,
+    /// Kinds not to check: `Kind`, `Kind.group` or `apiVersion/Kind`.
+    pub skip: Vec<String>,
+    /// The namespace of objects that name none.
+    pub namespace: String,
+    /// The tool whose way of applying is imitated.
+    pub apply: ApplyMode,
+    /// The inputs and `with` are the whole cluster, so that a missing reference is an error.
+    pub complete: bool,
+    /// Skip custom resources whose CRD was not supplied.
+    pub ignore_missing_crds: bool,
+    /// The versions to check on. None means the default.
+    pub kubernetes: Vec<KubernetesVersion>,
+    /// How the servers are started.
+    pub server: ServerOptions,
+    /// Fill in [`Report::diff`].
+    pub diff: bool,
+    /// Keep the accepted objects, for [`Report::defaulted_yaml`] and [`Report::defaulted_json`].
+    pub keep_defaulted: bool,
+    /// Waive the findings that the base already had.
+    pub only_new: bool,
+    /// Waive the findings of these rules.
+    pub allow: Vec<Rule>,
+    /// Waive the `not-checked` findings that have these reasons.
+    pub allow_reasons: Vec<SkipReason>,
+    /// Raise these findings to errors. A reason here wins over its whole rule in `allow`.
+    pub deny: Vec<Selector>,
+    /// Deny every reason for which [`SkipReason::is_lost_coverage`] holds, unless it is allowed.
+    pub strict: bool,
+}
+
+impl Check {
+    /// A check of `inputs` with the defaults of the command line.
+    pub fn new(inputs: impl IntoIterator<Item = impl Into<Input>>) -> Self {
+        Self {
+            target: None,
+            inputs: inputs.into_iter().map(Into::into).collect(),
+            with: Vec::new(),
+            base: Vec::new(),
+            exclude: Vec::new(),
+            skip: Vec::new(),
+            namespace: "default".to_owned(),
+            apply: ApplyMode::default(),
+            complete: false,
+            ignore_missing_crds: false,
+            kubernetes: Vec::new(),
+            server: ServerOptions::default(),
+            diff: false,
+            keep_defaulted: false,
+            only_new: false,
+            allow: Vec::new(),
+            allow_reasons: Vec::new(),
+            deny: Vec::new(),
+            strict: false,
+        }
+    }
+
+    pub(crate) fn input_spec(&self) -> InputSpec {
+        InputSpec {
+            inputs: self.inputs.clone(),
+            with: self.with.clone(),
+            base: self.base.clone(),
+            exclude: self.exclude.clone(),
+            apply: self.apply,
+        }
+    }
+
+    pub(crate) fn failure_policy(&self) -> FailurePolicy {
+        FailurePolicy::new(&self.allow, &self.allow_reasons, &self.deny, self.strict)
+    }
+
+    pub(crate) fn plan_options(&self, install: InstallMode, reuse: ServerReuse) -> PlanOptions {
+        PlanOptions {
+            namespace: self.namespace.clone(),
+            skipped_kinds: self.skip.clone(),
+            is_complete: self.complete,
+            ignores_missing_crds: self.ignore_missing_crds,
+            has_cluster_service_range: self
+                .server
+                .apiserver_flags
+                .iter()
+                .any(ApiserverFlag::sets_service_range),
+            install,
+            reuse,
+        }
+    }
+}

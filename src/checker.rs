@@ -1,0 +1,115 @@
+//! Runs a check on each of its Kubernetes versions, once or again and again.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use indexmap::IndexSet;
+
+use crate::check::Check;
+use crate::error::{Error, RunError};
+use crate::model::ObjectRef;
+use crate::paths::in_real_folder;
+use crate::pipeline::{Pipeline, VersionServers};
+use crate::plan::ServerReuse;
+use crate::report::Report;
+use crate::sources::{FileCache, RenderCache};
+use crate::testenv::{KubernetesVersion, Workdir, machine};
+
+impl Check {
+    /// Starts the servers, asks them, and stops them, also if this future is dropped.
+    ///
+    /// # Errors
+    ///
+    /// When there is no verdict to give. A document that is refused is a finding, not an error.
+    pub async fn run(&self) -> Result<Report, Error> {
+        Checker { reuse: ServerReuse::OneRun, ..Checker::new(self.clone()) }.run().await
+    }
+
+    fn validate(&self) -> Result<(), RunError> {
+        if self.only_new && self.base.is_empty() {
+            return Err(RunError::Options("--only-new needs --base"));
+        }
+        if self.kubernetes.len() > 1 && self.server.binaries.bin_dir.is_some() {
+            return Err(RunError::Options(
+                "--bin-dir holds one version, so --kubernetes cannot name several",
+            ));
+        }
+        if !ObjectRef::fits_url(&self.namespace) {
+            return Err(RunError::Options("--namespace is not the name of a namespace"));
+        }
+        Ok(self.input_spec().check_paths()?)
+    }
+}
+
+/// Runs one [`Check`] repeatedly as its files change, keeping the servers in between.
+///
+/// Each report equals that of [`Check::run`]. Only the documents that changed are sent again,
+/// unless the change is to something stored, such as a CRD: that takes a new server.
+pub struct Checker {
+    check: Check,
+    reuse: ServerReuse,
+    files: FileCache,
+    renderings: RenderCache,
+    versions: Vec<VersionServers>,
+}
+
+impl Checker {
+    /// No server starts before the first run.
+    pub fn new(check: Check) -> Self {
+        let mut versions: IndexSet<_> = check.kubernetes.iter().copied().collect();
+        if versions.is_empty() {
+            versions.insert(KubernetesVersion::default());
+        }
+        let versions = versions.into_iter().map(VersionServers::new).collect();
+        Self {
+            check,
+            reuse: ServerReuse::Kept,
+            files: FileCache::default(),
+            renderings: RenderCache::default(),
+            versions,
+        }
+    }
+
+    /// The files and folders whose change calls for another run.
+    pub fn watched_paths(&self) -> Vec<PathBuf> {
+        self.check
+            .input_spec()
+            .paths()
+            .map(PathBuf::from)
+            .chain(self.renderings.paths())
+            .chain(self.files.link_targets())
+            .collect()
+    }
+
+    /// Whether a change at `path` can change the report.
+    pub fn is_affected_by(&self, path: &Path) -> bool {
+        let (sources, path) = (self.check.input_spec(), in_real_folder(path));
+        self.watched_paths().iter().any(|root| {
+            let real = root.canonicalize().unwrap_or_else(|_| in_real_folder(root));
+            let is_read =
+                |below| sources.may_read(&path, below) && (Workdir::holds(&real) || !Workdir::holds(&path));
+            real.starts_with(&path)
+                || in_real_folder(root).starts_with(&path)
+                || path.strip_prefix(&real).is_ok_and(is_read)
+        })
+    }
+
+    /// Reads the inputs afresh and checks them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Check::run`]. A later run may succeed.
+    pub async fn run(&mut self) -> Result<Report, Error> {
+        let started = Instant::now();
+        self.check.validate()?;
+        self.renderings.sweep();
+        let pipeline = Pipeline::new(&self.check, &self.files, &self.renderings, self.reuse);
+        let runs: Vec<_> = self.versions.iter_mut().map(|servers| pipeline.run(servers)).collect();
+        let reports: Vec<_> = stream::iter(runs).buffered(machine::cores()).try_collect().await?;
+        let mut report = Report::across_versions(reports);
+        self.check.failure_policy().waive(&mut report.findings);
+        report.elapsed = started.elapsed();
+        Ok(report)
+    }
+}

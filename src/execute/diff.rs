@@ -1,0 +1,80 @@
+//! Makes an object that the server returned fit for `--diff` and `--defaulted`.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::validate::Validator;
+use crate::manifest::{FieldPath, items, parse_json, secret};
+use crate::model::{ApplyEffect, Change, KindClass, changes};
+
+/// Both have the user's own cluster IPs, and no Secret values.
+pub(super) fn changes_and_defaulted(
+    validator: &Validator,
+    mut returned: Value,
+) -> (Vec<Change>, Option<Arc<str>>) {
+    let (context, object) = (validator.context(), validator.object());
+    let restore_addresses = |value: &mut Value| {
+        if object.class == KindClass::Service {
+            context.plan.setup.allocations.restore(value);
+        }
+    };
+    restore_addresses(&mut returned);
+    let mut found = Vec::new();
+    let before = validator.seeded.before.as_ref().filter(|_| validator.step.effect != ApplyEffect::Ignored);
+    if let Some(mut before) = before.and_then(|json| parse_json::<Value>(json.as_bytes()).ok()) {
+        restore_addresses(&mut before);
+        let mut after = returned.clone();
+        for path in chosen_by_our_server(validator, &before, &after) {
+            path.remove(&mut before);
+            path.remove(&mut after);
+        }
+        found = changes::between_results(before, after);
+        if object.written.holds_secrets {
+            found = found.into_iter().map(Change::masked).collect();
+        }
+    }
+    let defaulted = context.wants_defaulted.then(|| {
+        if object.written.holds_secrets {
+            secret::mask_values(&mut returned);
+        }
+        // These belong to our server, and a uid would make another server refuse the object.
+        for field in ["uid", "resourceVersion", "creationTimestamp"] {
+            FieldPath::of("metadata").key(field).remove(&mut returned);
+        }
+        returned.to_string().into()
+    });
+    (found, defaulted)
+}
+
+/// The fields that neither version sets, and whose values here say nothing about a real cluster's.
+fn chosen_by_our_server(validator: &Validator, before: &Value, after: &Value) -> Vec<FieldPath> {
+    let spec = FieldPath::of("spec");
+    let groups = match validator.object().class {
+        KindClass::Pvc => vec![vec![spec.key("storageClassName")]],
+        KindClass::Service => {
+            let ports = [before, after].map(|service| items(&service["spec"]["ports"]).len());
+            let ports =
+                (0..ports[0].max(ports[1])).map(|index| spec.key("ports").index(index).key("nodePort"));
+            vec![
+                vec![spec.key("clusterIP"), spec.key("clusterIPs")],
+                ports.collect(),
+                vec![spec.key("healthCheckNodePort")],
+            ]
+        }
+        _ => return Vec::new(),
+    };
+    let previous = validator
+        .context()
+        .plan
+        .previous_of(validator.step)
+        .map(|live| live.object.written.value())
+        .unwrap_or_default();
+    let is_written = |path: &FieldPath| {
+        [&previous, &validator.body.value]
+            .iter()
+            .filter_map(|object| path.get(object))
+            .any(|value| !value.is_null() && *value != "")
+    };
+    groups.into_iter().filter(|group| !group.iter().any(is_written)).flatten().collect()
+}

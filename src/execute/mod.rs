@@ -1,0 +1,26 @@
+//! Carries a plan out on a running server, and gives a result for each desired document.
+
+mod cluster;
+mod context;
+mod crd_pruning;
+mod crds;
+mod diff;
+mod informers;
+mod live_objects;
+mod pods;
+#[cfg(test)]
+mod pods_against_controllers;
+mod prerequisites;
+mod pvcs;
+mod quota_probes;
+mod quota_totals;
+pub(crate) mod resources;
+mod result;
+mod stages;
+mod stored_form;
+mod validate;
+mod write;
+
+pub(crate) use self::cluster::Cluster;
+pub(crate) use self::context::Context;
+pub(crate) use self::stages::{ResultCache, run};

@@ -1,0 +1,309 @@
+//! Takes a plan through the server, in the order in which verdicts depend on each other.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::json;
+
+use super::cluster::CrdInstall;
+use super::context::Context;
+use super::informers::InformerSync;
+use super::quota_probes::QuotaProbes;
+use super::quota_totals::{QuotaUser, check_quotas};
+use super::result::StepResult;
+use super::validate::{Validation, Validator, check_under_policies, validate};
+use super::{crds, live_objects, prerequisites, resources, result, write};
+use crate::manifest::FieldPath;
+use crate::model::{
+    Checked, Diagnostic, Document, Execution, Inputs, ObjectResult, Rule, SkipReason, ValueDigest,
+};
+use crate::plan::{Action, ApplyStep, Informer, InstallMode, PlannedDocument, Stage, Strategy};
+use crate::progress::Event;
+use crate::testenv::{ApiError, Readiness};
+
+/// The results that a server has given. They hold for any plan with the same [`Plan::server_state`].
+#[derive(Default)]
+pub(crate) struct ResultCache {
+    /// `None` until the prerequisites are stored.
+    probes: Option<QuotaProbes>,
+    /// By the digest of the step.
+    results: HashMap<ValueDigest, StepResult>,
+}
+
+type Results = Vec<(usize, StepResult)>;
+
+/// Returns one result for each desired document. Only the steps that `cache` lacks are sent.
+pub(crate) async fn run(
+    context: Context<'_>,
+    inputs: &Inputs,
+    cache: &mut ResultCache,
+) -> Result<Execution, ApiError> {
+    let plan = context.plan;
+    let keys: HashMap<_, _> = plan.steps().map(|(index, step)| (index, ValueDigest::of(step))).collect();
+    let pending = plan.steps().filter(|(index, _)| !cache.results.contains_key(&keys[index])).collect();
+    let stages = Stages { context, pending, done: AtomicUsize::new(0) };
+    let in_order = async {
+        let (probes, mut results) = match cache.probes.take() {
+            Some(probes) => (probes, Vec::new()),
+            None => context.progress.timed("definitions", stages.store_prerequisites()).await?,
+        };
+        results.extend(context.progress.timed("documents", stages.check_the_rest(&probes)).await?);
+        Ok((probes, results))
+    };
+    let no_probes = QuotaProbes::default();
+    let early = stages.dry_run(|strategy| strategy == Strategy::EarlyDryRun, &no_probes);
+    let ((probes, in_order), early) = futures::try_join!(in_order, early)?;
+    cache.results.extend(in_order.into_iter().chain(early).map(|(index, result)| (keys[&index], result)));
+    cache.results = keys.values().filter_map(|key| cache.results.remove_entry(key)).collect();
+
+    let sent = |index: usize| keys.get(&index).map(|key| &cache.results[key]);
+    let documents = plan.documents.iter().zip(&inputs.desired.documents).enumerate();
+    let mut results: Vec<_> =
+        documents.map(|(index, (planned, document))| result_of(planned, document, sent(index))).collect();
+    let users =
+        results.iter_mut().zip(&plan.documents).enumerate().filter_map(|(index, (result, planned))| {
+            match &planned.action {
+                Action::Submit(step) => Some(QuotaUser { step, usage: &sent(index)?.usage, result }),
+                Action::Skip(_) | Action::Reject => None,
+            }
+        });
+    check_quotas(&probes, users.collect());
+    cache.probes = Some(probes);
+    let failures = plan
+        .live
+        .iter()
+        .enumerate()
+        .filter_map(|(index, live)| Some((live.index, context.cluster.seed_result(index).failure?)));
+    Ok(Execution { results, unstored: failures.collect() })
+}
+
+fn result_of(planned: &PlannedDocument, document: &Document, sent: Option<&StepResult>) -> ObjectResult {
+    let mut result = match (sent, &planned.action) {
+        (Some(sent), _) => sent.result.clone(),
+        (None, action) => {
+            let create = if let Action::Skip(reason) = action {
+                Checked::NotChecked(*reason)
+            } else {
+                Checked::Failed
+            };
+            ObjectResult::unsent(
+                planned.applicable.unsent(create),
+                document.object().and_then(|object| object.namespace.clone()),
+            )
+        }
+    };
+    result.diagnostics.splice(..0, planned.diagnostics.iter().cloned());
+    result
+}
+
+struct Stages<'a> {
+    context: Context<'a>,
+    /// The steps that have no result yet, with the indices of their documents.
+    pending: Vec<(usize, &'a ApplyStep)>,
+    done: AtomicUsize,
+}
+
+/// A prerequisite that is stored, and whose other checks wait for the policies and quotas.
+enum Stored<'a> {
+    Validated(Box<(Validator<'a>, Validation)>),
+    WithoutCrd(StepResult),
+}
+
+impl<'a> Stages<'a> {
+    /// Stores all that other verdicts depend on, and checks the desired documents among it.
+    async fn store_prerequisites(&self) -> Result<(QuotaProbes, Results), ApiError> {
+        let (context, cluster, setup) = (self.context, self.context.cluster, &self.context.plan.setup);
+        let mut informers = InformerSync::new(cluster);
+        if setup.needs_default_objects {
+            cluster.client.wait_until(Readiness::Seeded).await?;
+        }
+        let (mut stored, ()) = futures::try_join!(
+            self.stage(Stage::CrdsAndNamespaces, &mut informers),
+            self.store_stand_in_namespaces()
+        )?;
+        cluster.client.wait_until(Readiness::Validating).await?;
+        live_objects::dry_run_unstored(context).await?;
+        for namespace in &setup.default_service_accounts {
+            cluster.try_set_up(&resources::service_accounts(), namespace, "default", json!({})).await?;
+        }
+        stored.extend(self.stage(Stage::ClassesAndServiceAccounts, &mut informers).await?);
+        if !setup.earlier_policies.is_empty() {
+            crds::await_discovery(context).await?;
+            informers.await_policies(&setup.earlier_policies).await?;
+        }
+        for stage in [
+            Stage::LiveObjects,
+            Stage::CrdAndNamespaceUpdates,
+            Stage::OtherPrerequisites,
+            Stage::LimitRangesAndPolicies,
+        ] {
+            stored.extend(self.stage(stage, &mut informers).await?);
+        }
+        let mut probes = QuotaProbes::set_up(context, &mut informers).await?;
+        informers.await_informers(&setup.informers).await?;
+        if !setup.policies.is_empty() || setup.install == InstallMode::Full {
+            crds::await_discovery(context).await?;
+        }
+        probes.measure_retained(context).await?;
+        stored.extend(self.stage(Stage::PolicyBindings, &mut informers).await?);
+        informers.await_policies(&setup.policies).await?;
+        let seen_by_policies = self.stage(Stage::AfterPolicies, &mut informers).await?;
+        if !seen_by_policies.is_empty() {
+            informers.await_informers(&[Informer::Namespaces].into()).await?;
+        }
+        stored.extend(seen_by_policies);
+        let finishing: Vec<_> = stored
+            .into_iter()
+            .map(|(index, stored)| self.finish_prerequisite(index, stored, &probes))
+            .collect();
+        let results = stream::iter(finishing).buffered(cluster.client.concurrency()).try_collect().await?;
+        Ok((probes, results))
+    }
+
+    async fn stage(
+        &self,
+        stage: Stage,
+        informers: &mut InformerSync<'_>,
+    ) -> Result<Vec<(usize, Stored<'a>)>, ApiError> {
+        live_objects::store_stage(self.context, stage).await?;
+        let may_clash = |position: &usize| {
+            let object = &self.pending[*position].1.object;
+            object.is_default_priority_class() || self.context.plan.setup.may_clash(object)
+        };
+        let (one_by_one, together): (Vec<_>, _) =
+            self.select(|strategy| strategy.stage() == Some(stage)).into_iter().partition(may_clash);
+        let mut stored = self.context.cluster.each(together, |position| self.store(position)).await?;
+        for position in one_by_one {
+            if self.pending[position].1.object.is_default_priority_class() {
+                informers.await_informers(&[Informer::PriorityClasses].into()).await?;
+            }
+            stored.push((position, self.store(position).await?));
+        }
+        Ok(stored.into_iter().map(|(position, stored)| (self.pending[position].0, stored)).collect())
+    }
+
+    async fn store(&self, position: usize) -> Result<Stored<'a>, ApiError> {
+        let (index, step) = self.pending[position];
+        if let Some(result) = self.without_crd(index, step) {
+            return Ok(Stored::WithoutCrd(result));
+        }
+        let validator = self.validator(step).await?;
+        let validation = prerequisites::check_and_store(&validator).await?;
+        Ok(Stored::Validated(Box::new((validator, validation))))
+    }
+
+    async fn store_stand_in_namespaces(&self) -> Result<(), ApiError> {
+        let names: Vec<_> = self.context.plan.setup.stand_in_namespaces.iter().collect();
+        let namespaces = resources::namespaces();
+        // The server refuses an illegal name here, and again for each object that uses it.
+        let store = |index: usize| self.context.cluster.try_set_up(&namespaces, "", names[index], json!({}));
+        self.context.cluster.each((0..names.len()).collect(), store).await.map(drop)
+    }
+
+    async fn finish_prerequisite(
+        &self,
+        index: usize,
+        stored: Stored<'_>,
+        probes: &QuotaProbes,
+    ) -> Result<(usize, StepResult), ApiError> {
+        let (validator, mut validation) = match stored {
+            Stored::Validated(validated) => *validated,
+            Stored::WithoutCrd(result) => return Ok((index, result)),
+        };
+        let missed_policies = !self.context.plan.setup.policies.is_empty()
+            && validator.step.strategy.stage() != Some(Stage::AfterPolicies);
+        if missed_policies && !validation.has_failed() {
+            check_under_policies(&validator, &mut validation).await?;
+        }
+        if validator.step.hides_update_from_policies {
+            validation.update = validation.update.and(Checked::NotChecked(SkipReason::StoredBeforePolicies));
+        }
+        Ok((index, self.finish(&validator, validation, probes).await?))
+    }
+
+    async fn check_the_rest(&self, probes: &QuotaProbes) -> Result<Results, ApiError> {
+        let mut results = self
+            .dry_run(|strategy| matches!(strategy, Strategy::DryRun | Strategy::CreateOnly), probes)
+            .await?;
+        // These go in input order, so that of two Services that want one port the later is always blamed.
+        for position in self.select(|strategy| matches!(strategy, Strategy::DryRunThenWrite(_))) {
+            results.push(self.check(position, probes).await?);
+        }
+        Ok(results)
+    }
+
+    async fn dry_run(&self, wanted: fn(Strategy) -> bool, probes: &QuotaProbes) -> Result<Results, ApiError> {
+        let results =
+            self.context.cluster.each(self.select(wanted), |position| self.check(position, probes)).await?;
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+
+    async fn check(&self, position: usize, probes: &QuotaProbes) -> Result<(usize, StepResult), ApiError> {
+        let (index, step) = self.pending[position];
+        if let Some(result) = self.without_crd(index, step) {
+            return Ok((index, result));
+        }
+        let validator = self.validator(step).await?;
+        let mut validation = validate(&validator).await?;
+        if matches!(step.strategy, Strategy::DryRunThenWrite(_)) && !validation.has_failed() {
+            write::for_real(&validator, &mut validation).await?;
+        } else {
+            write::if_defaults_make_it_large(&validator, &mut validation).await?;
+        }
+        Ok((index, self.finish(&validator, validation, probes).await?))
+    }
+
+    async fn validator(&self, step: &'a ApplyStep) -> Result<Validator<'a>, ApiError> {
+        step.strategy
+            .store_reason()
+            .into_iter()
+            .for_each(|reason| self.context.log_store(&step.object, reason));
+        Validator::new(self.context, step).await
+    }
+
+    async fn finish(
+        &self,
+        validator: &Validator<'_>,
+        validation: Validation,
+        probes: &QuotaProbes,
+    ) -> Result<StepResult, ApiError> {
+        let result = result::finish(validator, validation, probes).await?;
+        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
+        self.context.progress.send(Event::Checking { done, total: self.pending.len() });
+        Ok(result)
+    }
+
+    /// The result of a custom resource whose CRD could not be installed.
+    fn without_crd(&self, index: usize, step: &ApplyStep) -> Option<StepResult> {
+        let reference = &step.object.reference;
+        let (create, diagnostic) = match self.context.cluster.crd_install(&reference.resource.group_kind())? {
+            CrdInstall::Served { .. } => return None,
+            CrdInstall::Rejected => (
+                Checked::NotChecked(SkipReason::EarlierError),
+                Diagnostic::not_checked(
+                    SkipReason::EarlierError,
+                    "not checked, because its CRD was rejected",
+                ),
+            ),
+            CrdInstall::Failed(why) => (
+                Checked::Failed,
+                Diagnostic::new(Rule::UnknownKind, format!("its CRD could not be installed: {why}"))
+                    .on(FieldPath::of("kind")),
+            ),
+        };
+        let unsent = ObjectResult::unsent(
+            self.context.plan.documents[index].applicable.unsent(create),
+            reference.namespace.clone(),
+        );
+        Some(StepResult {
+            result: ObjectResult { diagnostics: vec![diagnostic], ..unsent },
+            usage: Vec::new(),
+        })
+    }
+
+    /// The positions in `pending` of the steps with a `wanted` strategy.
+    fn select(&self, wanted: impl Fn(Strategy) -> bool) -> Vec<usize> {
+        (0..self.pending.len()).filter(|&position| wanted(self.pending[position].1.strategy)).collect()
+    }
+}

@@ -1,0 +1,68 @@
+//! All that was learnt about one desired document.
+
+use std::sync::Arc;
+
+use strum::IntoStaticStr;
+
+use super::changes::Change;
+use super::checks::Checks;
+use super::cluster_state::StateIndex;
+use super::diagnostic::Diagnostic;
+
+#[derive(Debug, Clone)]
+pub(crate) struct ObjectResult {
+    pub checks: Checks,
+    pub diagnostics: Vec<Diagnostic>,
+    pub operation: Operation,
+    /// The namespace that the object goes to, if it has one.
+    pub namespace: Option<String>,
+    pub was_sent: bool,
+    /// The object as the server returned it, as JSON with Secret values masked, if that was asked for.
+    pub defaulted: Option<Arc<str>>,
+    /// How it differs from its live version, if a diff was asked for.
+    pub changes: Vec<Change>,
+}
+
+impl ObjectResult {
+    /// For a document about which the server was not asked.
+    pub fn unsent(checks: Checks, namespace: Option<String>) -> Self {
+        Self {
+            checks,
+            diagnostics: Vec::new(),
+            operation: Operation::Create,
+            namespace,
+            was_sent: false,
+            defaulted: None,
+            changes: Vec::new(),
+        }
+    }
+}
+
+/// All that came of carrying a plan out.
+pub(crate) struct Execution {
+    /// One for each desired document.
+    pub results: Vec<ObjectResult>,
+    /// A note for each object that is not checked and could not be stored.
+    pub unstored: Vec<(StateIndex, Diagnostic)>,
+}
+
+/// What applying a document does.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Operation {
+    /// The cluster does not hold the object.
+    #[default]
+    Create,
+    /// The cluster's object is changed.
+    Update,
+    /// The cluster's object is deleted and created again.
+    Recreate,
+}
+
+impl Operation {
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}

@@ -1,0 +1,218 @@
+//! Puts the results and the rules' findings together as a report, in input order.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::model::{CheckedDocument, DiffAction, FieldChange, ObjectDiff, Report, Run, Verdict};
+use super::redaction::DocumentSecrets;
+use super::unit::{CheckedUnit, UnitName};
+use crate::manifest::Object;
+use crate::model::{
+    Checked, ClusterView, Diagnostic, Disposition, Document, DocumentLocator, Finding, Operation, Rule,
+    RuleFindings, Severity, SkipReason, StateIndex, rendered_secrets,
+};
+use crate::plan::Plan;
+
+/// What a report is made from.
+pub(crate) struct ReportInputs<'a> {
+    pub view: ClusterView<'a>,
+    pub plan: &'a Plan,
+    pub rule_findings: RuleFindings,
+    pub unstored: &'a [(StateIndex, Diagnostic)],
+    pub wants_diff: bool,
+}
+
+pub(crate) fn build(inputs: ReportInputs, run: Run) -> Report {
+    let ReportInputs { view, plan, rule_findings, unstored, wants_diff } = inputs;
+    let desired = &view.inputs.desired;
+    let report =
+        Report { findings: desired.findings.clone(), diff: wants_diff.then(Vec::new), ..Report::default() };
+    let mut builder = Builder { view, plan, locator: DocumentLocator::default(), report };
+
+    let mut from_rules: HashMap<_, Vec<_>> = HashMap::new();
+    rule_findings
+        .on_desired
+        .into_iter()
+        .for_each(|(index, diagnostic)| from_rules.entry(index).or_default().push(diagnostic));
+    for index in 0..desired.documents.len() {
+        builder.add_document(index, from_rules.remove(&index).unwrap_or_default());
+    }
+    for (index, diagnostic) in rule_findings.on_live {
+        builder.add_finding(&view.state.live[index].document, diagnostic);
+    }
+    for entry in view.state.live.iter().filter(|entry| entry.disposition == Disposition::Pruned) {
+        builder.add_diff(
+            None,
+            &entry.document,
+            entry.id.namespace.as_deref(),
+            DiffAction::Remove,
+            Vec::new(),
+        );
+    }
+    builder.add_unread_files();
+    let unstored = unstored.iter().map(|(index, note)| match *index {
+        StateIndex::Live(index) => (&view.state.live[index].document, note),
+        StateIndex::Desired(index) => (&desired.documents[index], note),
+    });
+    for (document, note) in plan.notes.iter().map(|(document, note)| (document, note)).chain(unstored) {
+        builder.add_finding(document, note.clone());
+    }
+
+    let mut report = builder.report;
+    report.findings.extend(rule_findings.general);
+    report.findings.iter_mut().for_each(|finding| finding.kubernetes = vec![run.kubernetes.clone()]);
+    let secrets = rendered_secrets(&desired.documents);
+    report.units = desired.units.iter().map(|loaded| CheckedUnit::new(loaded, &secrets)).collect();
+    report.runs.push(run);
+    report
+}
+
+struct Builder<'a> {
+    view: ClusterView<'a>,
+    plan: &'a Plan,
+    locator: DocumentLocator,
+    report: Report,
+}
+
+impl Builder<'_> {
+    fn add_document(&mut self, index: usize, from_rules: Vec<Diagnostic>) {
+        let (document, result) = (&self.view.inputs.desired.documents[index], &self.view.results[index]);
+        let live = self.view.state.desired[index]
+            .as_ref()
+            .and_then(|entry| entry.live)
+            .map(|live| &self.view.state.live[live].document);
+        let secrets = DocumentSecrets::new(document, live, self.plan);
+        let diagnostics = result.diagnostics.iter().cloned().chain(from_rules);
+        let mut findings: Vec<_> = diagnostics
+            .map(|diagnostic| Finding {
+                document: Some(index),
+                ..self.locate(document, &secrets, diagnostic)
+            })
+            .collect();
+        // The server lists the errors of a map in no fixed order.
+        findings.sort_by_cached_key(|finding| {
+            let position = finding.location.as_ref().and_then(|location| location.position);
+            (position.map(|position| (position.line, position.column)), finding.message.clone())
+        });
+        let verdict = match result.checks.create {
+            _ if findings.iter().any(|finding| finding.severity == Severity::Error) => Verdict::Rejected,
+            Checked::Passed => Verdict::Accepted,
+            Checked::Failed => Verdict::Rejected,
+            Checked::NotChecked(_) | Checked::NotApplicable => Verdict::Skipped,
+        };
+        self.report.findings.append(&mut findings);
+
+        let (secrets, object) = (&secrets.rendered, document.object());
+        let action = match result.operation {
+            Operation::Create => (verdict == Verdict::Accepted).then_some(DiffAction::Create),
+            Operation::Update => (!result.changes.is_empty()).then_some(DiffAction::Update),
+            Operation::Recreate => (!result.changes.is_empty()).then_some(DiffAction::Recreate),
+        };
+        if let Some(action) = action {
+            let redact = |value: &Option<Value>| {
+                value.clone().map(|mut value| {
+                    secrets.redact_value(&mut value);
+                    value
+                })
+            };
+            let changes = result.changes.iter().map(|change| FieldChange {
+                field: secrets.redact(&change.path.to_string()),
+                old: redact(&change.old),
+                new: redact(&change.new),
+            });
+            self.add_diff(Some(index), document, result.namespace.as_deref(), action, changes.collect());
+        }
+        self.report.documents.push(CheckedDocument {
+            run: 0,
+            file: document.file().to_owned(),
+            line: document.line(),
+            template: document.template.clone(),
+            api_version: object.map(|object| object.api_version.clone()),
+            kind: object.map(|object| object.kind.clone()),
+            name: object.and_then(name_of).map(|name| secrets.redact(name)),
+            namespace: result.namespace.as_ref().map(|namespace| secrets.redact(namespace)),
+            operation: result.operation,
+            verdict,
+            checks: result.checks,
+            unit: document.unit().map(|unit| UnitName::new(&unit.id, secrets)),
+            defaulted: result
+                .defaulted
+                .clone()
+                .filter(|_| verdict == Verdict::Accepted)
+                .map(|json| secrets.redact_json(json)),
+        });
+    }
+
+    fn add_diff(
+        &mut self,
+        index: Option<usize>,
+        document: &Document,
+        namespace: Option<&str>,
+        action: DiffAction,
+        changes: Vec<FieldChange>,
+    ) {
+        if let (Some(diffs), Some(object)) = (&mut self.report.diff, document.object()) {
+            let secrets = rendered_secrets([document]);
+            let (name, namespace) = (
+                secrets.redact(name_of(object).unwrap_or_default()),
+                namespace.map(|namespace| secrets.redact(namespace)),
+            );
+            diffs.push(ObjectDiff {
+                run: 0,
+                document: index,
+                kind: object.kind.clone(),
+                namespace,
+                name,
+                action,
+                changes,
+            });
+        }
+    }
+
+    /// The files of `--with` and of the base are not under check, so whatever is wrong with them is a note.
+    fn add_unread_files(&mut self) {
+        let inputs = self.view.inputs;
+        let as_note = |finding: &Finding, reason| Finding {
+            rule: Rule::NotChecked,
+            severity: Severity::Note,
+            reason: Some(reason),
+            ..finding.clone()
+        };
+        for finding in &inputs.existing.findings {
+            self.report.findings.extend(match finding.severity {
+                Severity::Error => Some(as_note(finding, SkipReason::WithNotStored)),
+                _ => finding.reason.map(|_| finding.clone()),
+            });
+        }
+        let unreadable =
+            inputs.base.iter().flat_map(|base| &base.findings).filter(|finding| finding.rule == Rule::Syntax);
+        self.report.findings.extend(unreadable.map(|finding| as_note(finding, SkipReason::InvalidBase)));
+    }
+
+    /// Adds a finding on a document that is not in the report.
+    fn add_finding(&mut self, document: &Document, diagnostic: Diagnostic) {
+        let finding = self.locate(document, &DocumentSecrets::new(document, None, self.plan), diagnostic);
+        self.report.findings.push(finding);
+    }
+
+    fn locate(
+        &mut self,
+        document: &Document,
+        secrets: &DocumentSecrets,
+        mut diagnostic: Diagnostic,
+    ) -> Finding {
+        // One file can serve many Kustomizations.
+        let is_about_object = diagnostic.is_error()
+            && matches!(diagnostic.rule, Rule::Server | Rule::Update | Rule::Pod | Rule::UndefinedVariable);
+        if let Some(unit) = document.unit().filter(|unit| unit.id.is_flux() && is_about_object) {
+            diagnostic.help.push(format!("it is applied by {}", unit.id));
+        }
+        secrets.redact(&mut diagnostic);
+        self.locator.finding(document, diagnostic)
+    }
+}
+
+fn name_of(object: &Object) -> Option<&str> {
+    object.name.as_deref().or(object.generate_name.as_deref())
+}

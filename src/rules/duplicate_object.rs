@@ -1,0 +1,49 @@
+//! `duplicate-object` and `dual-ownership`: two desired documents define the same object.
+
+use std::collections::HashMap;
+
+use crate::manifest::{FieldPath, ObjectId};
+use crate::model::{ClusterView, Diagnostic, Document, Ownership, Rule, RuleFindings, UnitId};
+
+pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {
+    let mut latest = HashMap::new();
+    for (index, document, _, entry) in view.desired_objects() {
+        // Two deploy units can be told apart even where the object's CRD is missing.
+        let is_known = view.results[index].was_sent || (document.unit().is_some() && document.skip.is_none());
+        let Some(id) =
+            entry.id.as_ref().filter(|_| is_known && document.apply.ownership != Ownership::Shared)
+        else {
+            continue;
+        };
+        // A hook exists only during its own event, so it may share its name.
+        if let Some(earlier) =
+            latest.insert(id, document).filter(|earlier| earlier.apply.hook == document.apply.hook)
+        {
+            let diagnostic = dual_ownership(id, earlier, document).unwrap_or_else(|| duplicate(id, earlier));
+            findings.on_desired.push((index, diagnostic.on(FieldPath::of("metadata.name"))));
+        }
+    }
+}
+
+/// Two controllers that each keep restoring their own version undo each other's work.
+fn dual_ownership(id: &ObjectId, earlier: &Document, later: &Document) -> Option<Diagnostic> {
+    let [first, second] = [controller(earlier)?, controller(later)?];
+    let help = "each overwrites the other's fields, and pruning it from one deletes it for both";
+    (first != second).then(|| {
+        Diagnostic::new(Rule::DualOwnership, format!("{id} is applied by both {first} and {second}"))
+            .about(&[first, second])
+            .with_help([help])
+    })
+}
+
+fn controller(document: &Document) -> Option<&UnitId> {
+    Some(&document.unit()?.id)
+        .filter(|unit| unit.is_flux() && document.apply.ownership == Ownership::Exclusive)
+}
+
+fn duplicate(id: &ObjectId, earlier: &Document) -> Diagnostic {
+    Diagnostic::new(
+        Rule::DuplicateObject,
+        format!("{id} is also defined at {}:{}; the later one replaces it", earlier.file(), earlier.line()),
+    )
+}
