@@ -18,12 +18,13 @@ pub(crate) async fn load(
     tree: &Arc<FileTree>,
     folder: &Path,
 ) -> Result<DocumentSet, SourceError> {
-    let unit = DeployUnit::alone(UnitId::Overlay(overlay.path.display().to_string()));
+    let kustomization = read_kustomization(tree, folder);
+    let namespace =
+        kustomization.as_ref().ok().and_then(|file| file["namespace"].as_str()).map(str::to_owned);
+    let unit = DeployUnit::alone_in(UnitId::Overlay(overlay.path.display().to_string()), namespace);
     let no_secrets = Redactor::default();
-    let building = async {
-        let kustomization = read_kustomization(tree, folder)?;
-        build(renderer, tree, folder, kustomization, LoadRestrictor::RootOnly, &no_secrets).await
-    };
+    let building =
+        async { build(renderer, tree, folder, kustomization?, LoadRestrictor::RootOnly, &no_secrets).await };
     match building.await {
         Ok(built) => {
             let mut rendered = Rendered::new(&unit, Applier::Configured, &no_secrets);

@@ -125,7 +125,7 @@ fn an_unknown_variable_hides_no_fault_and_causes_none() {
     let objects = [
         map("'app-${NAME}'", "'${KEY}': 'x${NAME:0:3}'"),
         named("fine", "values: {port: '${PORT}', other: 80}"),
-        named("zero", "values: {port: '${PORT}'}"),
+        named("refused", "values: {port: '${PORT}', other: 70000}"),
         named("required", "values: {port: '${PORT}', strict: true}"),
         sync("by-path", "dependsOn: [{name: 'db-${ENV}'}]").replace("path: by-path", "path: 'envs/${ENV}'"),
         map("typed", "").replace("ConfigMap", "${KIND}"),

@@ -144,6 +144,11 @@ impl ReleaseJob<'_> {
             changed.retain(|field| !random.contains(field));
         }
         let reason = SkipReason::for_placeholders_in(&text);
+        let fields: Vec<_> = changed.iter().map(|(index, path)| format!("{index}:{path}")).collect();
+        tracing::trace!(
+            fields = self.release.secrets.redact(&fields.join(" ")),
+            "computed from placeholders"
+        );
         changed
             .into_iter()
             .for_each(|(index, path)| placeholders::add(&mut documents[index], vec![(path, reason)]));
