@@ -26,7 +26,12 @@ pub(crate) fn check(inputs: &Inputs) -> Vec<(usize, Diagnostic)> {
                     order.redact(&format!("nothing defines {target}")),
                 ),
                 Some((reason, unless)) => Diagnostic::not_checked(
-                    reason,
+                    // Without its source the unit is not rendered, which is lost coverage whatever the cause.
+                    if *is_source && !reason.is_lost_coverage() {
+                        SkipReason::SourceUnavailable
+                    } else {
+                        reason
+                    },
                     order.redact(&format!("nothing defines {target}, unless {unless}")),
                 ),
             };

@@ -55,9 +55,9 @@ pub struct FluxCluster {
     pub path: PathBuf,
     /// The repository's root; otherwise the git work tree.
     pub root: Option<PathBuf>,
-    /// Folders of charts by name, which stand in for downloads.
+    /// Folders of charts by name, which are used instead of downloads.
     pub charts: Vec<PathBuf>,
-    /// Folders that stand in for sources.
+    /// Folders that are used instead of Flux sources.
     pub sources: Vec<LocalSource>,
     /// Variables that are not in Git.
     pub variables: Vec<Variable>,
@@ -70,7 +70,7 @@ impl FluxCluster {
     }
 }
 
-/// A folder that stands in for a Flux source, written `KIND/NAMESPACE/NAME=DIR`.
+/// A folder that is used instead of a Flux source, written `KIND/NAMESPACE/NAME=DIR`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LocalSource {

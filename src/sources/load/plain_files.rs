@@ -57,8 +57,9 @@ pub(super) struct FileReader<'a> {
     exclusions: &'a Exclusions,
     cache: &'a FileCache,
     used: Option<UsedGroups>,
-    /// The real paths of the inputs, and of the files that have been read.
+    /// The real paths of the inputs.
     named: HashSet<PathBuf>,
+    /// The real paths of the files that have been read.
     seen: HashSet<PathBuf>,
     loaded: DocumentSet,
 }

@@ -109,10 +109,10 @@ fn only_what_flux_would_prune_is_removed() {
     assert_eq!(outcome.places(), ["render cluster/all.yaml:15", "removed HEAD:pruned/a.yaml:3"]);
 }
 
-fn marked(document: &str, mark: &str) -> String {
+fn annotated(document: &str, annotation: &str) -> String {
     document.replace(
         "  namespace:",
-        &format!("  annotations: {{kustomize.toolkit.fluxcd.io/{mark}}}\n  namespace:"),
+        &format!("  annotations: {{kustomize.toolkit.fluxcd.io/{annotation}}}\n  namespace:"),
     )
 }
 
@@ -122,9 +122,9 @@ fn the_annotations_of_an_object_decide_how_it_is_applied() {
     let release = |value: &str| {
         [
             frozen("plain", value),
-            marked(&frozen("forced", value), "force: Enabled"),
-            marked(&frozen("once", value), "ssa: IfNotPresent"),
-            marked(&map("IGNORED", ""), "ssa: Ignore"),
+            annotated(&frozen("forced", value), "force: Enabled"),
+            annotated(&frozen("once", value), "ssa: IfNotPresent"),
+            annotated(&map("IGNORED", ""), "ssa: Ignore"),
             map("shared", ""),
         ]
         .concat()
@@ -136,8 +136,8 @@ fn the_annotations_of_an_object_decide_how_it_is_applied() {
     };
     let project = Project::with(&[
         ("cluster/all.yaml", &(sync("a", "") + &sync("b", ""))),
-        ("a/a.yaml", &(release("old") + &marked(&map("kept", ""), "prune: disabled"))),
-        ("b/a.yaml", &marked(&map("shared", ""), "ssa: IfNotPresent")),
+        ("a/a.yaml", &(release("old") + &annotated(&map("kept", ""), "prune: disabled"))),
+        ("b/a.yaml", &annotated(&map("shared", ""), "ssa: IfNotPresent")),
         ("b/kustomization.yaml", &generator("old")),
     ]);
     project.commit();
