@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use base64::prelude::*;
 use regex::{NoExpand, Regex};
 use sha2::{Digest, Sha256};
 
@@ -29,11 +28,6 @@ fn with_digest(prefix: &str, text: &str) -> String {
 
 pub(crate) fn is_in(text: &str) -> bool {
     PLACEHOLDER.is_match(text)
-}
-
-/// Also finds a placeholder in the base64 of a Secret's `data`.
-pub(crate) fn is_in_plain_or_base64(text: &str) -> bool {
-    is_in(text) || BASE64_STANDARD.decode(text).is_ok_and(|bytes| is_in(&String::from_utf8_lossy(&bytes)))
 }
 
 /// `text` with `value` in the place of each placeholder.

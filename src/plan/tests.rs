@@ -1,6 +1,5 @@
 //! Table tests for the plan, which need no server.
 
-
 use super::build::{Plan, build};
 use super::disabled_apis::unused_apis;
 use super::options::PlanOptions;

@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use super::order::{ApplyOrder, Wait, WaitReason};
-use crate::model::{Diagnostic, Inputs, Rule};
+use crate::model::{ClusterView, Diagnostic, Rule, RuleFindings};
 
-/// Gives one diagnostic for each cycle, with the index of its document.
-pub(crate) fn check(inputs: &Inputs) -> Vec<(usize, Diagnostic)> {
-    let order = ApplyOrder::of(inputs);
+/// Gives one diagnostic for each cycle.
+pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {
+    let order = ApplyOrder::of(view.inputs);
     let mut reported = HashSet::new();
-    let mut diagnostics = Vec::new();
     for wait in order.waits.iter() {
         let is_new = !reported.contains(&(wait.from.0, wait.on.0));
         let Some((document, field)) = order.cause(wait).filter(|_| is_new) else { continue };
@@ -20,10 +19,10 @@ pub(crate) fn check(inputs: &Inputs) -> Vec<(usize, Diagnostic)> {
         let mut members: Vec<_> = cycle().map(|wait| order.id(wait.on)).collect();
         members.dedup();
         let message = order.redact(&format!("these wait for each other: {}", edges.join("; ")));
-        diagnostics
+        findings
+            .on_desired
             .push((document, Diagnostic::new(Rule::DependencyCycle, message).about(&members).on(field)));
     }
-    diagnostics
 }
 
 fn describe(order: &ApplyOrder, wait: &Wait) -> Option<String> {

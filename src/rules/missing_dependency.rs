@@ -5,18 +5,17 @@
 use super::order::{ApplyOrder, OrderedUnit, Phase};
 use crate::manifest::placeholder;
 use crate::model::{
-    DeployUnit, Diagnostic, Document, FluxRef, Inputs, LoadedUnit, Rule, SkipReason, UnitId, UnitState,
-    UnresolvedRef, objects_of,
+    ClusterView, DeployUnit, Diagnostic, Document, FluxRef, Inputs, LoadedUnit, Rule, RuleFindings,
+    SkipReason, UnitId, UnitState, UnresolvedRef, objects_of,
 };
 
-/// Gives each diagnostic with the index of its document.
-pub(crate) fn check(inputs: &Inputs) -> Vec<(usize, Diagnostic)> {
+pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {
+    let inputs = view.inputs;
     if inputs.desired.units.iter().all(|loaded| loaded.unresolved.is_empty()) {
-        return Vec::new();
+        return;
     }
     let order = ApplyOrder::of(inputs);
     let defined: Vec<_> = objects_of(&inputs.desired.documents).filter_map(FluxRef::to).collect();
-    let mut diagnostics = Vec::new();
     for (index, OrderedUnit { loaded, document }) in order.units.iter().enumerate() {
         for UnresolvedRef { target, field, is_source } in &loaded.unresolved {
             let similar = similar_name(target, &defined);
@@ -43,10 +42,9 @@ pub(crate) fn check(inputs: &Inputs) -> Vec<(usize, Diagnostic)> {
             );
             let diagnostic =
                 diagnostic.about(target).on(field.clone()).with_help(help.map(|help| order.redact(&help)));
-            diagnostics.extend(document.map(|document| (document, diagnostic)));
+            findings.on_desired.extend(document.map(|document| (document, diagnostic)));
         }
     }
-    diagnostics
 }
 
 /// A defined object that `target` is probably a mistake for. Names that differ only in digits are siblings.

@@ -1,14 +1,14 @@
 //! Checks across documents that no API server makes. Each is a pure function of a [`ClusterView`], in a file of its own.
 
-pub(crate) mod dependency_cycle;
+mod dependency_cycle;
 mod duplicate_object;
 mod empty_base;
 mod ignored_crd_change;
-pub(crate) mod missing_dependency;
+mod missing_dependency;
 mod missing_reference;
-pub(crate) mod order;
+mod order;
 mod removed;
-pub(crate) mod unordered;
+mod unordered;
 
 use crate::model::{ClusterView, RuleFindings};
 
@@ -19,6 +19,9 @@ const RULES: &[fn(ClusterView, &mut RuleFindings)] = &[
     ignored_crd_change::check,
     removed::check,
     empty_base::check,
+    missing_dependency::check,
+    dependency_cycle::check,
+    unordered::check,
 ];
 
 pub(crate) fn run(view: ClusterView) -> RuleFindings {

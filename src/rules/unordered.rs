@@ -1,11 +1,10 @@
 //! `unordered`: a custom resource that Flux may apply before its CRD.
 
 use super::order::{ApplyOrder, Prerequisite, Wait, WaitReason};
-use crate::model::{Diagnostic, Inputs, Rule};
+use crate::model::{ClusterView, Diagnostic, Rule, RuleFindings};
 
-/// Gives each diagnostic with the index of its document.
-pub(crate) fn check(inputs: &Inputs) -> Vec<(usize, Diagnostic)> {
-    let order = ApplyOrder::of(inputs);
+pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {
+    let order = ApplyOrder::of(view.inputs);
     let is_declared = |wait: &Wait| !matches!(wait.reason, WaitReason::Needs { .. });
     let diagnostics = order.waits.iter().filter_map(|wait| {
         let WaitReason::Needs { prerequisite: crd @ Prerequisite::Crd(_), .. } = &wait.reason else { return None };
@@ -21,5 +20,5 @@ pub(crate) fn check(inputs: &Inputs) -> Vec<(usize, Diagnostic)> {
         let diagnostic = Diagnostic::new(Rule::Unordered, order.redact(&message)).about(provider);
         Some((document, diagnostic.on(field).with_help([help])))
     });
-    diagnostics.collect()
+    findings.on_desired.extend(diagnostics);
 }

@@ -15,8 +15,8 @@ mod servers;
 mod workdir;
 
 pub(crate) use self::apiserver::AdmissionProfile;
-pub use self::binaries::{Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedVersion};
 pub(crate) use self::binaries::BinariesError;
+pub use self::binaries::{Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedVersion};
 pub(crate) use self::child::die_with_parent;
 pub(crate) use self::client::{ApiError, Client, Effect, Readiness, Response, Schema};
 pub(crate) use self::error::ControlPlaneError;

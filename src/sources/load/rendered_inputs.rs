@@ -7,7 +7,6 @@ use super::exclusions::Exclusions;
 use super::plain_files;
 use super::resolved_input::ResolvedInput;
 use crate::model::{DocumentSet, Finding, Inputs, SkipReason};
-use crate::rules::{dependency_cycle, missing_dependency, unordered};
 use crate::sources::error::SourceError;
 use crate::sources::failure::Failure;
 use crate::sources::git::Checkout;
@@ -46,11 +45,6 @@ pub(super) async fn add_rendered(
         set.findings.retain(|finding| !is_note_on_rendered_file(renderer, finding));
     }
     if inputs.iter().any(|resolved| matches!(resolved.input, Input::Flux(_))) {
-        for check in [missing_dependency::check, dependency_cycle::check, unordered::check] {
-            for (index, diagnostic) in check(&loaded) {
-                loaded.desired.documents[index].diagnostics.push(diagnostic);
-            }
-        }
         flux::add_flux_crds(renderer, &mut loaded).await.map_err(Failure::into_error)?;
     }
     Ok(loaded)
