@@ -151,7 +151,10 @@ async fn create(
     body: &Value,
     is_updated: bool,
 ) -> Result<Response, ApiError> {
-    let (client, reference) = (&context.cluster.client.for_setup(), &object.reference);
+    let (client, reference) = (
+        &context.cluster.client.for_setup().with_unknown_fields(object.apply.unknown_fields),
+        &object.reference,
+    );
     let create_by = |method: ApplyMethod| async move {
         if method.posts(reference) {
             context.cluster.prepare_for_post(&reference.resource.group_kind()).await?;

@@ -16,6 +16,7 @@ mod quota_probes;
 mod quota_totals;
 pub(crate) mod resources;
 mod result;
+mod rollout;
 mod stages;
 mod stored_form;
 mod validate;

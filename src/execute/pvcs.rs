@@ -9,6 +9,7 @@ use crate::model::{KindClass, ObjectRef};
 use crate::plan::ResolvedObject;
 use crate::testenv::ApiError;
 
+const STAND_IN_VOLUME: &str = "the-bound-volume";
 const STAND_IN_CLASS: &str = "dryrun-default";
 
 /// Binds `pvc`, whose desired version is `successor`. If its StorageClass was not supplied, an expandable one is
@@ -34,9 +35,14 @@ pub(super) async fn bind(
     let written = pvc["spec"]["storageClassName"].as_str();
     let class = written.or(default).or(next["spec"]["storageClassName"].as_str()).unwrap_or(STAND_IN_CLASS);
     let cluster = context.cluster;
+    // Binding names a volume in the spec, which a PUT of the manifest would drop.
+    let volume =
+        pvc["spec"]["volumeName"].as_str().or(next["spec"]["volumeName"].as_str()).unwrap_or(STAND_IN_VOLUME);
+    let mut bound = json!({"volumeName": volume});
     if written.is_none() {
-        cluster.client.patch_as_controller(reference, &json!({"spec": {"storageClassName": class}})).await?;
+        bound["storageClassName"] = class.into();
     }
+    cluster.client.patch_as_controller(reference, &json!({"spec": bound})).await?;
     mark_bound(cluster, reference, &pvc["spec"]).await?;
     if class.is_empty() || classes.iter().any(|supplied| supplied.reference.name.as_deref() == Some(class)) {
         return Ok(None);

@@ -203,26 +203,33 @@ impl QuotaProbes {
         let live = &context.plan.live;
         let counts = |index: &usize| {
             live[*index].disposition == Disposition::Retained
-                && self.cover(&live[*index].object.reference)
+                // The Pods of an earlier hook have finished.
+&& !(live[*index].object.class.runs_pods() && live[*index].object.apply.hook.is_some())
+&& self.cover(&live[*index].object.reference)
                 && live[*index].object.unknown_usage().is_none()
         };
         let usages = context
             .cluster
             .each((0..live.len()).filter(counts).collect(), |index| {
-                self.measure_live(context, &live[index].object)
+                self.measure_live(
+                    context,
+                    &live[index].object,
+                    context.plan.setup.live_body(&live[index].object),
+                )
             })
             .await?;
         self.retained.extend(usages.into_iter().flat_map(|(_, usage)| usage));
         Ok(())
     }
 
-    async fn measure_live(
+    /// What `value`, a version of `object`, takes while it runs.
+    pub async fn measure_live(
         &self,
         context: Context<'_>,
         object: &ResolvedObject,
+        mut value: Value,
     ) -> Result<Vec<Usage>, ApiError> {
         let client = context.cluster.client.for_setup();
-        let mut value = context.plan.setup.live_body(object);
         // A dump of a cluster lists Pods beside the workloads that own them.
         let is_controlled =
             items(&value["metadata"]["ownerReferences"]).iter().any(|owner| owner["controller"] == true);

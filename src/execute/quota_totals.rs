@@ -1,6 +1,8 @@
 //! Adds up what the objects take of each ResourceQuota, and compares the sums with the limits.
 
 use super::quota_probes::{Amounts, QuotaProbe, QuotaProbes, Usage};
+use super::rollout::Rollout;
+use crate::manifest::FieldPath;
 use crate::model::{Checked, Diagnostic, ObjectResult, Rule};
 use crate::plan::ApplyStep;
 
@@ -8,6 +10,7 @@ use crate::plan::ApplyStep;
 pub(super) struct QuotaUser<'a> {
     pub step: &'a ApplyStep,
     pub usage: &'a [Usage],
+    pub rollout: Option<&'a Rollout>,
     pub result: &'a mut ObjectResult,
 }
 
@@ -63,6 +66,53 @@ pub(super) fn check_quotas(probes: &QuotaProbes, mut users: Vec<QuotaUser>) {
                 None if precedence == Precedence::Hook => {}
                 None => used = after,
             }
+        }
+        check_rollouts(probes, index, &mut users);
+    }
+}
+
+/// A rollout that may not stop an old Pod first needs room for one more.
+fn check_rollouts(probes: &QuotaProbes, index: usize, users: &mut [QuotaUser]) {
+    let probe = &probes.probes[index];
+    for position in 0..users.len() {
+        let Some(rollout) =
+            users[position].rollout.filter(|_| users[position].result.checks.quota != Checked::Failed)
+        else {
+            continue;
+        };
+        let others = users
+            .iter()
+            .enumerate()
+            .filter(|(other, user)| *other != position && precedence(user.step) != Precedence::Hook);
+        let others = sum(others.flat_map(|(_, user)| user.usage).chain(&probes.retained), index);
+        let stalled = rollout.peaks.iter().find_map(|peak| {
+            let (wanted, total) = (sum(peak, index), add(others.clone(), &sum(peak, index)));
+            let is_over = |resource: &&String| {
+                probe.hard.get(*resource).is_some_and(|&limit| total[*resource].exceeds(limit))
+            };
+            let over: Vec<_> = wanted
+                .keys()
+                .filter(is_over)
+                .map(|resource| {
+                    format!("{resource}={}, limited to {}", total[resource], probe.hard[resource])
+                })
+                .collect();
+            (!over.is_empty()).then(|| over.join("; "))
+        });
+        if let Some(over) = stalled {
+            let message = format!(
+                "the rollout stalls: no old Pod may stop before a new one is ready, and the quota {} has no room for both: {over}",
+                probe.name
+            );
+            let help = "set strategy.rollingUpdate.maxUnavailable to 1 or more, or raise the quota";
+            let result = &mut users[position].result;
+            result.diagnostics.push(
+                Diagnostic::new(Rule::Quota, message)
+                    .about(&("rollout", &probe.name))
+                    .on(FieldPath::of("spec.strategy"))
+                    .with_help([help]),
+            );
+            result.checks.quota = Checked::Failed;
         }
     }
 }

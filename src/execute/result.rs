@@ -2,10 +2,11 @@
 
 use super::pods::PodsCheck;
 use super::quota_probes::{QuotaProbes, Usage, counted_objects};
+use super::rollout::Rollout;
 use super::validate::{Validation, Validator};
-use super::{diff, pods};
+use super::{diff, pods, rollout};
 use crate::model::{
-    ApplyEffect, Checked, Checks, Diagnostic, KindClass, ObjectResult, OnUpdate, Rule, SkipReason,
+    ApplyEffect, Checked, Checks, Diagnostic, KindClass, ObjectResult, OnUpdate, Operation, Rule, SkipReason,
 };
 use crate::plan::Allocation;
 use crate::testenv::ApiError;
@@ -15,6 +16,7 @@ pub(super) struct StepResult {
     /// Its quota check does not yet cover the sums.
     pub result: ObjectResult,
     pub usage: Vec<Usage>,
+    pub rollout: Option<Rollout>,
 }
 
 pub(super) async fn finish(
@@ -83,6 +85,11 @@ pub(super) async fn finish(
             )
         }
     };
+    let rollout =
+        match admitted.filter(|_| quota == Checked::Passed && validation.operation == Operation::Update) {
+            Some(value) => rollout::measure(validator, value, probes).await?,
+            None => None,
+        };
     if object.class == KindClass::Service {
         show_written_addresses(validator, &mut validation).await?;
     }
@@ -97,7 +104,7 @@ pub(super) async fn finish(
         defaulted,
         changes,
     };
-    Ok(StepResult { result, usage })
+    Ok(StepResult { result, usage, rollout })
 }
 
 /// Replaces the cluster IPs that exist only on our server.

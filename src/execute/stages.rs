@@ -64,7 +64,12 @@ pub(crate) async fn run(
     let users =
         results.iter_mut().zip(&plan.documents).enumerate().filter_map(|(index, (result, planned))| {
             match &planned.action {
-                Action::Submit(step) => Some(QuotaUser { step, usage: &sent(index)?.usage, result }),
+                Action::Submit(step) => Some(QuotaUser {
+                    step,
+                    usage: &sent(index)?.usage,
+                    rollout: sent(index)?.rollout.as_ref(),
+                    result,
+                }),
                 Action::Skip(_) | Action::Reject => None,
             }
         });
@@ -297,6 +302,7 @@ impl<'a> Stages<'a> {
             reference.namespace.clone(),
         );
         Some(StepResult {
+            rollout: None,
             result: ObjectResult { diagnostics: vec![diagnostic], ..unsent },
             usage: Vec::new(),
         })

@@ -1,16 +1,12 @@
-//! What is on the cluster before and after the apply. `plan::cluster_state` works it out.
+//! What is on the cluster before, during and after the apply. `plan::cluster_state` works it out.
 
-use super::diagnostic::Diagnostic;
 use super::document::Document;
-use super::finding::Finding;
-use super::inputs::Inputs;
-use super::result::ObjectResult;
-use crate::manifest::{Object, ObjectId};
+use crate::manifest::ObjectId;
 
 pub(crate) struct ClusterState {
     /// One entry for each desired document. It is `None` if the document is no object.
     pub desired: Vec<Option<DesiredEntry>>,
-    /// The objects that are on the cluster before the apply, each once.
+    /// The objects that are on the cluster before the apply, and those that one step of it leaves for another to update.
     pub live: Vec<LiveEntry>,
 }
 
@@ -20,17 +16,43 @@ pub(crate) struct DesiredEntry {
     /// The index of its live version.
     pub live: Option<usize>,
     pub effect: ApplyEffect,
+    /// The object is gone when the apply ends, or is a hook for another event.
+    pub is_transient: bool,
+    pub conflict: Option<Conflict>,
 }
 
 /// What applying a desired document does to the cluster.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum ApplyEffect {
-    /// The cluster holds this version afterwards.
+    /// The cluster gets this version.
     Applied,
-    /// Another document defines the same object, and the cluster ends with that one.
+    /// Another document defines the same object, and the cluster gets that one.
     Superseded,
     /// The tool leaves the live version as it is, or does not apply the document at all.
     Ignored,
+}
+
+/// The tool refuses a document, because of an object that it finds on the cluster.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Conflict {
+    pub kind: ConflictKind,
+    pub with: Occupant,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ConflictKind {
+    /// The object lacks the metadata by which the tool would adopt it.
+    NotAdopted,
+    /// The tool sends a create, and the name is taken.
+    AlreadyExists,
+}
+
+/// Where the object that is in the way comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Occupant {
+    Document(StateIndex),
+    /// Kubernetes creates it, like the ServiceAccount `default`.
+    BuiltIn,
 }
 
 pub(crate) struct LiveEntry {
@@ -38,12 +60,16 @@ pub(crate) struct LiveEntry {
     pub id: ObjectId,
     pub source: LiveSource,
     pub disposition: Disposition,
+    /// Why the apply deletes it, also if it is then created again.
+    pub deletion: Option<Deletion>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum LiveSource {
     With,
     Base,
+    /// A desired document that is applied earlier, such as a hook with the name of an ordinary object.
+    EarlierStep,
 }
 
 /// What the apply does to a live object.
@@ -51,14 +77,45 @@ pub(crate) enum LiveSource {
 pub(crate) enum Disposition {
     Retained,
     Updated,
+    /// It is not there when a desired document creates an object of its name.
+    Replaced,
     Pruned,
     /// It may stay or go: it is a hook, or the desired documents that could list it are unknown.
     Unknown,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Deletion {
+    /// Its deploy unit no longer has it, or is removed.
+    Pruned,
+    /// Its deploy unit prunes it while another applies it, and the faster one decides.
+    Moved,
+    /// Its release is uninstalled and installed again.
+    Reinstalled,
+    /// The tool deletes it to create it again, or once it has run as a hook.
+    Recreated,
+    /// It goes with this Namespace or CRD.
+    Contained(ObjectId),
+}
+
 impl ClusterState {
     /// The documents of the objects that the cluster holds after the apply.
+    #[cfg(test)]
     pub fn after_apply<'a>(
+        &'a self,
+        desired: &'a [Document],
+    ) -> impl Iterator<Item = (StateIndex, &'a Document)> {
+        self.available(desired).filter(|(index, _)| match *index {
+            StateIndex::Desired(index) => {
+                self.desired[index].as_ref().is_some_and(|entry| !entry.is_transient)
+            }
+            StateIndex::Live(_) => true,
+        })
+    }
+
+    /// The objects that the cluster holds after the apply, and the hooks that are there only for a while. Whether a hook is
+    /// there in time is for the rule `hook-order` to say.
+    pub fn available<'a>(
         &'a self,
         desired: &'a [Document],
     ) -> impl Iterator<Item = (StateIndex, &'a Document)> {
@@ -79,40 +136,4 @@ impl ClusterState {
 pub(crate) enum StateIndex {
     Desired(usize),
     Live(usize),
-}
-
-/// All that a rule or a report may read.
-#[derive(Clone, Copy)]
-pub(crate) struct ClusterView<'a> {
-    pub inputs: &'a Inputs,
-    pub state: &'a ClusterState,
-    /// One for each desired document.
-    pub results: &'a [ObjectResult],
-    /// The namespace of objects that name none.
-    pub default_namespace: &'a str,
-    /// `--complete`: the inputs are the whole cluster.
-    pub is_complete: bool,
-}
-
-impl<'a> ClusterView<'a> {
-    /// The desired documents that are objects, with their indices.
-    pub fn desired_objects(
-        self,
-    ) -> impl Iterator<Item = (usize, &'a Document, &'a Object, &'a DesiredEntry)> {
-        let documents = self.inputs.desired.documents.iter().zip(&self.state.desired).enumerate();
-        documents.filter_map(|(index, (document, entry))| {
-            Some((index, document, document.object()?, entry.as_ref()?))
-        })
-    }
-}
-
-/// What the rules have found.
-#[derive(Default)]
-pub(crate) struct RuleFindings {
-    /// With the index of a desired document.
-    pub on_desired: Vec<(usize, Diagnostic)>,
-    /// With an index into [`ClusterState::live`].
-    pub on_live: Vec<(usize, Diagnostic)>,
-    /// About no document.
-    pub general: Vec<Finding>,
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::applied_by::AppliedBy;
 use super::apply_options::ApplyOptions;
 use super::deploy_unit::DeployUnit;
 use super::diagnostic::Diagnostic;
-use super::rendered::{Applier, Rendered, Written};
+use super::rendered::{Rendered, Written};
 use super::skip_reason::SkipReason;
 use crate::manifest::{Content, FieldPath, Object, ParsedDocument, Redactor, SourceFile, locate_in_template};
 
@@ -81,8 +82,8 @@ impl Document {
         Some(&self.rendered.as_ref()?.unit)
     }
 
-    pub fn applier(&self) -> Applier {
-        self.rendered.as_ref().map_or(Applier::Configured, |rendered| rendered.applier)
+    pub fn applied_by(&self) -> AppliedBy {
+        self.rendered.as_ref().map(|rendered| rendered.applied_by.clone()).unwrap_or_default()
     }
 
     /// The Secret values that a renderer may have put in it.
@@ -99,6 +100,14 @@ impl Document {
         if let Content::Object(object) = &mut self.parsed.content {
             object.namespace.get_or_insert_with(|| namespace.to_owned());
         }
+    }
+
+    /// Names an object that has only a `generateName`, as Argo CD does for a hook.
+    pub fn set_name(&mut self, name: String) {
+        let Content::Object(object) = &mut self.parsed.content else { return };
+        let mut value = object.value();
+        FieldPath::of("metadata.name").set(&mut value, name.as_str().into());
+        (object.json, object.name) = (value.to_string().into(), Some(name));
     }
 
     /// Sets labels or annotations, as a tool does before it applies. Malformed metadata is left for the server to refuse.

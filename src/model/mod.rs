@@ -1,9 +1,12 @@
 //! The types that the other modules pass to each other. Nothing here does I/O.
 
+mod applied_by;
 mod apply_options;
+mod apply_order;
 pub(crate) mod changes;
 mod checks;
 mod cluster_state;
+mod cluster_view;
 mod deploy_unit;
 mod diagnostic;
 mod digest;
@@ -31,16 +34,22 @@ mod status;
 mod unrendered;
 pub(crate) mod workload;
 
+pub(crate) use self::applied_by::{
+    AppliedBy, ChartPart, ControllerOptions, CrdPolicy, HelmAction, HelmRun, HelmRunner, ReleaseName,
+};
 pub use self::apply_options::ApplyMode;
 pub(crate) use self::apply_options::{
-    ApplyMethod, ApplyOptions, OnMissingNamespace, OnRemoval, OnUpdate, Ownership,
+    Adoption, ApplyMethod, ApplyOptions, Inventory, OnAppearance, OnGenerateName, OnMissingNamespace,
+    OnRemoval, OnUpdate, OrderEnforcement, Ownership, RecreateOn, UnknownFields,
 };
+pub(crate) use self::apply_order::{Application, ApplyPosition, Phase};
 pub(crate) use self::changes::Change;
 pub use self::checks::{Checked, Checks};
 pub(crate) use self::cluster_state::{
-    ApplyEffect, ClusterState, ClusterView, DesiredEntry, Disposition, LiveEntry, LiveSource, RuleFindings,
-    StateIndex,
+    ApplyEffect, ClusterState, Conflict, ConflictKind, Deletion, DesiredEntry, Disposition, LiveEntry,
+    LiveSource, Occupant, StateIndex,
 };
+pub(crate) use self::cluster_view::{ClusterView, RuleFindings};
 pub(crate) use self::deploy_unit::{
     DeployUnit, FLUX_NAMESPACE, HealthChecks, LoadedUnit, UnitId, UnitState, UnresolvedRef,
 };
@@ -56,7 +65,7 @@ pub(crate) use self::kind_class::{KindClass, PolicyKind};
 pub(crate) use self::locate::DocumentLocator;
 pub(crate) use self::nearest::nearest;
 pub(crate) use self::read::{read_documents, read_documents_unless};
-pub(crate) use self::rendered::{Applier, HelmMethod, Rendered, Written};
+pub(crate) use self::rendered::{Rendered, Written};
 pub(crate) use self::resource::{ObjectRef, Patching, Resource, version_path};
 pub use self::result::Operation;
 pub(crate) use self::result::{Execution, ObjectResult};

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use super::applied_by::AppliedBy;
 use super::deploy_unit::DeployUnit;
 use crate::manifest::{Location, ParsedDocument, Redactor, Template};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Rendered {
     pub unit: Arc<DeployUnit>,
-    pub applier: Applier,
+    pub applied_by: AppliedBy,
     pub written: Written,
 
     /// The Secret values that the renderer may have put in the document.
@@ -16,8 +17,8 @@ pub(crate) struct Rendered {
 }
 
 impl Rendered {
-    pub fn new(unit: &Arc<DeployUnit>, applier: Applier, secrets: &Redactor) -> Self {
-        Self { unit: unit.clone(), applier, written: Written::InFile, secrets: secrets.clone() }
+    pub fn new(unit: &Arc<DeployUnit>, applied_by: AppliedBy, secrets: &Redactor) -> Self {
+        Self { unit: unit.clone(), applied_by, written: Written::InFile, secrets: secrets.clone() }
     }
 }
 
@@ -34,26 +35,4 @@ pub(crate) enum Written {
         line: usize,
         location: Arc<Location>,
     },
-}
-
-/// The tool that applies a rendered document.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Applier {
-    /// The tool that `--apply` names.
-    Configured,
-    Helm(HelmMethod),
-    /// Helm, for a file of `crds/`. It never deletes a CRD, and updates one only under Flux's `CreateReplace`.
-    HelmCrds {
-        replaces: bool,
-    },
-    Flux {
-        force: bool,
-    },
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum HelmMethod {
-    Configured,
-    ServerSide,
-    ClientSide,
 }

@@ -86,9 +86,11 @@ rules! {
     NoEffect "no-effect" Warning "The server accepts an update but ignores part of it."
     EmptyBase "empty-base" Warning "The base holds no objects, so no update was checked."
     Recreated "recreated" Warning "The object will be deleted and created again."
-    Removed "removed" Warning "The apply removes an object of the base; a note unless data is deleted with it."
+    Removed "removed" Warning "The apply deletes an object; a note unless data is deleted with it."
     Unordered "unordered" Warning "Nothing orders a CRD before the object that uses it."
     NotChecked "not-checked" Note "Something was skipped or could not be checked."
+    Ownership "ownership" Error "Helm refuses an object, because the cluster has one of its name that the release does not own."
+    HookOrder "hook-order" Error "An object needs another that its tool applies only later, or has deleted by then."
 }
 
 impl fmt::Display for Rule {

@@ -481,6 +481,8 @@ pub(crate) enum Complaint<'a> {
     /// The `targetPort` of a Service, which defaults to its `port`, is 0.
     ZeroTargetPort,
     ManagedFieldsSet,
+    /// A field cannot change, in the words that Flux looks for: <https://github.com/fluxcd/pkg/blob/main/ssa/errors/immutable.go>
+    Immutable,
     SelectorMismatch,
     /// A policy lacks its parameter, or the CRD of that.
     PolicyMisconfigured,
@@ -501,6 +503,7 @@ pub(crate) fn complains_of(error: &FieldError, complaint: Complaint) -> bool {
         Complaint::ZeroTargetPort => {
             message.starts_with(&format!("{}.targetPort: Invalid value: 0:", error.path))
         }
+        Complaint::Immutable => message.contains("is immutable") || message.contains("immutable field"),
         Complaint::ManagedFieldsSet => message.ends_with("managedFields must be nil"),
         Complaint::SelectorMismatch => detail.ends_with("`selector` does not match template `labels`"),
         Complaint::PolicyMisconfigured => policy_words().starts_with("failed to configure"),

@@ -53,7 +53,7 @@ impl<'a> Loader<'a> {
 
     async fn render(&self, read: Inputs, version: KubernetesVersion) -> Result<Inputs, RunError> {
         let (check, server) = (self.check, HelmServer::new(self.check, version));
-        let renderer = Renderer::new(&check.server, &check.namespace, self.renderings, &server)?;
+        let renderer = Renderer::new(&check.server, &check.namespace, check.apply, self.renderings, &server)?;
         let rendering: BoxFuture<'_, _> = Box::pin(self.spec.render(&renderer, read));
         let rendered = tokio::select! {
             // Helm would retry a `lookup` for a long time.

@@ -11,8 +11,8 @@ use super::unknown_kind;
 use super::unknown_kind::UnknownKind;
 use crate::manifest::{FieldPath, GroupKind, Object, sops};
 use crate::model::{
-    Diagnostic, Document, DocumentSet, KindClass, ObjectRef, OnMissingNamespace, Rule, Skip, SkipReason,
-    UnrenderedUnits,
+    Diagnostic, Document, DocumentSet, KindClass, ObjectRef, OnGenerateName, OnMissingNamespace, Rule,
+    Severity, Skip, SkipReason, UnrenderedUnits,
 };
 
 pub(super) struct Decision {
@@ -117,6 +117,7 @@ impl Decider<'_> {
             self.resolver.mapper.find(object).ok_or_else(|| self.unknown_kind(document, object))?;
         let resolved = self.resolver.resolve(document, object, &resource);
         self.check_namespace(&resolved)?;
+        self.check_name(&resolved);
         self.note_limits(&resolved);
         Ok(resolved)
     }
@@ -169,13 +170,27 @@ impl Decider<'_> {
         Err(self.reject(diagnostic.on(FieldPath::of("metadata.namespace"))))
     }
 
+    fn check_name(&mut self, object: &ResolvedObject) {
+        if object.written.name.is_some() || object.written.generate_name.is_none() {
+            return;
+        }
+        let diagnostic = match object.apply.on_generate_name {
+            OnGenerateName::Create => return,
+            OnGenerateName::Unknown => Diagnostic::new(
+                Rule::CreateOnly,
+                "an object with generateName can be created, but apply refuses it",
+            ),
+            OnGenerateName::Refuse => Diagnostic::new(
+                Rule::CreateOnly,
+                "the object has only a generateName, and the tool that applies it needs a name",
+            )
+            .with_severity(Severity::Error),
+        };
+        self.diagnostics.push(diagnostic.on(FieldPath::of("metadata.generateName")));
+    }
+
     /// Says what the server's verdict on `object` will not cover.
     fn note_limits(&mut self, object: &ResolvedObject) {
-        if object.written.name.is_none() && object.written.generate_name.is_some() {
-            let message = "an object with generateName can be created, but apply refuses it";
-            self.diagnostics
-                .push(Diagnostic::new(Rule::CreateOnly, message).on(FieldPath::of("metadata.generateName")));
-        }
         for reason in object
             .placeholders
             .iter()

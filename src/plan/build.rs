@@ -26,7 +26,7 @@ pub(crate) struct Plan {
     /// One for each desired document.
     pub documents: Vec<PlannedDocument>,
     pub live: Vec<LiveObject>,
-    /// The objects that the cluster holds after the apply, as far as their kinds are known.
+    /// The objects that the cluster holds after the apply, and the hooks, as far as their kinds are known.
     pub on_cluster: Vec<Arc<ResolvedObject>>,
     /// Notes on the documents of `--with` and the base that cannot be used.
     pub notes: Vec<(Document, Diagnostic)>,
@@ -46,7 +46,7 @@ pub(crate) fn build(
         (&inputs.desired.documents, &ParsedCrds::of(inputs), options.namespace.as_str());
     let before = RestMapper::new(discovery, crds, inputs.objects());
     let state = cluster_state::after_apply(inputs, &before, default_namespace);
-    let known = state.after_apply(desired).filter(|(_, document)| document.skip.is_none());
+    let known = state.available(desired).filter(|(_, document)| document.skip.is_none());
     let after = RestMapper::new(discovery, crds, known.filter_map(|(_, document)| document.object()));
     let has_unknown_kind = objects_of(desired).any(|object| after.find(object).is_none())
         || inputs.objects().any(|object| before.find(object).is_none());
@@ -113,7 +113,7 @@ fn resolved_state(
     live: &LiveCandidates,
 ) -> Vec<Arc<ResolvedObject>> {
     let unchecked: HashMap<_, _> = live.objects.iter().map(|live| (live.index, &live.object)).collect();
-    let resolved = state.after_apply(desired).filter_map(|(index, _)| match index {
+    let resolved = state.available(desired).filter_map(|(index, _)| match index {
         StateIndex::Desired(position) => {
             decisions[position].outcome.as_ref().ok().or(unchecked.get(&index).copied())
         }

@@ -11,8 +11,8 @@ use super::unknown_kind;
 use super::unknown_kind::UnknownKind;
 use crate::manifest::Content;
 use crate::model::{
-    ClusterState, Diagnostic, Disposition, Document, DocumentSet, Inputs, LiveSource, ObjectRef, SkipReason,
-    StateIndex, UnitId, UnitState,
+    ClusterState, Diagnostic, Disposition, Document, DocumentSet, Inputs, Inventory, LiveEntry, LiveSource,
+    ObjectRef, Rule, SkipReason, StateIndex, UnitId, UnitState,
 };
 
 /// A live object before it is known whether it is stored.
@@ -70,6 +70,9 @@ pub(super) fn resolve_live(
                     PreviousVersion::Live(live.objects.len() - 1)
                 }
                 Err(Unstorable { reason, why }) => {
+                    let blocked = blocked_upgrade(inputs, entry, resolver);
+                    let why = why.filter(|_| blocked.is_none());
+                    live.notes.extend(blocked.map(|error| (entry.document.clone(), error)));
                     live.notes.extend(
                         why.map(|why| (entry.document.clone(), origin.not_stored(&entry.id, reason, &why))),
                     );
@@ -83,7 +86,7 @@ pub(super) fn resolve_live(
         document.skip.is_none() && document.object().is_some_and(|object| options.skips(object))
     };
     for (index, document) in state
-        .after_apply(desired)
+        .available(desired)
         .filter(|(index, document)| matches!(index, StateIndex::Desired(_)) && is_skipped_kind(document))
     {
         let origin = LiveOrigin::SkippedKind;
@@ -109,6 +112,29 @@ pub(super) fn resolve_live(
         }
     });
     LiveCandidates { previous: previous.collect(), ..live }
+}
+
+/// Helm maps each kind of the previous manifest before it upgrades a release.
+fn blocked_upgrade(inputs: &Inputs, entry: &LiveEntry, resolver: &Resolver) -> Option<Diagnostic> {
+    let document = &entry.document;
+    let is_upgraded = document
+        .unit()
+        .is_none_or(|unit| inputs.desired.units.iter().any(|loaded| loaded.unit.id == unit.id));
+    let is_in_manifest =
+        entry.source == LiveSource::Base && matches!(document.apply.inventory, Inventory::Release { .. });
+    let object = document.object().filter(|_| is_in_manifest && is_upgraded)?;
+    let UnknownKind::Mistake(mistake) = unknown_kind::explain(resolver.mapper, object) else { return None };
+    (mistake.rule == Rule::RemovedApi).then(|| {
+        let message = format!(
+            "Helm cannot upgrade the release, because its previous manifest holds {}: {}",
+            entry.id, mistake.message
+        );
+        Diagnostic::new(Rule::RemovedApi, message)
+            .about(&("previous-manifest", &entry.id))
+            .for_group()
+            .in_place_of(&mistake)
+            .with_help(["repair the stored release first, with `helm mapkubeapis RELEASE`"])
+    })
 }
 
 struct Unstorable {

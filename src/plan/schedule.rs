@@ -91,6 +91,7 @@ impl<'a> Requirements<'a> {
                 None
             }
             (Disposition::Updated, successor) => successor.map(|_| StoreReason::PreviousVersion),
+            (Disposition::Replaced, _) => None,
             // A stored APIService makes its group answer 503.
             _ if object.class == KindClass::ApiService => None,
             (Disposition::Retained, _) => {

@@ -179,12 +179,13 @@ impl LiveOrigin {
         match self {
             Self::Input(LiveSource::With) => SkipReason::WithNotStored,
             Self::Input(LiveSource::Base) => SkipReason::InvalidBase,
+            Self::Input(LiveSource::EarlierStep) => SkipReason::EarlierError,
             Self::SkippedKind => SkipReason::Excluded,
         }
     }
 
     pub fn not_stored(self, id: &ObjectId, reason: SkipReason, why: &str) -> Diagnostic {
-        let consequence = if self == Self::Input(LiveSource::Base) {
+        let consequence = if matches!(self, Self::Input(LiveSource::Base | LiveSource::EarlierStep)) {
             "so no update of it was checked"
         } else {
             "so it had no effect"
@@ -200,6 +201,7 @@ impl fmt::Display for LiveOrigin {
         f.write_str(match self {
             Self::Input(LiveSource::With) => "--with",
             Self::Input(LiveSource::Base) => "the base",
+            Self::Input(LiveSource::EarlierStep) => "an earlier step",
             Self::SkippedKind => "a skipped kind",
         })
     }

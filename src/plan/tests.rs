@@ -125,7 +125,7 @@ fn apply_options_decide_what_becomes_of_a_live_object() {
     }
     for (on_removal, expected) in [
         (OnRemoval::Delete, ["reject", "Pruned"]),
-        (OnRemoval::Untracked, ["reject", "Unknown"]),
+        (OnRemoval::MayBeGone, ["reject", "Unknown"]),
         (OnRemoval::Keep, ["DryRun", "Retained, stored for DefinesKind"]),
     ] {
         let mut inputs = inputs(&[BOX], &[], &[CRD]);

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use crate::manifest::{FieldPath, ObjectId};
-use crate::model::{ClusterView, Diagnostic, Document, Ownership, Rule, RuleFindings, UnitId};
+use crate::model::{
+    ClusterView, ConflictKind, Diagnostic, Document, Ownership, Rule, RuleFindings, Severity, UnitId,
+};
 
 pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {
     let mut latest = HashMap::new();
@@ -19,7 +21,10 @@ pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {
         if let Some(earlier) =
             latest.insert(id, document).filter(|earlier| earlier.apply.hook == document.apply.hook)
         {
-            let diagnostic = dual_ownership(id, earlier, document).unwrap_or_else(|| duplicate(id, earlier));
+            let is_refused =
+                entry.conflict.is_some_and(|conflict| conflict.kind == ConflictKind::AlreadyExists);
+            let diagnostic =
+                dual_ownership(id, earlier, document).unwrap_or_else(|| duplicate(id, earlier, is_refused));
             findings.on_desired.push((index, diagnostic.on(FieldPath::of("metadata.name"))));
         }
     }
@@ -41,9 +46,14 @@ fn controller(document: &Document) -> Option<&UnitId> {
         .filter(|unit| unit.is_flux() && document.apply.ownership == Ownership::Exclusive)
 }
 
-fn duplicate(id: &ObjectId, earlier: &Document) -> Diagnostic {
+fn duplicate(id: &ObjectId, earlier: &Document, is_refused: bool) -> Diagnostic {
+    let (outcome, severity) = match is_refused {
+        true => ("Helm creates it twice, which fails under client-side apply", Severity::Error),
+        false => ("the later one replaces it", Severity::Warning),
+    };
     Diagnostic::new(
         Rule::DuplicateObject,
-        format!("{id} is also defined at {}:{}; the later one replaces it", earlier.file(), earlier.line()),
+        format!("{id} is also defined at {}:{}; {outcome}", earlier.file(), earlier.line()),
     )
+    .with_severity(severity)
 }

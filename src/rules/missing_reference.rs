@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
+use super::pod_references::{Kind, Need, needs, secret_made_for};
 use crate::manifest::{FieldPath, Object, items, placeholder, sops};
 use crate::model::{ClusterView, Diagnostic, Rule, RuleFindings, UnrenderedUnits, Workload, workload};
 
@@ -21,7 +22,7 @@ pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {
     let mut providers =
         Providers { objects: HashMap::new(), unrendered: UnrenderedUnits::of(&view.inputs.desired) };
     for object in
-        view.state.after_apply(&view.inputs.desired.documents).filter_map(|(_, document)| document.object())
+        view.state.available(&view.inputs.desired.documents).filter_map(|(_, document)| document.object())
     {
         providers.add(object, &namespace_of(object));
     }
@@ -33,13 +34,6 @@ pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {
                 .map(|diagnostic| (index, diagnostic)),
         );
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
-enum Kind {
-    Secret,
-    ConfigMap,
-    PersistentVolumeClaim,
 }
 
 enum Keys {
@@ -103,12 +97,6 @@ impl Providers {
                     }
                 }
             }
-            ("cert-manager.io", "Certificate") => {
-                provide(Kind::Secret, object.value()["spec"]["secretName"].as_str(), Keys::Unknown)
-            }
-            ("external-secrets.io", "ExternalSecret") => {
-                provide(Kind::Secret, object.value()["spec"]["target"]["name"].as_str(), Keys::Unknown)
-            }
             ("bitnami.com", "SealedSecret") => {
                 let spec = &object.value()["spec"];
                 let keys = if spec["encryptedData"].is_object() {
@@ -118,7 +106,11 @@ impl Providers {
                 };
                 provide(Kind::Secret, None, keys);
             }
-            _ => {}
+            _ => {
+                if let Some(name) = secret_made_for(object) {
+                    provide(Kind::Secret, Some(&name), Keys::Unknown);
+                }
+            }
         }
     }
 
@@ -181,64 +173,4 @@ impl Providers {
             }
         }
     }
-}
-
-struct Need<'a> {
-    kind: Kind,
-    name: &'a str,
-    path: FieldPath,
-    keys: Vec<(FieldPath, &'a str)>,
-}
-
-/// Where a Pod's spec names another object: the path (`*` is every item), the naming field, the kind.
-const REFERENCES: &[(&str, &str, Kind)] = &[
-    ("initContainers.*.env.*.valueFrom.secretKeyRef", "name", Kind::Secret),
-    ("initContainers.*.env.*.valueFrom.configMapKeyRef", "name", Kind::ConfigMap),
-    ("initContainers.*.envFrom.*.secretRef", "name", Kind::Secret),
-    ("initContainers.*.envFrom.*.configMapRef", "name", Kind::ConfigMap),
-    ("containers.*.env.*.valueFrom.secretKeyRef", "name", Kind::Secret),
-    ("containers.*.env.*.valueFrom.configMapKeyRef", "name", Kind::ConfigMap),
-    ("containers.*.envFrom.*.secretRef", "name", Kind::Secret),
-    ("containers.*.envFrom.*.configMapRef", "name", Kind::ConfigMap),
-    ("volumes.*.secret", "secretName", Kind::Secret),
-    ("volumes.*.configMap", "name", Kind::ConfigMap),
-    ("volumes.*.projected.sources.*.secret", "name", Kind::Secret),
-    ("volumes.*.projected.sources.*.configMap", "name", Kind::ConfigMap),
-    ("volumes.*.csi.nodePublishSecretRef", "name", Kind::Secret),
-    ("volumes.*.persistentVolumeClaim", "claimName", Kind::PersistentVolumeClaim),
-];
-
-fn needs<'a>(object: &'a Value, spec: &FieldPath) -> Vec<Need<'a>> {
-    let mut needs = Vec::new();
-    for &(pattern, field, kind) in REFERENCES {
-        for (path, reference) in matches(object, spec, pattern) {
-            let Some(name) = reference[field].as_str().filter(|_| reference["optional"] != true) else {
-                continue;
-            };
-            // A `volumeClaimTemplates` entry takes the place of a volume of its name.
-            let volume =
-                path.split_last().and_then(|(volume, _)| volume.get(object)).map(|volume| &volume["name"]);
-            if items(&object["spec"]["volumeClaimTemplates"])
-                .iter()
-                .any(|template| Some(&template["metadata"]["name"]) == volume)
-            {
-                continue;
-            }
-            let keys = ["key", "items.*.key"].iter().flat_map(|pattern| matches(object, &path, pattern));
-            let keys = keys.filter_map(|(path, key)| Some((path, key.as_str()?))).collect();
-            needs.push(Need { kind, name, path: path.key(field), keys });
-        }
-    }
-    needs
-}
-
-fn matches<'a>(object: &'a Value, start: &FieldPath, pattern: &str) -> Vec<(FieldPath, &'a Value)> {
-    let start = start.get(object).map(|node| (start.clone(), node)).into_iter().collect();
-    pattern.split('.').fold(start, |found: Vec<(FieldPath, &Value)>, step| {
-        let below = found.into_iter().flat_map(|(path, node)| match step {
-            "*" => path.children(node),
-            key => node.get(key).map(|child| (path.key(key), child)).into_iter().collect(),
-        });
-        below.collect()
-    })
 }

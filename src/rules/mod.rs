@@ -3,10 +3,14 @@
 mod dependency_cycle;
 mod duplicate_object;
 mod empty_base;
+mod hook_order;
 mod ignored_crd_change;
 mod missing_dependency;
 mod missing_reference;
 mod order;
+mod ownership;
+mod pod_references;
+mod pruned_namespace;
 mod removed;
 mod unordered;
 
@@ -15,7 +19,10 @@ use crate::model::{ClusterView, RuleFindings};
 /// A new rule is added here. Its name goes into `model::Rule`.
 const RULES: &[fn(ClusterView, &mut RuleFindings)] = &[
     duplicate_object::check,
+    ownership::check,
+    hook_order::check,
     missing_reference::check,
+    pruned_namespace::check,
     ignored_crd_change::check,
     removed::check,
     empty_base::check,

@@ -6,7 +6,7 @@ use std::fmt;
 
 use crate::manifest::{FieldPath, GroupKind, Object, Redactor, SYSTEM_NAMESPACES, ServedKind};
 use crate::model::{
-    Applier, Document, FLUX_NAMESPACE, HealthChecks, Inputs, LoadedUnit, UnitId, is_flux_group, objects_of,
+    AppliedBy, Document, FLUX_NAMESPACE, HealthChecks, Inputs, LoadedUnit, UnitId, is_flux_group, objects_of,
     rendered_secrets,
 };
 
@@ -212,12 +212,15 @@ fn prerequisite_waits(
         }
     }
     let objects = inputs.desired.documents.iter().enumerate().filter_map(|(index, document)| {
-        Some((index, *indices.get(&document.unit()?.id)?, document.object()?, document.applier()))
+        Some((index, *indices.get(&document.unit()?.id)?, document.object()?, document.applied_by()))
     });
     let objects: Vec<_> = objects.collect();
     for (_, unit, object, applier) in &objects {
-        let phase =
-            if matches!(applier, Applier::Helm(_)) { Phase::Applied } else { Phase::PrerequisitesApplied };
+        let phase = if matches!(applier, AppliedBy::Helm { .. }) {
+            Phase::Applied
+        } else {
+            Phase::PrerequisitesApplied
+        };
         if let Some(prerequisite) = Prerequisite::of(object) {
             providers.entry(prerequisite).or_default().insert((*unit, phase));
         }

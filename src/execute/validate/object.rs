@@ -165,14 +165,17 @@ fn operation(validator: &Validator) -> Operation {
             Operation::Create
         }
         OnUpdate::Recreate => Operation::Recreate,
-        OnUpdate::Patch | OnUpdate::RecreateIfRefused | OnUpdate::Leave => Operation::Update,
+
+        OnUpdate::Patch | OnUpdate::RecreateIfRefused(_) | OnUpdate::Leave | OnUpdate::Refuse => {
+            Operation::Update
+        }
     }
 }
 
 /// The result of the update check where no update was sent.
 fn unchecked_update(validator: &Validator) -> Checked {
     let is_patched =
-        matches!(validator.object().apply.on_update, OnUpdate::Patch | OnUpdate::RecreateIfRefused)
+        matches!(validator.object().apply.on_update, OnUpdate::Patch | OnUpdate::RecreateIfRefused(_))
             && validator.step.effect == ApplyEffect::Applied;
     let reason = match validator.step.previous {
         PreviousVersion::Unavailable(reason) => Some(reason),

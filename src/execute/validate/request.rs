@@ -30,7 +30,7 @@ impl<'a> Requester<'a> {
     pub fn new(context: Context<'a>, object: &'a ResolvedObject) -> Self {
         Self {
             context,
-            client: context.cluster.client.clone(),
+            client: context.cluster.client.with_unknown_fields(object.apply.unknown_fields),
             reference: object.reference.clone(),
             method: object.apply.method,
             unit: object.unit.as_ref(),

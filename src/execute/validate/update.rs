@@ -12,7 +12,7 @@ use super::validation::Validation;
 use super::validator::Validator;
 use crate::manifest::{FieldPath, Quantity, placeholder, text};
 use crate::model::{
-    Change, Checked, Complaint, Diagnostic, FieldError, Identity, KindClass, OnUpdate, Operation,
+    Change, Checked, Complaint, Diagnostic, FieldError, Identity, KindClass, OnUpdate, Operation, RecreateOn,
     RequestPhase, Rule, SkipReason, changes, server_messages,
 };
 use crate::testenv::{ApiError, Effect};
@@ -43,15 +43,23 @@ pub(super) async fn check(
     set_aside_unknown_changes(validator, &mut sorted).await?;
     let mut checked = sorted.checked(validator, is_valid);
     let on_update = validator.object().apply.on_update;
+    let is_recreated = match on_update {
+        OnUpdate::RecreateIfRefused(trigger) => sorted.real.iter().any(|error| triggers(trigger, error)),
+        other => other == OnUpdate::Recreate,
+    };
     let create_passes = validation.create == Checked::Passed;
     for (number, error) in sorted.real.iter().enumerate().filter(|_| on_update != OnUpdate::Recreate) {
         let diagnostic =
             describe(validator, error, if number < MAX_PROBED_ERRORS { MAX_PROBES_PER_ERROR } else { 0 })
                 .await?;
-        validation.add([if on_update == OnUpdate::RecreateIfRefused {
+        validation.add([if is_recreated {
             // Fingerprints cover this text.
-            let message =
-                format!("it is forced, so it will be deleted and created again: {}", diagnostic.message);
+            let cause = if on_update == OnUpdate::RecreateIfRefused(RecreateOn::RoleRef) {
+                "Argo CD reconciles RBAC objects"
+            } else {
+                "it is forced"
+            };
+            let message = format!("{cause}, so it will be deleted and created again: {}", diagnostic.message);
             Diagnostic::from_server(Rule::Recreated, message).in_place_of(&diagnostic)
         } else {
             let help = create_passes
@@ -59,7 +67,7 @@ pub(super) async fn check(
             diagnostic.with_help(help).with_help(hints::policy_help(validator, error))
         }]);
     }
-    if checked == Checked::Failed && matches!(on_update, OnUpdate::Recreate | OnUpdate::RecreateIfRefused) {
+    if checked == Checked::Failed && is_recreated {
         (validation.operation, checked) = (Operation::Recreate, Checked::NotApplicable);
     }
     validation.add(sorted.notes);
@@ -68,6 +76,17 @@ pub(super) async fn check(
         checked = Checked::NotChecked(SkipReason::AssumedStorageClass);
     }
     Ok(checked)
+}
+
+fn triggers(trigger: RecreateOn, error: &FieldError) -> bool {
+    let is_invalid_or_conflict = matches!(error.status.reason.as_str(), "Invalid" | "Conflict");
+    match trigger {
+        RecreateOn::InvalidOrConflict => is_invalid_or_conflict,
+        RecreateOn::Immutable => {
+            is_invalid_or_conflict || server_messages::complains_of(error, Complaint::Immutable)
+        }
+        RecreateOn::RoleRef => error.field.as_deref() == Some("roleRef"),
+    }
 }
 
 /// Where one version has a placeholder, the real values may well be equal. An error is real only if it stays once they are.

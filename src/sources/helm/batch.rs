@@ -93,7 +93,11 @@ impl<'a> ReleaseBatch<'a> {
             release.upgrades_only_on_change && earlier.key == release.key(&self.served_kinds)
         };
         match earlier.filter(is_unchanged) {
-            Some(unchanged) => Ok(self.rendered(release, unchanged.output.clone())),
+            Some(unchanged) => {
+                let mut rendered = self.rendered(release, unchanged.output.clone());
+                rendered.is_unchanged = true;
+                Ok(rendered)
+            }
             None => self.run_helm(release, earlier.is_some(), 0).await,
         }
     }
@@ -106,7 +110,7 @@ impl<'a> ReleaseBatch<'a> {
         repetition: u8,
     ) -> RenderResult<RenderedRelease> {
         let mut rendered = self.run_helm(release, first.installed.output.is_upgrade, repetition).await?;
-        rendered.is_upgrade = first.is_upgrade;
+        (rendered.is_upgrade, rendered.is_unchanged) = (first.is_upgrade, first.is_unchanged);
         Ok(rendered)
     }
 

@@ -8,9 +8,11 @@ use super::chart::{Chart, ValuesFiles};
 use super::command;
 use super::installed::InstalledReleases;
 use super::release::Release;
-use super::rendered_release::{CrdPolicy, DocumentOptions};
+use super::rendered_release::DocumentOptions;
 use crate::manifest::{Location, Position, Redactor};
-use crate::model::{Applier, DeployUnit, Document, DocumentSet, HelmMethod, LoadedUnit, Rendered, UnitId};
+use crate::model::{
+    AppliedBy, ApplyMode, DeployUnit, Document, DocumentSet, HelmRunner, LoadedUnit, Rendered, UnitId,
+};
 use crate::sources::error::SourceError;
 use crate::sources::failure::Failure;
 use crate::sources::fs::FileTree;
@@ -59,12 +61,15 @@ pub(crate) async fn load(
                 .into_document_set(&deploy_unit, location);
         }
     };
-    manifest.record_in(installed);
-    let rendered = Rendered::new(&deploy_unit, Applier::Helm(HelmMethod::Configured), &Redactor::default());
-    let crds = if manifest.is_upgrade { CrdPolicy::Skip } else { CrdPolicy::Create };
+    // Argo CD runs `helm template`, which knows no earlier release, and applies the output itself.
+    let runner = (renderer.apply != ApplyMode::ArgoCd).then_some(HelmRunner::Cli);
+    if runner.is_some() {
+        manifest.record_in(installed);
+    }
+    let rendered = Rendered::new(&deploy_unit, AppliedBy::ConfiguredTool, &Redactor::default());
     let findings =
         manifest.diagnostics(renderer).into_iter().map(|diagnostic| diagnostic.in_file(&file)).collect();
-    let documents = manifest.into_documents(&DocumentOptions { rendered, crds, file: &file });
+    let documents = manifest.into_documents(&DocumentOptions { rendered, runner, file: &file });
     Ok(DocumentSet { documents, findings, units: vec![LoadedUnit::rendered(deploy_unit)] })
 }
 

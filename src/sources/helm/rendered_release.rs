@@ -9,22 +9,19 @@ use super::installed::{InstalledRelease, InstalledReleases};
 use super::release::Release;
 use super::release_secret::MAX_STORED_BYTES;
 use crate::manifest::{FieldPath, GroupKind, ServedKind, SourceFile, Template};
-use crate::model::{Applier, Diagnostic, Document, Rendered, Rule, SkipReason, Written};
+use crate::model::{
+    AppliedBy, ChartPart, CrdPolicy, Diagnostic, Document, HelmAction, HelmRun, HelmRunner, ReleaseName,
+    Rendered, Rule, SkipReason, Written,
+};
 use crate::sources::render::Renderer;
-
-/// What happens to the CRDs of `crds/`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CrdPolicy {
-    Skip,
-    Create,
-    CreateReplace,
-}
 
 #[derive(Clone)]
 pub(crate) struct RenderedRelease {
     pub release: Release,
     /// Whether the base has a release of this name.
     pub is_upgrade: bool,
+    /// Whether helm-controller leaves the release of the base as it is.
+    pub is_unchanged: bool,
     pub crds: Vec<Document>,
     pub hooks: Vec<Document>,
     pub objects: Vec<Document>,
@@ -37,7 +34,8 @@ pub(crate) struct DocumentOptions<'a> {
     /// `rendered` and `file` are for a document whose template is not a file of the user's.
     pub rendered: Rendered,
     pub file: &'a str,
-    pub crds: CrdPolicy,
+    /// `None` if Helm only renders the chart, and another tool applies the output.
+    pub runner: Option<HelmRunner>,
 }
 
 /// The template's path within its chart.
@@ -64,7 +62,7 @@ impl RenderedRelease {
             }
         }
         let existing = existing.iter().map(|kind| kind.group_kind.clone()).collect();
-        Self { release, is_upgrade, crds, hooks, objects, existing, installed }
+        Self { release, is_upgrade, is_unchanged: false, crds, hooks, objects, existing, installed }
     }
 
     pub fn record_in(&self, releases: &mut InstalledReleases) {
@@ -92,36 +90,33 @@ impl RenderedRelease {
     }
 
     pub fn into_documents(mut self, options: &DocumentOptions) -> Vec<Document> {
-        self.refuse_resources_of_templated_crds();
-        let Release { chart, name, namespace, secrets, .. } = &self.release;
-        for document in &mut self.objects {
-            document.set_metadata("labels", [("app.kubernetes.io/managed-by", "Helm")]);
-            document.set_metadata(
-                "annotations",
-                [("meta.helm.sh/release-name", name.as_str()), ("meta.helm.sh/release-namespace", namespace)],
-            );
+        let run = options.runner.map(|runner| Arc::new(self.run(runner)));
+        if run.is_some() {
+            self.refuse_resources_of_templated_crds();
+            self.add_ownership_metadata();
         }
+        let Release { chart, namespace, secrets, .. } = &self.release;
         let mut shared = options.rendered.clone();
         shared.secrets.absorb(secrets);
         let mut templates = HashMap::new();
-        let mut place = |mut document: Document, applier| {
+        let mut place = |mut document: Document, part| {
             document.default_namespace(namespace);
+            let applied_by = run.clone().map(|run| AppliedBy::Helm { run, part }).unwrap_or_default();
 
             let path = template_of(&document).to_owned();
             let Some(file) = chart.name_of(&path) else {
-                return document.rendered_from(options.file, Rendered { applier, ..shared.clone() });
+                return document.rendered_from(options.file, Rendered { applied_by, ..shared.clone() });
             };
             let read =
                 |path: &PathBuf| Arc::new(Template::new(SourceFile::decode("", chart.files[path].clone())));
             let written = Written::InTemplate(templates.entry(path).or_insert_with_key(read).clone());
             document.template = Some(file.clone());
-            document.rendered_from(&file, Rendered { applier, written, ..shared.clone() })
+            document.rendered_from(&file, Rendered { applied_by, written, ..shared.clone() })
         };
         let crds = self.crds.into_iter().map(|document| {
             let kind = document.object().and_then(ServedKind::of);
-            let mut document =
-                place(document, Applier::HelmCrds { replaces: options.crds == CrdPolicy::CreateReplace });
-            if options.crds == CrdPolicy::Skip
+            let mut document = place(document, ChartPart::Crds);
+            if run.as_ref().is_some_and(|run| run.crd_policy() == CrdPolicy::Skip)
                 && kind.is_some_and(|kind| !self.existing.contains(&kind.group_kind))
             {
                 document.skip(
@@ -136,9 +131,31 @@ impl RenderedRelease {
         });
         let mut documents: Vec<_> = crds.collect();
         documents.extend(
-            self.objects.into_iter().chain(self.hooks).map(|document| place(document, shared.applier)),
+            self.objects.into_iter().chain(self.hooks).map(|document| place(document, ChartPart::Templates)),
         );
         documents
+    }
+
+    fn run(&self, runner: HelmRunner) -> HelmRun {
+        let action = match (self.is_upgrade, self.is_unchanged) {
+            (false, _) => HelmAction::Install,
+            (true, false) => HelmAction::Upgrade,
+            (true, true) => HelmAction::Unchanged,
+        };
+        let Release { name, namespace, .. } = &self.release;
+        HelmRun { release: ReleaseName { name: name.clone(), namespace: namespace.clone() }, action, runner }
+    }
+
+    /// Helm adds it to the objects of the manifest, but not to hooks or to the files of `crds/`.
+    fn add_ownership_metadata(&mut self) {
+        let Release { name, namespace, .. } = &self.release;
+        for document in &mut self.objects {
+            document.set_metadata("labels", [("app.kubernetes.io/managed-by", "Helm")]);
+            document.set_metadata(
+                "annotations",
+                [("meta.helm.sh/release-name", name.as_str()), ("meta.helm.sh/release-namespace", namespace)],
+            );
+        }
     }
 
     /// Helm maps every kind of a release before it applies any object, so a CRD in `templates/` comes too late.
@@ -168,7 +185,7 @@ impl RenderedRelease {
 
 /// Helm does not apply a CRD of `crds/` that already exists.
 pub(crate) fn skip_duplicate_crds(documents: &mut [Document]) {
-    let is_spare = |document: &Document| document.applier() == Applier::HelmCrds { replaces: false };
+    let is_spare = |document: &Document| matches!(document.applied_by(), AppliedBy::Helm { run, part: ChartPart::Crds } if run.crd_policy() != CrdPolicy::CreateReplace);
     let name = |document: &Document| {
         document.object().filter(|object| object.is_crd() && document.skip.is_none())?.name.clone()
     };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::build::{LoadRestrictor, build};
 use super::kustomization_file::{kustomization_in, read_kustomization};
 use crate::manifest::{Location, Redactor};
-use crate::model::{Applier, DeployUnit, DocumentSet, LoadedUnit, Rendered, UnitId};
+use crate::model::{AppliedBy, DeployUnit, DocumentSet, LoadedUnit, Rendered, UnitId};
 use crate::sources::error::SourceError;
 use crate::sources::fs::FileTree;
 use crate::sources::input::Overlay;
@@ -27,7 +27,7 @@ pub(crate) async fn load(
         async { build(renderer, tree, folder, kustomization?, LoadRestrictor::RootOnly, &no_secrets).await };
     match building.await {
         Ok(built) => {
-            let mut rendered = Rendered::new(&unit, Applier::Configured, &no_secrets);
+            let mut rendered = Rendered::new(&unit, AppliedBy::ConfiguredTool, &no_secrets);
             rendered.secrets.learn_copied(built.iter().filter_map(|built| built.document.object()));
             let documents =
                 built.iter().map(|built| built.finish(built.document.clone(), &rendered)).collect();

@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 
 use super::cache::RenderCache;
 use super::server::RenderServer;
+use crate::model::ApplyMode;
 use crate::paths::normalize;
 use crate::sources::error::SourceError;
 use crate::sources::failure::{Failure, RenderResult};
@@ -19,6 +20,7 @@ use crate::testenv::{ServerOptions, Workdir, machine};
 pub(crate) struct Renderer<'a> {
     pub(in crate::sources) options: &'a ServerOptions,
     pub(in crate::sources) namespace: &'a str,
+    pub(in crate::sources) apply: ApplyMode,
     pub(in crate::sources) cache: &'a RenderCache,
     pub(in crate::sources) server: &'a dyn RenderServer,
     pub(in crate::sources) fetcher: Fetcher<'a>,
@@ -34,6 +36,7 @@ impl<'a> Renderer<'a> {
     pub fn new(
         options: &'a ServerOptions,
         namespace: &'a str,
+        apply: ApplyMode,
         cache: &'a RenderCache,
         server: &'a dyn RenderServer,
     ) -> Result<Self, SourceError> {
@@ -42,6 +45,7 @@ impl<'a> Renderer<'a> {
         Ok(Self {
             options,
             namespace,
+            apply,
             cache,
             server,
             fetcher: Fetcher::new(options),

@@ -11,7 +11,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::error::ApiError;
 use super::response::Response;
 use crate::manifest::Redactor;
-use crate::model::{Blame, ObjectRef, server_messages};
+use crate::model::{Blame, ObjectRef, UnknownFields, server_messages};
 
 /// The server refuses a longer body unread and hangs up, which would lose its answer.
 const MAX_BODY_BYTES: usize = 3 << 20;
@@ -45,6 +45,7 @@ pub(crate) struct Client {
     concurrency: usize,
     timeout: Duration,
     impersonate: Option<&'static str>,
+    unknown_fields: UnknownFields,
     /// Which levels of readiness the server is known to have reached.
     pub(super) reached: Arc<[OnceCell<()>; 3]>,
     /// The `components.schemas` of each API version that was asked for.
@@ -67,6 +68,7 @@ impl Client {
             concurrency,
             timeout,
             impersonate: None,
+            unknown_fields: UnknownFields::Refuse,
             reached: Arc::default(),
             secrets: Arc::default(),
             schemas: Arc::default(),
@@ -86,6 +88,16 @@ impl Client {
     /// The client that stores the objects that are not checked.
     pub fn for_setup(&self) -> Self {
         self.acting_as(SETUP_USER)
+    }
+
+    pub fn with_unknown_fields(&self, unknown_fields: UnknownFields) -> Self {
+        Self { unknown_fields, ..self.clone() }
+    }
+
+    fn query(&self, effect: Effect) -> String {
+        let validation = if self.unknown_fields == UnknownFields::Refuse { "Strict" } else { "Warn" };
+        let dry_run = if effect == Effect::DryRun { "&dryRun=All" } else { "" };
+        format!("fieldManager=dryrun&fieldValidation={validation}{dry_run}")
     }
 
     pub fn acting_as(&self, user: &'static str) -> Self {
@@ -118,7 +130,7 @@ impl Client {
         object: &Value,
         effect: Effect,
     ) -> Result<Response, ApiError> {
-        let path = format!("{}?{}", object_ref.collection_path(), query(effect));
+        let path = format!("{}?{}", object_ref.collection_path(), self.query(effect));
         self.send(
             Method::POST,
             &path,
@@ -134,7 +146,7 @@ impl Client {
         object: &Value,
         effect: Effect,
     ) -> Result<Response, ApiError> {
-        let path = format!("{}?{}", object_path(object_ref)?, query(effect));
+        let path = format!("{}?{}", object_path(object_ref)?, self.query(effect));
         self.send(
             Method::PUT,
             &path,
@@ -156,7 +168,7 @@ impl Client {
             PatchKind::Merge => ("application/merge-patch+json", "", patch.to_string()),
             PatchKind::Strategic => ("application/strategic-merge-patch+json", "", patch.to_string()),
         };
-        let path = format!("{}?{}{force}", object_path(object_ref)?, query(effect));
+        let path = format!("{}?{}{force}", object_path(object_ref)?, self.query(effect));
         self.send(Method::PATCH, &path, (header::CONTENT_TYPE, content_type), body.as_bytes()).await
     }
 
@@ -273,13 +285,6 @@ fn object_path(object_ref: &ObjectRef) -> Result<String, ApiError> {
     object_ref
         .path()
         .ok_or_else(|| ApiError::Transport(format!("a {} has no usable name", object_ref.resource.kind)))
-}
-
-fn query(effect: Effect) -> &'static str {
-    match effect {
-        Effect::DryRun => "fieldManager=dryrun&fieldValidation=Strict&dryRun=All",
-        Effect::Store => "fieldManager=dryrun&fieldValidation=Strict",
-    }
 }
 
 /// An apply body is parsed as YAML, which refuses or folds some characters that JSON leaves raw.

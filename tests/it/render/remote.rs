@@ -157,7 +157,7 @@ fn sources_are_fetched_once_and_noted_when_unavailable() {
     assert_eq!(names, "git index oci");
     outcome
         .says("Kustomization flux-system/artifact was not rendered")
-        .says("CRD of Unseen in example.com may be in what was not rendered");
+        .says("CRD of Unseen in example.com may be in Kustomization flux-system/artifact");
     assert_eq!(host.requests(), [""; 0]);
 
     std::fs::remove_file(project.path("cluster/custom.yaml")).unwrap();

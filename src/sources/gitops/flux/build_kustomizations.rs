@@ -12,7 +12,7 @@ use super::unit::{FluxUnit, Progress};
 use super::variables::Variables;
 use super::walk::Walk;
 use super::{kustomization, placeholders, variables};
-use crate::model::{Applier, FluxRef, Rendered};
+use crate::model::{AppliedBy, FluxRef, Rendered};
 use crate::sources::failure::RenderResult;
 
 /// Builds the entry folder, as its own Kustomization if it holds one.
@@ -94,7 +94,8 @@ fn substitute(walk: &mut Walk<'_>, index: usize) {
     if spec["postBuild"]["substituteFrom"].is_array() {
         built.iter().for_each(|built| own.add(&built.document));
     }
-    let mut rendered = Rendered::new(deploy_unit, Applier::Flux { force: spec["force"] == true }, secrets);
+    let mut rendered =
+        Rendered::new(deploy_unit, AppliedBy::KustomizeController { force: spec["force"] == true }, secrets);
     rendered.secrets.learn_copied(built.iter().filter_map(|built| built.document.object()));
     let variables = Variables::gather(
         spec,

@@ -10,10 +10,11 @@ use super::kustomization;
 use super::unit::FluxUnit;
 use crate::manifest::{FieldPath, items, placeholder, text, to_yaml};
 use crate::model::{
-    Applier, Diagnostic, Document, DocumentLocator, HelmMethod, Rendered, Rule, SkipReason, Written,
+    AppliedBy, ControllerOptions, CrdPolicy, Diagnostic, Document, DocumentLocator, HelmRunner, Rendered,
+    Rule, SkipReason, Written,
 };
 use crate::sources::failure::{Failure, RenderResult};
-use crate::sources::helm::{Chart, CrdPolicy, DocumentOptions, InstalledReleases, Release, RenderedRelease};
+use crate::sources::helm::{Chart, DocumentOptions, InstalledReleases, Release, RenderedRelease};
 use crate::sources::kustomize::{BuildFiles, LoadRestrictor, build_gathered};
 use crate::sources::render::Renderer;
 
@@ -107,18 +108,25 @@ pub(super) async fn into_documents(
         "" if !manifest.is_upgrade && action["skipCRDs"] != true => CrdPolicy::Create,
         _ => CrdPolicy::Skip,
     };
-    let method = match text(&action["serverSideApply"]) {
-        "disabled" => HelmMethod::ClientSide,
-        "" | "auto" if spec["install"]["serverSideApply"] == false => HelmMethod::ClientSide,
-        _ => HelmMethod::ServerSide,
+    let server_side = match text(&action["serverSideApply"]) {
+        "disabled" => false,
+        "" | "auto" => spec["install"]["serverSideApply"] != false,
+        _ => true,
     };
+    let runner = Some(HelmRunner::Controller(ControllerOptions {
+        server_side,
+        takes_ownership: action["disableTakeOwnership"] != true,
+        replaces: action["force"] == true,
+        waits: action["disableWait"] != true,
+        crds,
+    }));
     let written = Written::Elsewhere {
         line: helm_release.line(),
         location: Arc::new(DocumentLocator::default().start_of(helm_release)),
     };
     let rendered =
-        Rendered { written, ..Rendered::new(&unit.deploy_unit, Applier::Helm(method), &unit.secrets) };
-    Ok(manifest.into_documents(&DocumentOptions { rendered, crds, file: helm_release.file() }))
+        Rendered { written, ..Rendered::new(&unit.deploy_unit, AppliedBy::ConfiguredTool, &unit.secrets) };
+    Ok(manifest.into_documents(&DocumentOptions { rendered, runner, file: helm_release.file() }))
 }
 
 async fn post_render(

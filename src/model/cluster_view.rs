@@ -1,0 +1,45 @@
+//! What a rule reads, and what it gives back.
+
+use super::cluster_state::{ClusterState, DesiredEntry};
+use super::diagnostic::Diagnostic;
+use super::document::Document;
+use super::finding::Finding;
+use super::inputs::Inputs;
+use super::result::ObjectResult;
+use crate::manifest::Object;
+
+/// All that a rule or a report may read.
+#[derive(Clone, Copy)]
+pub(crate) struct ClusterView<'a> {
+    pub inputs: &'a Inputs,
+    pub state: &'a ClusterState,
+    /// One for each desired document.
+    pub results: &'a [ObjectResult],
+    /// The namespace of objects that name none.
+    pub default_namespace: &'a str,
+    /// `--complete`: the inputs are the whole cluster.
+    pub is_complete: bool,
+}
+
+impl<'a> ClusterView<'a> {
+    /// The desired documents that are objects, with their indices.
+    pub fn desired_objects(
+        self,
+    ) -> impl Iterator<Item = (usize, &'a Document, &'a Object, &'a DesiredEntry)> {
+        let documents = self.inputs.desired.documents.iter().zip(&self.state.desired).enumerate();
+        documents.filter_map(|(index, (document, entry))| {
+            Some((index, document, document.object()?, entry.as_ref()?))
+        })
+    }
+}
+
+/// What the rules have found.
+#[derive(Default)]
+pub(crate) struct RuleFindings {
+    /// With the index of a desired document.
+    pub on_desired: Vec<(usize, Diagnostic)>,
+    /// With an index into [`ClusterState::live`].
+    pub on_live: Vec<(usize, Diagnostic)>,
+    /// About no document.
+    pub general: Vec<Finding>,
+}

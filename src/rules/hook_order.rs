@@ -1,0 +1,221 @@
+//! `hook-order`: an object needs another that its tool applies in a later step, or has deleted by then.
+
+use std::collections::HashMap;
+
+use super::pod_references::{needs, secret_made_for};
+use crate::manifest::{FieldPath, GroupKind, Object, ObjectId, ServedKind};
+use crate::model::{
+    Application, ApplyPosition, ClusterView, Deletion, Diagnostic, Document, KindClass, LiveSource,
+    OrderEnforcement, Phase, Rule, RuleFindings, Severity,
+};
+
+/// What a document can provide, and another need.
+#[derive(Clone, PartialEq, Eq, Hash, serde::Serialize)]
+enum Needed {
+    Object(ObjectId),
+    Kind(GroupKind),
+}
+
+/// By when an object needs it.
+#[derive(Clone, Copy)]
+enum Deadline {
+    Mapping,
+    Create,
+    /// The object's Pods wait for it, which fails only if the tool waits for them.
+    Run,
+}
+
+#[derive(Default)]
+struct Providers<'a> {
+    is_live: bool,
+    desired: Vec<&'a Document>,
+}
+
+pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {
+    // Without hooks or waves, each tool applies the kinds in a working order.
+    let is_ordered = |document: &Document| {
+        document.apply.hook.is_some()
+            || document
+                .apply
+                .applications
+                .iter()
+                .any(|application| application.at.phase == Phase::Main && application.at.weight != 0)
+    };
+    if !view.inputs.desired.documents.iter().any(is_ordered) {
+        return;
+    }
+    let providers = providers(view);
+    // A base that was rendered elsewhere may lack the hooks that have run.
+    let knows_earlier_hooks = view.inputs.parts()[2].iter().all(|document| document.unit().is_some());
+    for (index, document, object, entry) in view.desired_objects() {
+        if !view.results[index].was_sent || document.diagnostics.iter().any(Diagnostic::is_error) {
+            continue;
+        }
+        let namespace =
+            entry.id.as_ref().map_or(view.results[index].namespace.as_deref(), |id| id.namespace.as_deref());
+        for (needed, path, deadline) in needs_of(object, namespace) {
+            let Some(providers) = providers
+                .get(&needed)
+                .filter(|providers| providers.belong_with(document, knows_earlier_hooks))
+            else {
+                continue;
+            };
+            let mut positions = document
+                .apply
+                .applications
+                .iter()
+                .filter_map(|application| deadline.position(application, view.is_complete));
+            if let Some(lack) = positions.find_map(|position| providers.lack_at(&position)) {
+                findings
+                    .on_desired
+                    .push((index, diagnostic(document, &needed, lack, providers.desired[0]).on(path)));
+            }
+        }
+    }
+}
+
+fn providers(view: ClusterView<'_>) -> HashMap<Needed, Providers<'_>> {
+    let mut providers: HashMap<_, Providers> = HashMap::new();
+    for (_, document, object, entry) in view.desired_objects() {
+        for needed in entry.id.iter().flat_map(|id| provided_by(id, object)) {
+            providers.entry(needed).or_default().desired.push(document);
+        }
+    }
+    let live = view.state.live.iter().filter(|entry| {
+        entry.source != LiveSource::EarlierStep && entry.deletion != Some(Deletion::Reinstalled)
+    });
+    for needed in live.filter_map(|entry| Some(provided_by(&entry.id, entry.document.object()?))).flatten() {
+        providers.entry(needed).and_modify(|providers| providers.is_live = true);
+    }
+    providers
+}
+
+fn provided_by(id: &ObjectId, object: &Object) -> Vec<Needed> {
+    let secret =
+        secret_made_for(object).map(|name| object_named(("", "Secret"), id.namespace.as_deref(), &name));
+    let kind = ServedKind::of(object).map(|kind| Needed::Kind(kind.group_kind));
+    [Needed::Object(id.clone())].into_iter().chain(secret).chain(kind).collect()
+}
+
+fn object_named((group, kind): (&str, &str), namespace: Option<&str>, name: &str) -> Needed {
+    Needed::Object(ObjectId {
+        group_kind: GroupKind::new(group, kind),
+        namespace: namespace.map(str::to_owned),
+        name: name.to_owned(),
+    })
+}
+
+fn needs_of(object: &Object, namespace: Option<&str>) -> Vec<(Needed, FieldPath, Deadline)> {
+    let mut all = vec![(Needed::Kind(object.group_kind()), FieldPath::of("kind"), Deadline::Mapping)];
+    all.extend(namespace.map(|name| {
+        (object_named(("", "Namespace"), None, name), FieldPath::of("metadata.namespace"), Deadline::Create)
+    }));
+    // Admission refuses a Pod at once. A workload's controller tries again.
+    let (spec, admission) = match KindClass::of(&object.group_kind()) {
+        KindClass::Pod => (FieldPath::of("spec"), Deadline::Create),
+        KindClass::Workload(workload) if workload.replicas(&object.value()) > 0 => {
+            (workload.template().key("spec"), Deadline::Run)
+        }
+        _ => return all,
+    };
+    let value = object.value();
+    for (field, kind, namespace) in [
+        ("serviceAccountName", ("", "ServiceAccount"), namespace),
+        ("serviceAccount", ("", "ServiceAccount"), namespace),
+        ("priorityClassName", ("scheduling.k8s.io", "PriorityClass"), None),
+        ("runtimeClassName", ("node.k8s.io", "RuntimeClass"), None),
+    ] {
+        let is_overridden = field == "serviceAccount" && spec.key("serviceAccountName").get(&value).is_some();
+        let name = spec
+            .key(field)
+            .get(&value)
+            .and_then(|name| name.as_str())
+            .filter(|name| !is_overridden && (kind.1, *name) != ("ServiceAccount", "default"));
+        all.extend(name.map(|name| (object_named(kind, namespace, name), spec.key(field), admission)));
+    }
+    let mounted = needs(&value, &spec).into_iter();
+    all.extend(mounted.map(|need| {
+        (object_named(("", &format!("{:?}", need.kind)), namespace, need.name), need.path, Deadline::Run)
+    }));
+    all
+}
+
+impl Deadline {
+    fn position(self, application: &Application, is_complete: bool) -> Option<ApplyPosition> {
+        match self {
+            Self::Mapping => Some(application.looked_up_at.as_ref().unwrap_or(&application.at).clone()),
+            Self::Create => Some(application.at.clone()),
+            Self::Run => {
+                let stays = is_complete && application.deleted_at.is_none();
+                application.awaited_at.clone().or(stays.then(|| ApplyPosition::end_of(Phase::End)))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Lack {
+    NotYet,
+    Deleted,
+    /// It is a hook for another event.
+    NotRun,
+}
+
+impl Providers<'_> {
+    /// Whether the order of `user`'s tool decides when the object is there.
+    fn belong_with(&self, user: &Document, knows_earlier_hooks: bool) -> bool {
+        self.desired.iter().all(|provider| {
+            let is_hook = provider.apply.hook.is_some();
+            provider.unit().map(|unit| &unit.id) == user.unit().map(|unit| &unit.id)
+                && (!provider.apply.applications.is_empty() || (is_hook && knows_earlier_hooks))
+        })
+    }
+
+    fn lack_at(&self, position: &ApplyPosition) -> Option<Lack> {
+        let applications = || self.desired.iter().flat_map(|provider| &provider.apply.applications);
+        let created = applications().map(|application| &application.at).filter(|at| *at <= position).max();
+        let deleted = applications()
+            .filter_map(|application| application.deleted_at.as_ref())
+            .filter(|at| *at < position)
+            .max();
+        match (created, deleted) {
+            (created, Some(deleted)) if created <= Some(deleted) => Some(Lack::Deleted),
+            (None, _) if !self.is_live => {
+                Some(if applications().next().is_some() { Lack::NotYet } else { Lack::NotRun })
+            }
+            _ => None,
+        }
+    }
+}
+
+fn diagnostic(user: &Document, needed: &Needed, lack: Lack, provider: &Document) -> Diagnostic {
+    let what = match needed {
+        Needed::Object(id) => id.to_string(),
+        Needed::Kind(kind) => format!("the CRD of {}", kind.kind),
+    };
+    let (when, help) = match lack {
+        Lack::NotYet => (
+            "is applied only in a later step",
+            "make it a hook that runs earlier, by its phase, weight or wave; if the cluster already has it, pass --base or --with",
+        ),
+        Lack::Deleted => {
+            ("is a hook that has deleted itself by then", "remove the hook's policy of deletion on success")
+        }
+        Lack::NotRun => (
+            "is a hook that does not run in this install or upgrade",
+            "add this event to the hook's helm.sh/hook",
+        ),
+    };
+    let diagnostic = Diagnostic::new(
+        Rule::HookOrder,
+        format!("the object needs {what}, which {when} ({})", provider.file()),
+    )
+    .about(needed)
+    .with_help([help]);
+    match user.apply.order {
+        OrderEnforcement::Certain => diagnostic,
+        OrderEnforcement::Possible => diagnostic.with_severity(Severity::Warning).with_help([
+            "this is an error where the tool is known: pass --helm, --apply helm3 or --apply argocd",
+        ]),
+    }
+}

@@ -1,0 +1,18 @@
+//! The interface of the models.
+
+use super::annotations::Annotations;
+use crate::manifest::Object;
+use crate::model::ApplyOptions;
+
+pub(super) trait Applier {
+    /// What the tool does with `object`.
+    fn treat(&self, object: &Object, annotations: &Annotations) -> Treatment;
+}
+
+pub(super) enum Treatment {
+    Apply(ApplyOptions),
+    /// The tool gives the object this name, and then applies it.
+    NameAndApply(String, ApplyOptions),
+    /// The tool never applies the object. The text completes "skipped 2 documents: …".
+    Never(&'static str),
+}

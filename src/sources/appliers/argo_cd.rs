@@ -1,0 +1,137 @@
+//! Argo CD, as far as an object's own annotations decide.
+//! <https://github.com/argoproj/argo-cd/blob/v3.5.1/gitops-engine/pkg/sync/sync_context.go>
+
+use super::annotations::{ARGO_HOOK, Annotations, HELM_DELETE_POLICY, HELM_HOOK};
+use super::applier::{Applier, Treatment};
+use super::kind_order;
+use crate::manifest::Object;
+use crate::model::{
+    Application, ApplyMethod, ApplyOptions, ApplyPosition, Inventory, KindClass, OnGenerateName, OnRemoval,
+    OnUpdate, Phase, RecreateOn, UnknownFields,
+};
+
+pub(super) struct ArgoCd;
+
+/// Argo CD's hook types, each with the Helm events that stand for it and its phase in a sync that succeeds.
+const HOOK_TYPES: &[(&str, &[&str], Option<Phase>)] = &[
+    ("PreSync", &["pre-install", "pre-upgrade"], Some(Phase::PreHooks)),
+    ("Sync", &[], Some(Phase::Main)),
+    ("PostSync", &["post-install", "post-upgrade"], Some(Phase::PostHooks)),
+    ("SyncFail", &[], None),
+    ("PreDelete", &["pre-delete"], None),
+    ("PostDelete", &["post-delete"], None),
+];
+
+const DELETE_POLICIES: [(&str, &str); 3] = [
+    ("BeforeHookCreation", "before-hook-creation"),
+    ("HookSucceeded", "hook-succeeded"),
+    ("HookFailed", "hook-failed"),
+];
+
+impl Applier for ArgoCd {
+    fn treat(&self, object: &Object, annotations: &Annotations) -> Treatment {
+        let options = ordinary(object, annotations);
+        if !annotations.has(ARGO_HOOK)
+            && (!annotations.has(HELM_HOOK) || annotations.get(HELM_HOOK) == "crd-install")
+        {
+            return Treatment::Apply(options);
+        }
+        let types = hook_types(annotations);
+        let Some(longest) = types.iter().map(|(name, _)| *name).max_by_key(|name| name.len()) else {
+            return Treatment::Never(
+                "Argo CD never applies a hook that is marked Skip, or has no phase that it knows",
+            );
+        };
+        let [is_recreated, is_deleted, is_deleted_on_failure] = DELETE_POLICIES.map(|(argo, helm)| {
+            annotations.list("argocd.argoproj.io/hook-delete-policy").any(|policy| policy == argo)
+                || annotations.list(HELM_DELETE_POLICY).any(|policy| policy == helm)
+        });
+        let applications = types.iter().filter_map(|(_, phase)| *phase).map(|phase| Application {
+            deleted_at: is_deleted.then(|| ApplyPosition::start_of(Phase::End)),
+            ..application(object, annotations, phase)
+        });
+        let options = ApplyOptions {
+            on_update: if is_recreated || !(is_deleted || is_deleted_on_failure) {
+                OnUpdate::Recreate
+            } else {
+                options.on_update
+            },
+            applications: applications.collect(),
+            inventory: Inventory::Unlisted,
+            hook: Some(types.iter().map(|(name, _)| *name).collect()),
+            ..options
+        };
+        match (&object.name, &object.generate_name) {
+            // The real name has the start of the commit and the time of the sync, at these lengths.
+            (None, Some(prefix)) => Treatment::NameAndApply(
+                format!("{prefix}0000000-{}-0000000000", longest.to_lowercase()),
+                options,
+            ),
+            _ => Treatment::Apply(options),
+        }
+    }
+}
+
+/// Helm's events count only where Argo CD's own annotation names no type.
+fn hook_types(annotations: &Annotations) -> Vec<(&'static str, Option<Phase>)> {
+    let is_named = |name: &str| annotations.list(ARGO_HOOK).any(|listed| listed == name);
+    let has_own = is_named("Skip") || HOOK_TYPES.iter().any(|(name, ..)| is_named(name));
+    let types = HOOK_TYPES.iter().filter(|(name, events, _)| match has_own {
+        true => is_named(name),
+        false => annotations.list(HELM_HOOK).any(|event| events.contains(&event)),
+    });
+    types.map(|&(name, _, phase)| (name, phase)).collect()
+}
+
+fn ordinary(object: &Object, annotations: &Annotations) -> ApplyOptions {
+    let has = |option| annotations.has_sync_option(option);
+    let method = if has("Replace=true") {
+        ApplyMethod::Replace
+    } else if has("ServerSideApply=true") {
+        ApplyMethod::ServerSide
+    } else {
+        ApplyMethod::Kubectl
+    };
+    let holds_others = matches!(KindClass::of(&object.group_kind()), KindClass::Crd | KindClass::Namespace);
+    let on_update = match method {
+        ApplyMethod::Replace if has("Force=true") && !holds_others => OnUpdate::Recreate,
+        ApplyMethod::Kubectl if has("Force=true") => {
+            OnUpdate::RecreateIfRefused(RecreateOn::InvalidOrConflict)
+        }
+        // <https://github.com/argoproj/argo-cd/blob/v3.5.1/gitops-engine/pkg/utils/kube/resource_ops.go>
+        ApplyMethod::Kubectl if object.api_version == "rbac.authorization.k8s.io/v1" => {
+            OnUpdate::RecreateIfRefused(RecreateOn::RoleRef)
+        }
+        _ => OnUpdate::Patch,
+    };
+    let drops_unknown_fields = has("Validate=false") && method != ApplyMethod::ServerSide;
+    ApplyOptions {
+        method,
+        on_update,
+        on_removal: if has("Prune=false") { OnRemoval::Keep } else { OnRemoval::Delete },
+        unknown_fields: if drops_unknown_fields { UnknownFields::Drop } else { UnknownFields::Refuse },
+        on_generate_name: if method == ApplyMethod::Replace {
+            OnGenerateName::Create
+        } else {
+            OnGenerateName::Refuse
+        },
+        applications: vec![application(object, annotations, Phase::Main)],
+        ..ApplyOptions::default()
+    }
+}
+
+fn application(object: &Object, annotations: &Annotations, phase: Phase) -> Application {
+    // Argo CD moves a Namespace or a CRD ahead of its first user.
+    if matches!(KindClass::of(&object.group_kind()), KindClass::Crd | KindClass::Namespace) {
+        return Application::at(ApplyPosition::start_of(Phase::Crds));
+    }
+    let at = ApplyPosition {
+        phase,
+        weight: annotations.sync_wave(),
+        kind: kind_order::place_of(&object.kind),
+        ..ApplyPosition::default()
+    };
+    // The next wave starts once this one is healthy. A CronJob is healthy before it has run.
+    let awaited_at = (object.kind != "CronJob").then(|| ApplyPosition { kind: usize::MAX, ..at.clone() });
+    Application { awaited_at, ..Application::at(at) }
+}

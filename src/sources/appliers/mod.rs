@@ -1,0 +1,15 @@
+//! One model of each tool that applies objects, behind the trait [`applier::Applier`].
+//!
+//! A model turns an object's annotations into [`crate::model::ApplyOptions`]. `plan::cluster_state` then plays the
+//! apply through from those options alone.
+
+mod annotations;
+mod any_tool;
+mod applier;
+mod argo_cd;
+mod helm;
+mod kind_order;
+mod kustomize_controller;
+mod select;
+
+pub(super) use self::select::attach_options;
