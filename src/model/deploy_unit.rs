@@ -102,6 +102,10 @@ pub(crate) struct LoadedUnit {
     pub explanation: String,
     /// The entries of `dependsOn` and the source that no loaded object defines.
     pub unresolved: Vec<UnresolvedRef>,
+    /// The sources and ArtifactGenerators without which it has no files, each with the field that leads to it.
+    pub sources: Vec<(FluxRef, FieldPath)>,
+    /// The units besides its parent that apply the Kustomization or HelmRelease itself.
+    pub other_parents: Vec<UnitId>,
     pub health_checks: HealthChecks,
     /// The namespace that Helm creates for the release, by `install.createNamespace`.
     pub creates_namespace: Option<String>,
@@ -114,6 +118,8 @@ impl LoadedUnit {
             state: UnitState::Rendered,
             explanation: String::new(),
             unresolved: Vec::new(),
+            sources: Vec::new(),
+            other_parents: Vec::new(),
             health_checks: HealthChecks::Listed(Vec::new()),
             creates_namespace: None,
         }

@@ -45,6 +45,8 @@ pub enum SkipReason {
     AssumedStorageClass,
     /// An object is stored before admission policies are in force, so they did not see its update.
     StoredBeforePolicies,
+    /// A Kustomization or a HelmRelease sets a field whose effect is not imitated.
+    UnsupportedField,
 }
 
 impl SkipReason {
@@ -86,6 +88,7 @@ impl SkipReason {
             | Self::Webhook
             | Self::EarlierError
             | Self::AssumedStorageClass
+            | Self::UnsupportedField
             | Self::StoredBeforePolicies => false,
         }
     }

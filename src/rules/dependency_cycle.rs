@@ -31,6 +31,9 @@ fn describe(order: &ApplyOrder, wait: &Wait) -> Option<String> {
         WaitReason::OwnEarlierPhase => return None,
         WaitReason::DependsOn { .. } => format!("{from} depends on {on}"),
         WaitReason::AppliedBy => format!("{from} is applied by {on}"),
+        WaitReason::Source { place } => {
+            format!("{from} needs {} from {on}", order.units[wait.from.0].loaded.sources[*place].0)
+        }
         WaitReason::Health => format!("{from} waits for the health of {on}"),
         WaitReason::Needs { prerequisite, .. } => format!("{from} needs {prerequisite} from {on}"),
     })

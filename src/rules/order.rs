@@ -6,8 +6,8 @@ use std::fmt;
 
 use crate::manifest::{FieldPath, GroupKind, Object, Redactor, SYSTEM_NAMESPACES, ServedKind};
 use crate::model::{
-    AppliedBy, Document, FLUX_NAMESPACE, HealthChecks, Inputs, LoadedUnit, UnitId, is_flux_group, objects_of,
-    rendered_secrets,
+    AppliedBy, Document, FLUX_NAMESPACE, FluxRef, HealthChecks, Inputs, LoadedUnit, SkipReason, UnitId,
+    is_flux_group, objects_of, rendered_secrets,
 };
 
 const CLUSTER_WIDE_GROUPS: [&str; 6] = [
@@ -77,6 +77,10 @@ pub(super) enum WaitReason {
     },
     AppliedBy,
     Health,
+    /// The entry of the unit's `sources` with this index.
+    Source {
+        place: usize,
+    },
     Needs {
         prerequisite: Prerequisite,
         document: usize,
@@ -108,9 +112,24 @@ impl<'a> ApplyOrder<'a> {
         if !units.is_empty() {
             waits.extend(prerequisite_waits(&units, &indices, inputs));
         }
-        let mut by_event: HashMap<_, Vec<_>> = HashMap::new();
-        waits.iter().enumerate().for_each(|(index, wait)| by_event.entry(wait.from).or_default().push(index));
-        Self { units, waits, by_event, documents, secrets: OnceCell::new() }
+        let mut choices = waits_to_be_applied(&units, &indices, inputs);
+        choices.sort_by_key(Vec::len);
+        let mut order =
+            Self { units, waits: Vec::new(), by_event: HashMap::new(), documents, secrets: OnceCell::new() };
+        waits.into_iter().for_each(|wait| order.add(wait));
+        // Any one of several units can apply an object, so there is a cycle only if each of them is in one.
+        for mut choice in choices.into_iter().filter(|choice| !choice.is_empty()) {
+            let is_free =
+                |wait: &Wait| choice.len() == 1 || order.chain(wait.on, wait.from, |_| true).is_none();
+            let chosen = choice.iter().position(is_free).unwrap_or(0);
+            order.add(choice.swap_remove(chosen));
+        }
+        order
+    }
+
+    fn add(&mut self, wait: Wait) {
+        self.by_event.entry(wait.from).or_default().push(self.waits.len());
+        self.waits.push(wait);
     }
 
     pub fn id(&self, event: Event) -> &UnitId {
@@ -156,6 +175,10 @@ impl<'a> ApplyOrder<'a> {
             WaitReason::DependsOn { place } => {
                 Some((self.units[wait.from.0].document?, FieldPath::of("spec.dependsOn").index(*place)))
             }
+            WaitReason::Source { place } => {
+                let unit = &self.units[wait.from.0];
+                Some((unit.document?, unit.loaded.sources[*place].1.clone()))
+            }
             WaitReason::Needs { prerequisite: Prerequisite::Crd(_), document } => {
                 Some((*document, FieldPath::of("kind")))
             }
@@ -165,7 +188,7 @@ impl<'a> ApplyOrder<'a> {
     }
 }
 
-/// The waits that follow from `dependsOn`, from health checks, and from one unit applying another.
+/// The waits that follow from `dependsOn` and from health checks.
 fn declared_waits(units: &[OrderedUnit], indices: &HashMap<&UnitId, usize>) -> Vec<Wait> {
     let parent_of = |unit: &OrderedUnit| indices.get(&unit.loaded.unit.parent.as_ref()?.id).copied();
     let mut waits = Vec::new();
@@ -177,9 +200,6 @@ fn declared_waits(units: &[OrderedUnit], indices: &HashMap<&UnitId, usize>) -> V
             if let Some(&other) = indices.get(id) {
                 wait(started, (other, Phase::Ready), WaitReason::DependsOn { place });
             }
-        }
-        if let Some(parent) = parent_of(unit) {
-            wait(started, (parent, Phase::Applied), WaitReason::AppliedBy);
         }
         let checked: Vec<_> = match &unit.loaded.health_checks {
             HealthChecks::AllApplied => {
@@ -194,6 +214,52 @@ fn declared_waits(units: &[OrderedUnit], indices: &HashMap<&UnitId, usize>) -> V
         wait(ready, applied, WaitReason::OwnEarlierPhase);
     }
     waits
+}
+
+/// A unit starts only once its own object and its sources are applied. Each inner list has one wait for each unit
+/// that applies such an object.
+fn waits_to_be_applied(
+    units: &[OrderedUnit],
+    indices: &HashMap<&UnitId, usize>,
+    inputs: &Inputs,
+) -> Vec<Vec<Wait>> {
+    let mut appliers: HashMap<FluxRef, Vec<usize>> = HashMap::new();
+    for document in inputs
+        .desired
+        .documents
+        .iter()
+        .filter(|document| document.skip.as_ref().is_none_or(|skip| skip.reason != SkipReason::Excluded))
+    {
+        if let Some(&unit) = document.unit().and_then(|unit| indices.get(&unit.id))
+            && let Some(reference) = document.object().and_then(FluxRef::to)
+        {
+            appliers.entry(reference).or_default().push(unit);
+        }
+    }
+    for existing in objects_of(&inputs.existing.documents).filter_map(FluxRef::to) {
+        appliers.remove(&existing);
+    }
+    let mut choices = Vec::new();
+    for (index, OrderedUnit { loaded, .. }) in units.iter().enumerate() {
+        let wait = |on: &usize, reason| Wait {
+            from: (index, Phase::PrerequisitesApplied),
+            on: (*on, Phase::Applied),
+            reason,
+        };
+        if let Some(parent) = &loaded.unit.parent {
+            let parents =
+                [&parent.id].into_iter().chain(&loaded.other_parents).filter_map(|id| indices.get(id));
+            choices.push(parents.map(|parent| wait(parent, WaitReason::AppliedBy)).collect());
+        }
+        for (place, (source, _)) in loaded.sources.iter().enumerate() {
+            // A unit that applies its own source must have been given that source by hand.
+            let others = appliers.get(source).filter(|appliers| !appliers.contains(&index));
+            choices.push(
+                others.into_iter().flatten().map(|other| wait(other, WaitReason::Source { place })).collect(),
+            );
+        }
+    }
+    choices
 }
 
 /// The waits of objects for the CRDs and Namespaces of other units.

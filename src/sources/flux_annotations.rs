@@ -14,6 +14,8 @@ pub(crate) enum FluxAnnotation {
     Forced,
     NotPruned,
     NotSubstituted,
+    /// Flux applies a Secret that SOPS has encrypted as it is.
+    NotDecrypted,
 }
 
 impl FluxAnnotation {
@@ -25,6 +27,7 @@ impl FluxAnnotation {
             Self::Merged => &[("ssa", "Merge")],
             Self::Forced => &[("force", "enabled")],
             Self::NotPruned => &[("prune", "disabled")],
+            Self::NotDecrypted => &[("decrypt", "disabled")],
             Self::NotSubstituted => &[("substitute", "disabled")],
         }
     }
@@ -35,9 +38,11 @@ impl Object {
         annotation.spellings().iter().any(|(name, value)| {
             let key = format!("kustomize.toolkit.fluxcd.io/{name}");
             let has = |map| {
-                self.value()["metadata"][map][&key]
-                    .as_str()
-                    .is_some_and(|set| set.eq_ignore_ascii_case(value))
+                self.value()["metadata"][map][&key].as_str().is_some_and(|set| match annotation {
+                    // https://github.com/fluxcd/pkg/blob/kustomize/v1.35.4/kustomize/kustomize_varsub.go
+                    FluxAnnotation::NotSubstituted => set == *value,
+                    _ => set.eq_ignore_ascii_case(value),
+                })
             };
             self.json.contains(&key) && (has("annotations") || has("labels"))
         })

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
-use super::remote::Remote;
+use super::remote::{Access, Remote};
 use super::semver;
 use crate::progress::Event;
 use crate::sources::failure::{Failure, RenderResult};
@@ -37,7 +37,12 @@ impl<'a> Fetcher<'a> {
     }
 
     pub async fn open(&self, remote: &Remote) -> RenderResult<FileTree> {
-        let folder = self.folders.get(CacheKey::of(remote), self.cached_or_fetched(remote)).await?;
+        self.open_as(remote, Access::MaybePrivate).await
+    }
+
+    pub async fn open_as(&self, remote: &Remote, access: Access) -> RenderResult<FileTree> {
+        let key = CacheKey::of(&(remote, access));
+        let folder = self.folders.get(key, self.cached_or_fetched(remote, access)).await?;
         let name = match remote {
             Remote::File(address) => address.to_string().rsplit_once('/').unwrap_or_default().0.to_owned(),
             _ => format!("{remote}/"),
@@ -45,7 +50,7 @@ impl<'a> Fetcher<'a> {
         FileTree::new(&folder, Naming::Remote(name))
     }
 
-    async fn cached_or_fetched(&self, remote: &Remote) -> RenderResult<PathBuf> {
+    async fn cached_or_fetched(&self, remote: &Remote, access: Access) -> RenderResult<PathBuf> {
         let options = self.options;
         let cache = crate::testenv::binaries::cache_folder(&options.binaries)
             .map_err(|error| Failure::Fatal(error.to_string()))?;
@@ -99,7 +104,7 @@ impl<'a> Fetcher<'a> {
         };
         match error.redact("fetch", &remote.address().credentials(), &[]) {
             fatal @ Failure::Fatal(_) => Err(fatal.map(cannot_fetch)),
-            failure if remote.is_absent(&error) => Err(absent(failure.message())),
+            failure if remote.is_absent(&error, access) => Err(absent(failure.message())),
             _ if age.is_some() => {
                 let notice = format!("cannot fetch {remote} again; using the cached copy");
                 options.progress.send(Event::Notice(&notice));

@@ -91,15 +91,26 @@ pub(crate) async fn remotes_of(folder: &Path, limit: Duration) -> RenderResult<V
     Ok(listed.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect())
 }
 
-/// Whether two URLs name one repository, by whatever protocol and user.
-pub(crate) fn is_same_repository(ours: &str, theirs: &str) -> bool {
-    fn identity(url: &str) -> Option<String> {
+/// What the URLs of one repository have in common, whatever their protocol and user.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct RepositoryName {
+    host: String,
+    path: String,
+}
+
+impl RepositoryName {
+    pub fn of(url: &str) -> Option<Self> {
+        let url = url.to_lowercase();
         let (authority, path) = match url.split_once("://") {
             Some((_, rest)) => rest.split_once('/')?,
             None => url.split_once(':')?,
         };
         let host = authority.rsplit('@').next()?.split(':').next()?;
-        Some(format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git")).to_lowercase())
+        Some(Self { host: host.into(), path: path.trim_matches('/').trim_end_matches(".git").into() })
     }
-    identity(ours).is_some_and(|ours| Some(ours) == identity(theirs))
+
+    /// A fork has another owner on the same host, and keeps the name by default.
+    pub fn may_be_fork_of(&self, other: &Self) -> bool {
+        self.host == other.host && self.path.rsplit('/').next() == other.path.rsplit('/').next()
+    }
 }

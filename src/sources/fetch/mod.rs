@@ -9,7 +9,7 @@ mod semver;
 mod url;
 
 pub(crate) use self::fetcher::Fetcher;
-pub(crate) use self::git::{GitRevision, is_same_repository, remotes_of};
+pub(crate) use self::git::{GitRevision, RepositoryName, remotes_of};
 pub(crate) use self::registry::{CHART_ARCHIVE, OciRevision, Registry, url_of_repository};
-pub(crate) use self::remote::Remote;
+pub(crate) use self::remote::{Access, Remote};
 pub(crate) use self::url::RemoteUrl;

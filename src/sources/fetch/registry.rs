@@ -25,6 +25,9 @@ pub(super) const ABSENCE: &[&str] = &[
     "MANIFEST_UNKNOWN",
 ];
 
+/// How helm reports a 404: of an index or an archive, of a registry's list of tags, and of one tag.
+pub(super) const NOT_FOUND: &[&str] = &[" : 404", "status code 404", ": not found"];
+
 /// One repository of an OCI registry.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Registry {

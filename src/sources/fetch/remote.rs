@@ -29,6 +29,15 @@ pub(crate) enum Remote {
     File(RemoteUrl),
 }
 
+/// Whether the cluster needs credentials for a remote.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Access {
+    /// The cluster sends none, so it gets the same answers as we do.
+    Anonymous,
+    /// The cluster may send some that we lack. Many hosts answer 404 to a request without them.
+    MaybePrivate,
+}
+
 impl Remote {
     pub fn git(url: &str, revision: GitRevision) -> RenderResult<Self> {
         let (GitRevision::Named(word) | GitRevision::Semver(word)) = &revision;
@@ -70,13 +79,16 @@ impl Remote {
 
     /// Whether the repository answered that it lacks the revision. Any other error may be one of the network or
     /// of credentials.
-    pub(super) fn is_absent(&self, error: &Unredacted) -> bool {
+    pub(super) fn is_absent(&self, error: &Unredacted, access: Access) -> bool {
         let signs = match self {
             Self::Git(..) => git::ABSENCE,
             Self::Chart { .. } | Self::OciChart(..) | Self::OciArtifact(..) => registry::ABSENCE,
             Self::File(_) => &[],
         };
-        signs.iter().any(|words| error.contains(words))
+        let is_public_chart =
+            access == Access::Anonymous && matches!(self, Self::Chart { .. } | Self::OciChart(..));
+        let not_found = if is_public_chart { registry::NOT_FOUND } else { &[] };
+        signs.iter().chain(not_found).any(|words| error.contains(words))
     }
 
     /// The name of its folder in the cache. Later versions of dryrun must find the same folder.
@@ -95,8 +107,15 @@ impl Remote {
 
     /// Whether it names a commit, a digest or one version, so that its content never changes.
     pub(super) fn is_pinned(&self) -> bool {
-        self.revision().is_some_and(|word| {
-            let word = word.rsplit([':', '/']).next().unwrap_or(word);
+        let word = match self {
+            Self::Git(_, GitRevision::Named(name)) => match name.strip_prefix("refs/tags/") {
+                Some(tag) => tag.rsplit('/').next(),
+                // A branch moves, even if it is named `release/1.2.3`.
+                None => Some(name.as_str()).filter(|name| !name.contains('/')),
+            },
+            _ => self.revision().and_then(|word| word.rsplit(':').next()),
+        };
+        word.is_some_and(|word| {
             semver::is_exact(word) || (word.len() >= 40 && word.chars().all(|c| c.is_ascii_hexdigit()))
         })
     }
@@ -125,5 +144,25 @@ impl fmt::Display for Remote {
             write!(f, "/{name}")?;
         }
         self.revision().map_or(Ok(()), |word| write!(f, "@{word}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_branch_moves_whatever_its_name() {
+        let commit = "a".repeat(40);
+        let is_pinned = |name: &str| {
+            Remote::git("https://example.com/a", GitRevision::Named(name.into())).unwrap().is_pinned()
+        };
+        for name in ["v1.2.3", "refs/tags/1.2.3", "refs/tags/app/v1.2.3", &commit] {
+            assert!(is_pinned(name), "{name}");
+        }
+        for name in ["release/1.2.3", "refs/heads/release/1.2.3", "refs/heads/1.2.3", "refs/tags/v1", "main"]
+        {
+            assert!(!is_pinned(name), "{name}");
+        }
     }
 }

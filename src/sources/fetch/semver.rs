@@ -53,8 +53,9 @@ pub(super) fn require_highest<'a>(range: &str, tags: impl Iterator<Item = &'a st
         .ok_or_else(|| Failure::broken(NO_MATCHING_TAG, range, format!("no tag matches {range}")))
 }
 
+/// Flux passes over tags such as `v2` and `1.11`: <https://github.com/fluxcd/pkg/blob/main/version/version.go>.
 fn highest<'a>(range: &str, tags: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let versions = tags.filter_map(|tag| Some((parse(tag).filter(|(_, written)| *written > 0)?.0, tag)));
+    let versions = tags.filter_map(|tag| Some((parse(tag).filter(|(_, written)| *written == 3)?.0, tag)));
     let is_in_range = |version: &Version| range.split("||").any(|all| meets(version, all) == Some(true));
     versions.filter(|(version, _)| is_in_range(version)).max().map(|(_, tag)| tag)
 }
@@ -94,7 +95,19 @@ fn meets(version: &Version, range: &str) -> Option<bool> {
 mod tests {
     #[test]
     fn a_range_picks_its_highest_tag() {
-        let tags = ["main", "0.1.5", "0.2.0", "v1.0.0", "1.2.3", "1.10.0", "2.0.0-rc.2", "2.0.0-rc.10"];
+        let tags = [
+            "main",
+            "0.1.5",
+            "0.2.0",
+            "v1.0.0",
+            "1.2.3",
+            "1.10.0",
+            "2.0.0-rc.2",
+            "2.0.0-rc.10",
+            "v2",
+            "1.11",
+            "1.12.x",
+        ];
         let cases = [
             ("*", "1.10.0"),
             ("~1.2", "1.2.3"),

@@ -3,6 +3,8 @@
 mod coverage;
 mod errors;
 mod flux;
+mod flux_releases;
+mod flux_sources;
 mod guards;
 mod helm;
 mod kustomize;

@@ -12,7 +12,7 @@ use super::unit::{FluxUnit, Progress};
 use super::variables::Variables;
 use super::walk::Walk;
 use super::{kustomization, placeholders, variables};
-use crate::model::{AppliedBy, FluxRef, Rendered};
+use crate::model::{AppliedBy, Document, FluxRef, Rendered};
 use crate::sources::failure::RenderResult;
 
 /// Builds the entry folder, as its own Kustomization if it holds one.
@@ -25,9 +25,28 @@ pub(super) async fn build_entry(walk: &mut Walk<'_>) {
         documents()
             .filter(|document| document.object().is_some_and(|object| object.kind.ends_with("Repository")))
             .for_each(|source| walk.inventory.add(source));
-        unit = documents().filter_map(FluxUnit::of).find(|unit| walk.applies_entry(unit)).unwrap_or(unit);
+        let objects = documents().chain(walk.context.existing).filter_map(Document::object);
+        walk.sources.this_repository.find_entry_source(objects, walk.entry, &walk.inventory);
+        match documents().filter_map(FluxUnit::of).find(|unit| walk.applies_entry(unit)) {
+            Some(own) => unit = own,
+            None => rebuild_with_spec_ignore(walk, &mut unit).await,
+        }
     }
     walk.units.push(unit);
+}
+
+/// The first build of the entry folder has found its source, whose `spec.ignore` changes what the folder holds.
+async fn rebuild_with_spec_ignore(walk: &Walk<'_>, entry: &mut FluxUnit) {
+    let origin = walk.sources.find(walk.sources.this_repository.entry_source(), &walk.inventory, 0);
+    if let Ok(origin @ SourceOrigin::ThisRepository { ignore }) = &origin
+        && !ignore.is_empty()
+    {
+        let built = build(walk, origin, entry).await;
+        // If the patterns hide the whole folder, the cluster must get it in some other way.
+        if !built.as_ref().is_ok_and(|built| built.objects.is_empty()) {
+            record(entry, built);
+        }
+    }
 }
 
 async fn build(walk: &Walk<'_>, origin: &SourceOrigin, unit: &FluxUnit) -> RenderResult<KustomizationBuild> {

@@ -12,7 +12,7 @@ use crate::sources::program;
 use crate::sources::render::Renderer;
 
 const EXTRAS: &str = "--components-extra=image-reflector-controller,image-automation-controller";
-const OPERATOR_GROUP: &str = "fluxcd.controlplane.io/";
+const OPERATOR_GROUP: &str = "fluxcd.controlplane.io";
 const OPERATOR_KINDS: [&str; 3] = ["FluxInstance", "ResourceSet", "ResourceSetInputProvider"];
 
 /// Adds the CRDs of the `flux` on PATH to the existing objects, for the kinds that no input defines.
@@ -25,8 +25,8 @@ pub(crate) async fn add_flux_crds(renderer: &Renderer<'_>, documents: &mut Input
         return Ok(());
     }
     let exported = export(renderer).await?;
-    let has_operator =
-        objects().any(|object| object.api_version.starts_with(OPERATOR_GROUP) || is_operator_release(object));
+    let has_operator = defined.iter().any(|kind| kind.group == OPERATOR_GROUP)
+        || objects().any(|object| object.group_kind().group == OPERATOR_GROUP || is_operator_release(object));
     let exported = if has_operator { with_operator_kinds(&exported) } else { exported.to_string() };
     let stock = crate::blocking::run(move || {
         read_documents(SourceFile::decode("flux install --export", exported.into()))

@@ -1,21 +1,19 @@
 //! A HelmRelease, as helm-controller installs and upgrades it.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::kustomization;
+use super::post_render::post_render;
 use super::unit::FluxUnit;
-use crate::manifest::{FieldPath, items, placeholder, text, to_yaml};
+use crate::manifest::{FieldPath, text, to_yaml};
 use crate::model::{
     AppliedBy, ControllerOptions, CrdPolicy, Diagnostic, Document, DocumentLocator, HelmRunner, Rendered,
     Rule, SkipReason, Written,
 };
-use crate::sources::failure::{Failure, RenderResult};
+use crate::sources::failure::RenderResult;
 use crate::sources::helm::{Chart, DocumentOptions, InstalledReleases, Release, RenderedRelease};
-use crate::sources::kustomize::{BuildFiles, LoadRestrictor, build_gathered};
 use crate::sources::render::Renderer;
 
 /// Helm's limit on the name of a release. helm-controller shortens a longer name and appends a digest.
@@ -86,21 +84,13 @@ pub(super) async fn into_documents(
 ) -> RenderResult<Vec<Document>> {
     let spec = &unit.spec;
     let action = &spec[if manifest.is_upgrade { "upgrade" } else { "install" }];
+    post_render(renderer, unit, &mut manifest).await?;
     if action["disableHooks"] == true {
-        manifest.hooks.clear();
-    }
-    let unpatched_hooks =
-        (spec["postRenderStrategy"] == "nohooks").then(|| std::mem::take(&mut manifest.hooks));
-    for changes in items(&spec["postRenderers"])
-        .iter()
-        .map(|renderer| &renderer["kustomize"])
-        .filter(|changes| changes.is_object())
-    {
-        post_render(renderer, changes, &mut manifest).await?;
-    }
-    manifest.hooks.extend(unpatched_hooks.unwrap_or_default());
-    for document in &mut manifest.objects {
-        kustomization::label(document, spec, &unit.deploy_unit.id);
+        let is_refused =
+            |hook: &Document| hook.diagnostics.iter().any(|diagnostic| diagnostic.rule == Rule::Render);
+        // Disabled hooks are still rendered and post-rendered.
+        manifest.hooks.retain(is_refused);
+        manifest.hooks.iter_mut().for_each(|hook| hook.skip(SkipReason::NotApplied, "hooks are disabled"));
     }
     let crds = match text(&action["crds"]) {
         "CreateReplace" => CrdPolicy::CreateReplace,
@@ -127,61 +117,4 @@ pub(super) async fn into_documents(
     let rendered =
         Rendered { written, ..Rendered::new(&unit.deploy_unit, AppliedBy::ConfiguredTool, &unit.secrets) };
     Ok(manifest.into_documents(&DocumentOptions { rendered, runner, file: helm_release.file() }))
-}
-
-async fn post_render(
-    renderer: &Renderer<'_>,
-    changes: &Value,
-    manifest: &mut RenderedRelease,
-) -> RenderResult<()> {
-    let objects = manifest.objects.len();
-    let mut all: Vec<_> = manifest.objects.drain(..).chain(manifest.hooks.drain(..)).map(Some).collect();
-    let (mut files, mut seen) = (Vec::new(), HashSet::new());
-    let mut results = Vec::new();
-    for (index, slot) in all.iter_mut().enumerate() {
-        // kustomize refuses two objects of one name, so a hook that shares its name bypasses the post-renderer.
-        match slot.as_ref().and_then(Document::object) {
-            Some(object)
-                if object.name.is_some()
-                    && (seen.insert((
-                        object.kind.clone(),
-                        object.namespace.clone(),
-                        object.name.clone(),
-                    )) || index < objects) =>
-            {
-                files.push((index.to_string(), to_yaml(&object.value()).into()))
-            }
-            _ => results.extend(slot.take().map(|document| (index, document))),
-        }
-    }
-    let mut file = json!({});
-    kustomization::add_changes(&mut file, changes);
-    let built = build_gathered(
-        renderer,
-        BuildFiles::in_memory(file, files),
-        LoadRestrictor::RootOnly,
-        &manifest.release.secrets,
-    )
-    .await;
-    let explain = |failure: Failure| match failure {
-        Failure::Broken(fault)
-            if placeholder::is_in(&fault.message) && placeholder::is_in(&changes.to_string()) =>
-        {
-            Failure::not_rendered(format!(
-                "a post-renderer fails with placeholders for its variables: {}",
-                fault.message
-            ))
-        }
-        failure => failure.map_broken(|why| format!("a post-renderer fails: {why}")),
-    };
-    for built in built.map_err(explain)? {
-        let (index, mut document) = (built.file.parse().unwrap_or(0), built.document);
-        document.template = all.get(index).and_then(|before| before.as_ref()?.template.clone());
-        results.push((index, document));
-    }
-    results.sort_by_key(|(index, _)| *index);
-    for (index, document) in results {
-        if index < objects { &mut manifest.objects } else { &mut manifest.hooks }.push(document);
-    }
-    Ok(())
 }

@@ -1,5 +1,5 @@
 //! Builds the path of a Flux Kustomization, and changes the objects as kustomize-controller does:
-//! <https://github.com/fluxcd/pkg/blob/main/kustomize/kustomize_generator.go>.
+//! <https://github.com/fluxcd/pkg/blob/kustomize/v1.35.4/kustomize/kustomize_generator.go>.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -78,18 +78,48 @@ async fn build_path(
             file[theirs] = spec[ours].clone();
         }
     }
+    if let Some(component) =
+        items(&spec["components"]).iter().map(text).find(|path| !is_local_and_relative(path))
+    {
+        let shown = component.rsplit('@').next().unwrap_or(component);
+        return Err(Failure::broken(
+            "component-path",
+            shown,
+            format!("the component {shown} is not a local, relative path"),
+        ));
+    }
     let is_wanted = |component: &&Value| {
         spec["ignoreMissingComponents"] != true || tree.is_folder(&folder.join(text(component)))
     };
     append(&mut file, "components", items(&spec["components"]).iter().filter(is_wanted).cloned());
-    add_changes(&mut file, spec);
+    add_patches(&mut file, spec);
+    merge_images(&mut file, spec);
+    if !items(&spec["buildMetadata"]).is_empty() {
+        file["buildMetadata"] = spec["buildMetadata"].clone();
+    }
     let objects =
         kustomize::build(renderer, tree, &folder, file, LoadRestrictor::Unrestricted, secrets).await?;
     Ok(KustomizationBuild { objects, stray_files })
 }
 
-/// Adds the patches and images of a Kustomization or of a post-renderer to a kustomization file.
-pub(super) fn add_changes(file: &mut Value, spec: &Value) {
+fn is_local_and_relative(path: &str) -> bool {
+    let prefixes = [
+        "/",
+        "file:///",
+        "git::",
+        "gh:",
+        "ssh://",
+        "https://",
+        "http://",
+        "git@",
+        "github.com:",
+        "github.com/",
+    ];
+    !prefixes.iter().any(|prefix| path.to_lowercase().starts_with(prefix))
+}
+
+/// Adds the patches of a Kustomization or of a post-renderer to a kustomization file.
+pub(super) fn add_patches(file: &mut Value, spec: &Value) {
     // Flux takes only inline patches, so a `path` must not reach kustomize.
     let patch = |patch: &Value| json!({"patch": patch["patch"].as_str().map_or_else(|| patch["patch"].to_string(), str::to_owned), "target": patch["target"]});
     append(file, "patches", items(&spec["patches"]).iter().chain(items(&spec["patchesJson6902"])).map(patch));
@@ -98,11 +128,22 @@ pub(super) fn add_changes(file: &mut Value, spec: &Value) {
         "patches",
         items(&spec["patchesStrategicMerge"]).iter().map(|patch| json!({"patch": patch.to_string()})),
     );
+}
+
+/// Merges each image of `spec` into the file's entry of the same name, as Flux does from 2.9 on.
+fn merge_images(file: &mut Value, spec: &Value) {
     let mut images = items(&file["images"]).to_vec();
     for image in items(&spec["images"]) {
-        match images.iter_mut().find(|known| known["name"] == image["name"]) {
-            Some(known) => *known = image.clone(),
-            None => images.push(image.clone()),
+        let Some(known) = images.iter_mut().find(|known| known.is_object() && known["name"] == image["name"])
+        else {
+            images.push(image.clone());
+            continue;
+        };
+        // The tag and the digest are replaced as a pair.
+        for fields in [&["newName"][..], &["newTag", "digest"]] {
+            if fields.iter().any(|field| !image[field].is_null() && image[field] != "") {
+                fields.iter().for_each(|field| known[field] = image[field].clone());
+            }
         }
     }
     file["images"] = images.into();
@@ -164,12 +205,36 @@ pub(super) fn finish(document: &mut Document, spec: &Value, deploy_unit: &UnitId
     if is_ignored(document) {
         return document.skip(SkipReason::Excluded, "an annotation tells Flux not to apply them");
     }
-    let is_encrypted =
-        document.object().is_some_and(|object| object.kind == "Secret" && sops::is_encrypted(object));
+    let is_encrypted = document.object().is_some_and(|object| {
+        object.kind == "Secret"
+            && sops::is_encrypted(object)
+            && !object.has_flux_annotation(FluxAnnotation::NotDecrypted)
+    });
     if is_encrypted && spec["decryption"].is_null() && *deploy_unit != UnitId::Entry {
         let message = format!("the Secret is encrypted with SOPS, but {deploy_unit} has no spec.decryption");
         document
             .diagnostics
             .push(Diagnostic::new(Rule::Render, message).about(&"no-decryption").on(FieldPath::of("sops")));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_image_merges_with_its_namesake() {
+        let mut file = json!({"images": [
+            {"name": "a", "newName": "mirror/a", "digest": "sha256:1"},
+            {"name": "b", "newTag": "1"},
+        ]});
+        let spec = json!({"images": [{"name": "a", "newTag": "2"}, {"name": "b", "newName": "mirror/b"}, {"name": "c"}]});
+        merge_images(&mut file, &spec);
+        let expected = json!([
+            {"name": "a", "newName": "mirror/a", "newTag": "2", "digest": null},
+            {"name": "b", "newName": "mirror/b", "newTag": "1"},
+            {"name": "c"},
+        ]);
+        assert_eq!(file["images"], expected);
     }
 }

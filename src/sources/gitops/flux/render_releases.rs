@@ -3,10 +3,11 @@
 use futures::future::join_all;
 
 use super::chart_placeholders::ReleaseJob;
+use super::helm_controller::HelmController;
 use super::unit::Progress;
 use super::walk::Walk;
 use super::{helm_release, values};
-use crate::model::{Diagnostic, Document};
+use crate::model::{Diagnostic, Document, objects_of};
 use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::helm::{InstalledReleases, Release, ReleaseBatch, RenderedRelease};
 
@@ -45,10 +46,13 @@ pub(super) async fn render_pending(walk: &mut Walk<'_>, installed: &mut Installe
 
 /// Loads the chart and the values of each pending HelmRelease. Returns them with the index of their unit.
 async fn describe_pending(walk: &mut Walk<'_>) -> Vec<(usize, RenderResult<Release>)> {
+    let controller =
+        HelmController::among(objects_of(&walk.documents).chain(objects_of(walk.context.existing)));
     let mut found = Vec::new();
     for (index, unit) in
         walk.units.iter_mut().enumerate().filter(|(_, unit)| unit.is_pending() && unit.is_release())
     {
+        controller.fill_defaults(&mut unit.spec);
         let namespace = &unit.reference.namespace;
         match walk.sources.find_chart(&unit.spec, namespace, &walk.inventory) {
             Ok(chart) => found.push((

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::inventory::{Inventory, is_bootstrap};
+use super::fields::unsupported_fields;
+use super::inventory::is_bootstrap;
 use super::kustomization;
 use super::unit::{FluxUnit, Progress};
 use super::walk::Walk;
-use crate::manifest::{FieldPath, Object, items, placeholder};
+use crate::manifest::{FieldPath, Object, items, placeholder, text};
 use crate::model::{
     Diagnostic, DocumentSet, FluxRef, HealthChecks, LoadedUnit, SkipReason, UnitId, UnitState, UnresolvedRef,
     objects_of,
@@ -25,7 +26,7 @@ const SUPPLY_HELP: &str =
 pub(super) fn summarize(mut walk: Walk<'_>, entry: &str) -> Result<DocumentSet, SourceError> {
     let mut set = DocumentSet::default();
     for unit in &walk.units {
-        let mut loaded = describe(unit, &walk.inventory);
+        let mut loaded = describe(unit, &walk);
         let diagnostic = match &unit.state {
             Progress::Failed(failure) => {
                 let diagnostic = failure.clone().redacted(&unit.secrets).report(&mut loaded)?;
@@ -52,7 +53,12 @@ pub(super) fn summarize(mut walk: Walk<'_>, entry: &str) -> Result<DocumentSet, 
         };
         set.units.push(loaded);
         match unit.document {
-            Some(index) => walk.documents[index].diagnostics.extend(diagnostic),
+            Some(index) => {
+                let notes = matches!(unit.state, Progress::Done).then(|| unsupported_fields(unit));
+                walk.documents[index]
+                    .diagnostics
+                    .extend(diagnostic.into_iter().chain(notes.unwrap_or_default()))
+            }
             None => set.findings.extend(diagnostic.map(|diagnostic| diagnostic.in_file(entry))),
         }
     }
@@ -72,7 +78,10 @@ pub(super) fn summarize(mut walk: Walk<'_>, entry: &str) -> Result<DocumentSet, 
 }
 
 /// The unit with what the rules about order need to know.
-fn describe(unit: &FluxUnit, inventory: &Inventory) -> LoadedUnit {
+fn describe(unit: &FluxUnit, walk: &Walk<'_>) -> LoadedUnit {
+    let inventory = &walk.inventory;
+    let source_field = unit.first_field_of(&["sourceRef", "chartRef", "chart"]);
+    let sources = walk.sources.needed_for(unit.source(), inventory);
     let dependencies = unit.dependencies().enumerate();
     let missing = dependencies.filter(|(_, target)| inventory.get(target).is_none() && !is_bootstrap(target));
     let mut unresolved: Vec<_> = missing
@@ -83,7 +92,7 @@ fn describe(unit: &FluxUnit, inventory: &Inventory) -> LoadedUnit {
         })
         .collect();
     if let Progress::SourceMissing(source) = &unit.state {
-        let field = unit.first_field_of(&["sourceRef", "chartRef", "chart"]);
+        let field = source_field.clone();
         unresolved.push(UnresolvedRef { target: source.clone(), field, is_source: true });
     }
     let checks = items(&unit.spec["healthChecks"]).iter();
@@ -95,9 +104,13 @@ fn describe(unit: &FluxUnit, inventory: &Inventory) -> LoadedUnit {
                 .collect(),
         ),
     };
-    let creates_namespace = unit.is_release() && unit.spec["install"]["createNamespace"] == true;
+    let creates_namespace = unit.is_release()
+        && unit.spec["install"]["createNamespace"] == true
+        && !text(&unit.spec["targetNamespace"]).is_empty();
     LoadedUnit {
         unresolved,
+        sources: sources.into_iter().map(|source| (source, source_field.clone())).collect(),
+        other_parents: unit.other_parents.clone(),
         health_checks,
         creates_namespace: creates_namespace.then(|| unit.target_namespace().to_owned()),
         ..LoadedUnit::rendered(unit.deploy_unit.clone())

@@ -21,6 +21,8 @@ pub(super) struct FluxUnit {
     pub document: Option<usize>,
     /// The files in its path that look like manifests, and that Flux does not read.
     pub stray_files: Vec<String>,
+    /// The units besides its parent that apply it.
+    pub other_parents: Vec<UnitId>,
     pub state: Progress,
 }
 
@@ -44,6 +46,7 @@ impl FluxUnit {
             secrets: Redactor::default(),
             document: None,
             stray_files: Vec::new(),
+            other_parents: Vec::new(),
             state: Progress::New,
         }
     }
@@ -61,7 +64,9 @@ impl FluxUnit {
             .as_str()
             .filter(|policy| *policy != "MirrorPrune")
             .map_or(prunes, |policy| policy != "Orphan");
+        // Both controllers leave the objects of a suspended unit in place when it is deleted.
         let is_pruned = deletes
+            && spec["suspend"] != true
             && parent.as_ref().is_none_or(|parent| parent.prunes)
             && !object.has_flux_annotation(FluxAnnotation::NotPruned);
         let namespace = if is_release { unit.target_namespace() } else { text(&spec["targetNamespace"]) };
@@ -109,7 +114,10 @@ impl FluxUnit {
     }
 
     pub fn source(&self) -> FluxRef {
-        FluxRef::new(&self.spec["sourceRef"], &self.reference.namespace)
+        let spec = &self.spec;
+        let written =
+            spec.get("sourceRef").or(spec.get("chartRef")).unwrap_or(&spec["chart"]["spec"]["sourceRef"]);
+        FluxRef::new(written, &self.reference.namespace)
     }
 
     /// The path of the first of these fields that the spec has.

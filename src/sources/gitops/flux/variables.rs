@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::envsubst;
 use super::inventory::{DataValue, Inventory};
-use crate::manifest::{FieldPath, MASK, Redactor, SourceFile, items, placeholder, sops};
-use crate::model::{Diagnostic, Document, FluxRef, Rendered, Rule, SkipReason, read_documents};
+use crate::manifest::{FieldPath, MASK, Object, PathStep, Redactor, SourceFile, items, placeholder, sops};
+use crate::model::{Diagnostic, Document, FluxRef, Rendered, Rule, Severity, SkipReason, read_documents};
 use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::flux_annotations::FluxAnnotation;
 use crate::sources::input::Variable;
@@ -185,7 +185,13 @@ impl Variables {
         }
         let mut document = built.finish(document, &rendered);
         for name in BTreeSet::from_iter(&expansion.undefined) {
-            let place = place_of(&format!("${{{name}"));
+            let places = places_of_variable(name, &written);
+            let is_crd = built.document.object().is_some_and(Object::is_crd);
+            let effective = places.iter().find(|place| !(is_crd && is_description(place)));
+            // Flux's own CRDs show `${var:position}` in a description, and repositories substitute over them.
+            let severity =
+                if effective.is_none() && !places.is_empty() { Severity::Warning } else { Severity::Error };
+            let place = effective.or(places.first()).cloned().unwrap_or_default();
             // In a Secret, what looks like a variable may be a piece of a password.
             let is_only_a_reference =
                 place.get(&written).is_some_and(|value| *value == format!("${{{name}}}"));
@@ -197,6 +203,7 @@ impl Variables {
                 Diagnostic::new(Rule::UndefinedVariable, message)
                     .about(&is_public.then_some(name))
                     .on(place)
+                    .with_severity(severity)
                     .with_help(help),
             );
         }
@@ -206,4 +213,16 @@ impl Variables {
 
 fn places_of(words: &str, object: &Value) -> Vec<FieldPath> {
     FieldPath::of_strings(object, |text| text.contains(words))
+}
+
+/// Leaves out the variables whose names only start with `name`.
+fn places_of_variable(name: &str, object: &Value) -> Vec<FieldPath> {
+    let starts = [format!("${{{name}"), format!("${{#{name}")];
+    let ends_name = |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
+    FieldPath::of_strings(object, |text| starts.iter().any(|start| text.split(start).skip(1).any(ends_name)))
+}
+
+fn is_description(place: &FieldPath) -> bool {
+    place.starts_with(&FieldPath::of("spec"))
+        && matches!(place.steps().last(), Some(PathStep::Key(key)) if key == "description")
 }

@@ -59,7 +59,10 @@ impl Walk<'_> {
                     ));
                 }
                 match self.units.iter_mut().find(|known| known.reference == unit.reference) {
-                    Some(known) => known.document = known.document.or(index),
+                    Some(known) => {
+                        known.document = known.document.or(index);
+                        known.other_parents.extend(document.unit().map(|parent| parent.id.clone()));
+                    }
                     None => self.units.push(FluxUnit { document: index, ..unit }),
                 }
             }

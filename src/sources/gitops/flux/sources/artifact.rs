@@ -12,27 +12,66 @@ use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::fs::{FileTree, ignore_matcher};
 use crate::sources::gitops::flux::inventory::Inventory;
 
-/// The rules that make `artifact`, each with its source, and with `@alias/` removed from its paths.
-pub(super) fn copies_for(artifact: &FluxRef, inventory: &Inventory) -> Option<Vec<(FluxRef, Value)>> {
+/// The ArtifactGenerator that makes `artifact`, with its spec and the artifact's entry in that.
+pub(super) fn generator_of<'a>(
+    artifact: &FluxRef,
+    inventory: &'a Inventory,
+) -> Option<(&'a FluxRef, &'a Value, &'a Value)> {
+    if artifact.kind != "ExternalArtifact" {
+        return None;
+    }
     let mut generators = inventory
         .of_kind("ArtifactGenerator")
         .filter(|(generator, _)| generator.namespace == artifact.namespace);
-    let (spec, made) = generators.find_map(|(_, generator)| {
-        let spec = &generator["spec"];
-        Some((spec, items(&spec["artifacts"]).iter().find(|made| made["name"] == artifact.name.as_str())?))
-    })?;
+    generators.find_map(|(generator, value)| {
+        let spec = &value["spec"];
+        Some((
+            generator,
+            spec,
+            items(&spec["artifacts"]).iter().find(|made| made["name"] == artifact.name.as_str())?,
+        ))
+    })
+}
+
+/// The rules that make `artifact`, each with its source, and with `@alias/` removed from its paths.
+pub(super) fn copies_for(
+    artifact: &FluxRef,
+    inventory: &Inventory,
+) -> Option<RenderResult<Vec<(FluxRef, Value)>>> {
+    let (generator, spec, made) = generator_of(artifact, inventory)?;
+    let malformed = |rule: &Value, problem: &str| match placeholder::is_in(&rule.to_string()) {
+        true => {
+            Failure::not_rendered(format!("{artifact} depends on a variable that is encrypted or not in Git"))
+        }
+        false => {
+            let message = format!("in {generator}, {problem}");
+            cannot_make(&artifact.to_string(), Failure::broken("artifact-rule", artifact, message))
+        }
+    };
+    if items(&made["copy"]).is_empty() {
+        return Some(Err(malformed(&made["copy"], "`copy` is not a list of rules")));
+    }
     let copies = items(&made["copy"]).iter().map(|copy| {
-        let [(alias, from), (_, to)] = ["from", "to"]
-            .map(|key| text(&copy[key]).trim_start_matches('@').split_once('/').unwrap_or_default());
-        let unknown = json!({"kind": "the source", "name": alias});
-        let source =
-            items(&spec["sources"]).iter().find(|source| source["alias"] == alias).unwrap_or(&unknown);
-        (
-            FluxRef::new(source, &artifact.namespace),
-            json!({"from": from, "to": to, "exclude": copy["exclude"], "strategy": copy["strategy"]}),
-        )
+        let paths = ["from", "to"].map(|key| text(&copy[key]).strip_prefix('@')?.split_once('/'));
+        let [Some((alias, from)), Some((_, to))] = paths else {
+            return Err(malformed(copy, "a copy rule needs `from: @ALIAS/PATH` and `to: @artifact/PATH`"));
+        };
+        let sources = items(&spec["sources"]).iter().filter(|source| source["alias"] == alias);
+        let source = sources
+            .map(|source| FluxRef::new(source, &artifact.namespace))
+            .find(|source| !source.kind.is_empty() && !source.name.is_empty())
+            .ok_or_else(|| {
+                let problem = format!("no source with a kind and a name has the alias {alias}");
+                malformed(&json!([alias, spec["sources"]]), &problem)
+            })?;
+        let of = artifact.to_string();
+        Ok((source, json!({"of": of, "from": from, "to": to, "exclude": copy["exclude"], "strategy": copy["strategy"]})))
     });
     Some(copies.collect())
+}
+
+pub(super) fn cannot_make(artifact: &str, failure: Failure) -> Failure {
+    failure.map_broken(|why| format!("{artifact} cannot be made: {why}"))
 }
 
 /// The files that one rule copies, and where to. It works as `cp -r` does.

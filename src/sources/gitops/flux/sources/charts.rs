@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::resolver::{Found, SourceOrigin, SourceResolver, has_known_url};
+use super::resolver::{Found, SourceOrigin, SourceResolver, access_of, has_known_url};
 use crate::manifest::{items, text};
 use crate::model::FluxRef;
 use crate::sources::failure::{Failure, RenderResult};
@@ -45,11 +45,14 @@ impl SourceResolver<'_> {
             }
             _ => {
                 let origin = match self.find(&direct, inventory, 0)? {
-                    SourceOrigin::Fetched { remote: Remote::OciArtifact(registry, revision), .. } => {
+                    SourceOrigin::Fetched {
+                        remote: Remote::OciArtifact(registry, revision), access, ..
+                    } => {
                         let name = registry.address.file_name();
                         self.chart_by_name(&self.cluster.charts, &name, revision.word()).unwrap_or(
                             SourceOrigin::Fetched {
                                 remote: Remote::OciChart(registry, revision),
+                                access,
                                 ignore: String::new(),
                             },
                         )
@@ -95,6 +98,7 @@ impl SourceResolver<'_> {
                     Remote::chart(text(&repository["url"]), name, version, repository["insecure"] == true);
                 remote.map_or_else(SourceOrigin::Failed, |remote| SourceOrigin::Fetched {
                     remote,
+                    access: access_of(repository),
                     ignore: String::new(),
                 })
             }
@@ -117,7 +121,7 @@ impl SourceResolver<'_> {
             .iter()
             .filter(|name| !name.contains('/'))
             .flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
-        paths.find(|path| is_chart(path)).map(SourceOrigin::Folder)
+        paths.find(|path| is_chart(path)).map(|path| SourceOrigin::Folder { path, ignore: String::new() })
     }
 
     pub async fn open_chart(&self, chart: &ChartOrigin) -> RenderResult<Arc<Chart>> {
@@ -125,7 +129,7 @@ impl SourceResolver<'_> {
         let loading = async {
             let (tree, path) = match origin {
                 // The chart's `file://` dependencies may lie outside its folder.
-                SourceOrigin::Folder(folder) if !values_in_source => {
+                SourceOrigin::Folder { path: folder, .. } if !values_in_source => {
                     let tree = FileTree::new(Path::new("/"), Naming::Local)?;
                     let path = tree.resolve(&std::path::absolute(folder).unwrap_or_default())?;
                     (Arc::new(tree), path)

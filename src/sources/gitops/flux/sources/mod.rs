@@ -3,5 +3,7 @@
 mod artifact;
 mod charts;
 mod resolver;
+mod revision;
+mod this_repository;
 
 pub(super) use self::resolver::{SourceOrigin, SourceResolver};

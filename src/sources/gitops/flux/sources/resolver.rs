@@ -4,16 +4,18 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::artifact;
+use super::revision::{git_revision, oci_revision};
+use super::this_repository::ThisRepository;
 use crate::manifest::{items, text};
 use crate::model::FluxRef;
 use crate::sources::failure::{Failure, RenderResult};
-use crate::sources::fetch::{GitRevision, OciRevision, Registry, Remote, is_same_repository, remotes_of};
+use crate::sources::fetch::{Access, Registry, Remote, remotes_of};
 use crate::sources::fs::{FileTree, Naming};
 use crate::sources::gitops::flux::inventory::Inventory;
-use crate::sources::gitops::flux::inventory::is_bootstrap;
 use crate::sources::gitops::flux::placeholders;
 use crate::sources::helm::Chart;
 use crate::sources::input::FluxCluster;
@@ -28,9 +30,13 @@ pub(crate) enum SourceOrigin {
     ThisRepository {
         ignore: String,
     },
-    Folder(PathBuf),
+    Folder {
+        path: PathBuf,
+        ignore: String,
+    },
     Fetched {
         remote: Remote,
+        access: Access,
         ignore: String,
     },
     /// Copied together from other sources, by an ArtifactGenerator's rules or by `spec.include`.
@@ -41,9 +47,7 @@ pub(crate) enum SourceOrigin {
 pub(crate) struct SourceResolver<'a> {
     pub(super) renderer: &'a Renderer<'a>,
     pub(super) cluster: &'a FluxCluster,
-    root: &'a FileTree,
-    /// The URLs of the git remotes of `root`.
-    remotes: Vec<String>,
+    pub(in crate::sources::gitops::flux) this_repository: ThisRepository<'a>,
     trees: OnceMap<Arc<FileTree>>,
     pub(super) charts: OnceMap<Arc<Chart>>,
 }
@@ -59,7 +63,8 @@ impl<'a> SourceResolver<'a> {
     ) -> RenderResult<Self> {
         let working = root.working_path(Path::new("")).unwrap_or_default();
         let remotes = remotes_of(&working, renderer.options.timeout).await?;
-        Ok(Self { renderer, cluster, root, remotes, trees: OnceMap::default(), charts: OnceMap::default() })
+        let this_repository = ThisRepository::new(root, &remotes);
+        Ok(Self { renderer, cluster, this_repository, trees: OnceMap::default(), charts: OnceMap::default() })
     }
 
     /// The folder that `--source` gives for the source.
@@ -86,23 +91,28 @@ impl<'a> SourceResolver<'a> {
             && local_folder.is_none()
             && let Some(copies) = artifact::copies_for(source, inventory)
         {
+            let copies = match copies {
+                Ok(copies) => copies,
+                Err(failure) => return Ok(SourceOrigin::Failed(failure)),
+            };
             let parts =
                 copies.into_iter().map(|(from, copy)| Ok((self.find(&from, inventory, depth + 1)?, copy)));
             return parts.collect::<Found<_>>().map(SourceOrigin::Composed);
         }
         let spec = inventory.get(source).map_or(&Value::Null, |entry| &entry.value["spec"]);
         let (url, ignore) = (text(&spec["url"]), text(&spec["ignore"]).to_owned());
-        let is_ours = source.kind == "GitRepository"
-            && self.remotes.iter().any(|remote| is_same_repository(remote, url));
         let fetched = |remote: RenderResult<Remote>| {
             remote.map_or_else(SourceOrigin::Failed, |remote| SourceOrigin::Fetched {
                 remote,
+                access: access_of(spec),
                 ignore: ignore.clone(),
             })
         };
         let origin = match (local_folder, source.kind.as_str()) {
-            (Some(folder), _) => SourceOrigin::Folder(folder),
-            _ if is_bootstrap(source) || is_ours => SourceOrigin::ThisRepository { ignore: ignore.clone() },
+            (Some(path), _) => SourceOrigin::Folder { path, ignore: ignore.clone() },
+            _ if self.this_repository.is(source, inventory) => {
+                SourceOrigin::ThisRepository { ignore: ignore.clone() }
+            }
             _ if inventory.get(source).is_none() => return Err(source.clone()),
             (_, "GitRepository") if has_known_url(spec) => {
                 fetched(Remote::git(url, git_revision(&spec["ref"])))
@@ -113,10 +123,10 @@ impl<'a> SourceResolver<'a> {
             ),
             _ => unfetchable(source),
         };
-        let mut parts = vec![(origin.clone(), json!({"from": "**", "to": ""}))];
+        let mut parts = vec![(origin.clone(), json!({"of": source.to_string(), "from": "**", "to": ""}))];
         for include in items(&spec["include"]) {
             let name = text(&include["repository"]["name"]);
-            let copy = json!({"from": format!("./{}/**", text(&include["fromPath"])), "to": include["toPath"].as_str().unwrap_or(name)});
+            let copy = json!({"of": source.to_string(), "from": format!("./{}/**", text(&include["fromPath"])), "to": include["toPath"].as_str().unwrap_or(name)});
             parts.push((
                 self.find(&FluxRef { name: name.into(), ..source.clone() }, inventory, depth + 1)?,
                 copy,
@@ -125,22 +135,45 @@ impl<'a> SourceResolver<'a> {
         Ok(if parts.len() == 1 { origin } else { SourceOrigin::Composed(parts) })
     }
 
+    /// The objects that must be on the cluster before `source` has an artifact: the source or its
+    /// ArtifactGenerator, and the sources that it is made from.
+    pub fn needed_for(&self, source: FluxRef, inventory: &Inventory) -> Vec<FluxRef> {
+        let (mut needed, mut pending) = (IndexSet::new(), vec![source]);
+        while let Some(source) = pending.pop() {
+            let object = artifact::generator_of(&source, inventory)
+                .map_or(source, |(generator, ..)| generator.clone());
+            let Some(entry) = inventory.get(&object) else { continue };
+            if self.this_repository.is_entry_source(&object) || !needed.insert(object.clone()) {
+                continue;
+            }
+            let spec = &entry.value["spec"];
+            let inputs = items(&spec["sources"]).iter().chain(spec.get("sourceRef"));
+            pending.extend(inputs.map(|input| FluxRef::new(input, &object.namespace)));
+            let included = items(&spec["include"]).iter().map(|include| text(&include["repository"]["name"]));
+            pending.extend(included.map(|name| FluxRef { name: name.into(), ..object.clone() }));
+        }
+        needed.into_iter().collect()
+    }
+
     pub async fn open(&self, origin: &SourceOrigin) -> RenderResult<Arc<FileTree>> {
         let opening = async {
             Ok(Arc::new(match origin {
-                SourceOrigin::ThisRepository { ignore } => self.root.as_flux_source(ignore),
-                SourceOrigin::Folder(folder) => FileTree::new(folder, Naming::Local)?.as_flux_source(""),
-                SourceOrigin::Fetched { remote, ignore } => {
-                    self.renderer.fetcher.open(remote).await?.as_flux_source(ignore)
+                SourceOrigin::ThisRepository { ignore } => self.this_repository.root.as_flux_source(ignore),
+                SourceOrigin::Folder { path, ignore } => {
+                    FileTree::new(path, Naming::Local)?.as_flux_source(ignore)
+                }
+                SourceOrigin::Fetched { remote, access, ignore } => {
+                    self.renderer.fetcher.open_as(remote, *access).await?.as_flux_source(ignore)
                 }
                 SourceOrigin::Failed(failure) => return Err(failure.clone()),
                 SourceOrigin::Composed(parts) => {
                     let (mut files, mut names) = (HashMap::new(), HashMap::new());
                     for (part, copy) in parts {
                         let tree = self.open_part(part).await?;
-                        for (from, to) in artifact::select(&tree, copy)? {
+                        let explain = |failure| artifact::cannot_make(text(&copy["of"]), failure);
+                        for (from, to) in artifact::select(&tree, copy).map_err(explain)? {
                             names.insert(to.clone(), tree.name(&from));
-                            files.insert(to, tree.read(&from)?);
+                            files.insert(to, tree.read(&from).map_err(explain)?);
                         }
                     }
                     FileTree::new(&self.renderer.folder_with(files)?, Naming::Copies(names))?
@@ -162,31 +195,16 @@ pub(super) fn has_known_url(spec: &Value) -> bool {
     !["url", "ref"].iter().any(|field| placeholders::is_unknown(&spec[field].to_string()))
 }
 
+pub(super) fn access_of(spec: &Value) -> Access {
+    let fields = ["secretRef", "certSecretRef", "proxySecretRef", "serviceAccountName"];
+    let is_anonymous = fields.iter().all(|field| spec[field].is_null())
+        && ["", "generic"].contains(&text(&spec["provider"]));
+    if is_anonymous { Access::Anonymous } else { Access::MaybePrivate }
+}
+
 fn unfetchable(source: &FluxRef) -> SourceOrigin {
     let FluxRef { kind, namespace, name } = source;
     SourceOrigin::Failed(Failure::source_unavailable(format!(
         "{source} cannot be fetched here; supply it with --source {kind}/{namespace}/{name}=DIR"
     )))
-}
-
-/// Flux takes the first of `commit`, `name`, `semver`, `tag` and `branch` that is set.
-fn git_revision(reference: &Value) -> GitRevision {
-    let named = |key, prefix| Some(GitRevision::Named(format!("{prefix}{}", field(reference, key)?)));
-    let semver = || field(reference, "semver").map(GitRevision::Semver);
-    let found = named("commit", "")
-        .or_else(|| named("name", ""))
-        .or_else(semver)
-        .or_else(|| named("tag", "refs/tags/"));
-    found.or_else(|| named("branch", "refs/heads/")).unwrap_or(GitRevision::Named("refs/heads/master".into()))
-}
-
-fn oci_revision(reference: &Value) -> OciRevision {
-    let found = field(reference, "digest")
-        .map(OciRevision::Digest)
-        .or_else(|| field(reference, "semver").map(OciRevision::Semver));
-    found.unwrap_or_else(|| OciRevision::Tag(field(reference, "tag").unwrap_or("latest".into())))
-}
-
-fn field(value: &Value, key: &str) -> Option<String> {
-    value[key].as_str().filter(|text| !text.is_empty()).map(str::to_owned)
 }

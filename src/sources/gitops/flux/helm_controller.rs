@@ -1,0 +1,89 @@
+//! How the cluster's helm-controller is set up, as far as the inputs show:
+//! <https://github.com/fluxcd/helm-controller/blob/v1.6.3/internal/features/features.go>.
+
+use serde_json::{Value, json};
+
+use crate::manifest::{FieldPath, Object};
+
+/// The first version that is built on Helm 4, which came with Flux 2.8.
+const FIRST_ON_HELM_4: (u32, u32) = (1, 5);
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub(super) struct HelmController {
+    /// It is built on Helm 3, or has the feature gate `UseHelm3Defaults`.
+    uses_helm3_defaults: bool,
+    /// It has the feature gate `DisableChartDigestTracking`.
+    pub ignores_chart_digests: bool,
+}
+
+impl HelmController {
+    /// A feature gate is an argument of the Deployment, or a patch in a FluxInstance or in a HelmRelease's values.
+    pub fn among<'a>(objects: impl Iterator<Item = &'a Object>) -> Self {
+        let mut found = Self::default();
+        for object in objects
+            .filter(|object| ["Deployment", "FluxInstance", "HelmRelease"].contains(&object.kind.as_str()))
+        {
+            let is_older = version_in(&object.json).is_some_and(|version| version < FIRST_ON_HELM_4);
+            found.uses_helm3_defaults |= is_older || object.json.contains("UseHelm3Defaults=true");
+            found.ignores_chart_digests |= object.json.contains("DisableChartDigestTracking=true");
+        }
+        found
+    }
+
+    /// Writes into a HelmRelease's spec the defaults that differ from those of Helm 4.
+    pub fn fill_defaults(self, spec: &mut Value) {
+        if !self.uses_helm3_defaults || !spec.is_object() {
+            return;
+        }
+        if spec["install"].is_null() {
+            spec["install"] = json!({});
+        }
+        for (path, default) in
+            [("postRenderStrategy", json!("nohooks")), ("install.serverSideApply", json!(false))]
+        {
+            if FieldPath::of(path).get(spec).is_none_or(Value::is_null) {
+                FieldPath::of(path).set(spec, default);
+            }
+        }
+    }
+}
+
+fn version_in(json: &str) -> Option<(u32, u32)> {
+    let mut numbers =
+        json.split_once("fluxcd/helm-controller:v")?.1.split('.').map(|number| number.parse().ok());
+    numbers.next()?.zip(numbers.next()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifest::SourceFile;
+    use crate::model::{objects_of, read_documents};
+
+    fn with_container(container: &str) -> HelmController {
+        let text = format!(
+            "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: c}}, spec: {{template: {{spec: {{containers: [{{{container}}}]}}}}}}}}"
+        );
+        HelmController::among(objects_of(
+            &read_documents(SourceFile::decode("", format!("---\n{text}").into())).documents,
+        ))
+    }
+
+    #[test]
+    fn an_older_controller_or_a_feature_gate_brings_the_defaults_of_helm_3() {
+        assert_eq!(with_container("image: 'fluxcd/helm-controller:v1.5.0'"), HelmController::default());
+        assert!(
+            with_container("args: [--feature-gates=DisableChartDigestTracking=true]").ignores_chart_digests
+        );
+        for container in
+            ["image: 'fluxcd/helm-controller:v1.4.5'", "args: [--feature-gates=UseHelm3Defaults=true]"]
+        {
+            let mut spec = json!({"postRenderStrategy": "separate"});
+            with_container(container).fill_defaults(&mut spec);
+            assert_eq!(
+                spec,
+                json!({"postRenderStrategy": "separate", "install": {"serverSideApply": false}})
+            );
+        }
+    }
+}
