@@ -90,7 +90,8 @@ impl<'a> ReleaseBatch<'a> {
     pub async fn render(&self, release: &Release) -> RenderResult<RenderedRelease> {
         let earlier = self.installed.get(release);
         let is_unchanged = |earlier: &&InstalledRelease| {
-            release.upgrades_only_on_change && earlier.key == release.key(&self.served_kinds)
+            release.keeps_post_renderers_of(&earlier.release)
+                && earlier.key == release.key(&self.served_kinds)
         };
         match earlier.filter(is_unchanged) {
             Some(unchanged) => {
@@ -142,7 +143,7 @@ impl<'a> ReleaseBatch<'a> {
 
     fn rendered(&self, release: &Release, output: Arc<HelmOutput>) -> RenderedRelease {
         let installed =
-            InstalledRelease { chart: release.chart.clone(), key: release.key(&self.served_kinds), output };
+            InstalledRelease { release: release.clone(), key: release.key(&self.served_kinds), output };
         let mut release = release.clone();
         release.secrets.absorb(&self.looked_up_secrets(&release));
         let is_upgrade = self.installed.get(&release).is_some();

@@ -17,6 +17,7 @@ use crate::sources::fs::FileTree;
 use crate::sources::once_map::CacheKey;
 use crate::sources::render::Renderer;
 
+#[derive(Clone)]
 pub(crate) struct Chart {
     pub(super) files: ChartFiles,
     pub(super) key: CacheKey,
@@ -67,6 +68,39 @@ impl Chart {
         }
     }
 
+    /// The content of `Chart.yaml`. Helm reports one that cannot be read.
+    fn description(&self) -> Value {
+        let bytes = self.files.get(Path::new("Chart.yaml"));
+        bytes.and_then(|bytes| parse_mapping(bytes.clone()).ok()).unwrap_or_default()
+    }
+
+    pub(super) fn name(&self) -> Value {
+        self.description()["name"].clone()
+    }
+
+    /// The chart with `version` applied to the version in its `Chart.yaml`.
+    pub fn with_version(self, version: impl FnOnce(&str) -> String) -> Self {
+        let mut description = self.description();
+        let written = match &description["version"] {
+            Value::String(text) => text.clone(),
+            Value::Number(number) => number.to_string(),
+            _ => return self,
+        };
+        description["version"] = version(&written).into();
+        self.with_file("Chart.yaml", manifest::to_yaml(&description).into())
+    }
+
+    pub(super) fn with_defaults_of(&self, other: &Self) -> Self {
+        let defaults = other.files.get(Path::new("values.yaml")).cloned().unwrap_or_default();
+        let queries = self.queries.clone().and(ClusterQueries::in_text(&String::from_utf8_lossy(&defaults)));
+        Self { queries, ..self.clone().with_file("values.yaml", defaults) }
+    }
+
+    fn with_file(mut self, name: &str, bytes: Vec<u8>) -> Self {
+        self.files.insert(name.into(), bytes);
+        Self { key: CacheKey::of(&self.files), ..self }
+    }
+
     pub fn has_tests(&self) -> bool {
         self.templates
             .lines()
@@ -81,10 +115,7 @@ impl Chart {
 
     /// Whether it differs from `earlier` although its name and version are the same.
     pub fn changes_within_version(&self, earlier: &Self) -> bool {
-        let version = |chart: &Self| {
-            let description = parse_mapping(chart.files.get(Path::new("Chart.yaml"))?.clone()).ok()?;
-            Some([description["name"].clone(), description["version"].clone()])
-        };
+        let version = |chart: &Self| [chart.name(), chart.description()["version"].clone()];
         self.key != earlier.key && version(self) == version(earlier)
     }
 

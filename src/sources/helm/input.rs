@@ -48,7 +48,7 @@ pub(crate) async fn load(
         values,
         set: input.set.clone(),
         ignores_schema: false,
-        upgrades_only_on_change: false,
+        controller: None,
         secrets: Redactor::default(),
     };
     let (_, mut results) = ReleaseBatch::render_all(renderer, &[&release], context, others).await;

@@ -14,15 +14,18 @@ pub(crate) struct InstalledReleases(HashMap<(String, String), InstalledRelease>)
 
 #[derive(Clone)]
 pub(super) struct InstalledRelease {
-    pub chart: Arc<Chart>,
+    pub release: Release,
     /// The result of [`Release::key`].
     pub key: CacheKey,
     pub output: Arc<HelmOutput>,
 }
 
 impl InstalledReleases {
+    /// The release that `release` upgrades.
     pub(super) fn get(&self, release: &Release) -> Option<&InstalledRelease> {
-        self.0.get(&(release.namespace.clone(), release.name.clone()))
+        self.0
+            .get(&(release.namespace.clone(), release.name.clone()))
+            .filter(|earlier| release.continues(&earlier.release))
     }
 
     pub(super) fn insert(&mut self, release: &Release, installed: InstalledRelease) {
@@ -30,6 +33,19 @@ impl InstalledReleases {
     }
 
     pub fn chart_of(&self, release: &Release) -> Option<&Chart> {
-        Some(&self.get(release)?.chart)
+        Some(&self.get(release)?.release.chart)
+    }
+
+    /// As `helm upgrade --reuse-values` does, this keeps the installed values below the new ones, and the installed
+    /// chart's defaults in place of the new chart's: <https://github.com/helm/helm/blob/v4.2.4/pkg/action/upgrade.go>.
+    pub fn reuse_values(&self, release: &mut Release) {
+        let Some(InstalledRelease { release: earlier, .. }) = self.get(release) else { return };
+        if release.chart.key != earlier.chart.key {
+            release.chart = Arc::new(release.chart.with_defaults_of(&earlier.chart));
+        }
+        if release.values != earlier.values {
+            release.values.splice(..0, earlier.values.iter().cloned());
+            release.secrets.absorb(&earlier.secrets);
+        }
     }
 }

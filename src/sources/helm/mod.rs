@@ -19,6 +19,6 @@ pub(crate) use self::chart::{Chart, ValuesFiles, is_chart, is_chart_folder};
 pub(crate) use self::command::ChartError;
 pub(crate) use self::input::load;
 pub(crate) use self::installed::InstalledReleases;
-pub(crate) use self::release::Release;
+pub(crate) use self::release::{ControllerRelease, Release};
 pub(crate) use self::rendered_release::{DocumentOptions, RenderedRelease, skip_duplicate_crds};
 pub(crate) use self::values::merge_values;

@@ -18,13 +18,43 @@ pub(crate) struct Release {
     /// The arguments of `--set`.
     pub set: Vec<String>,
     pub ignores_schema: bool,
-    /// Flux upgrades a release only when its chart or its values have changed. `helm upgrade` always does.
-    pub upgrades_only_on_change: bool,
+    /// `None` for the helm program, which upgrades whether or not anything has changed.
+    pub controller: Option<ControllerRelease>,
     /// The values that are known to come from Secrets.
     pub secrets: Redactor,
 }
 
+/// What helm-controller compares with the installed release, besides the chart and the values.
+#[derive(Clone)]
+pub(crate) struct ControllerRelease {
+    pub storage_namespace: String,
+    /// Whether a chart of another name is an upgrade, as under `chartNameChangeStrategy: InPlaceUpdate`.
+    pub upgrades_to_other_chart: bool,
+    /// A digest of `postRenderers` and `commonMetadata`.
+    pub post_renderers: CacheKey,
+}
+
 impl Release {
+    fn storage_namespace(&self) -> &str {
+        self.controller.as_ref().map_or(&self.namespace, |controller| &controller.storage_namespace)
+    }
+
+    /// Whether it upgrades `earlier`, which has its name and namespace. Otherwise helm-controller uninstalls that one:
+    /// <https://github.com/fluxcd/helm-controller/blob/v1.6.3/internal/action/verify.go> (`ReleaseTargetChanged`).
+    pub(super) fn continues(&self, earlier: &Self) -> bool {
+        self.controller.as_ref().is_none_or(|controller| {
+            self.storage_namespace() == earlier.storage_namespace()
+                && (controller.upgrades_to_other_chart || self.chart.name() == earlier.chart.name())
+        })
+    }
+
+    /// Whether helm-controller runs it with the post-renderers of `earlier`. A change of those causes an upgrade:
+    /// <https://github.com/fluxcd/helm-controller/blob/v1.6.3/internal/reconcile/state.go>.
+    pub(super) fn keeps_post_renderers_of(&self, earlier: &Self) -> bool {
+        let digest = |release: &Self| release.controller.as_ref().map(|controller| controller.post_renderers);
+        digest(self).is_some() && digest(self) == digest(earlier)
+    }
+
     pub(super) fn checks_schema(&self, renderer: &Renderer<'_>) -> bool {
         !(self.ignores_schema || renderer.options.binaries.offline && has_remote_schema(&self.chart.files))
     }

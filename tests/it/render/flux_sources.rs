@@ -78,7 +78,8 @@ fn undefined_variables_and_fields_that_are_not_imitated_are_reported() {
         .filter(|finding| finding["rule"] == "undefined-variable");
     let mut found: Vec<_> = findings
         .map(|finding| {
-            let name = finding["message"].as_str().unwrap().lines().next().unwrap().rsplit(' ').next().unwrap();
+            let name =
+                finding["message"].as_str().unwrap().lines().next().unwrap().rsplit(' ').next().unwrap();
             format!("{name} {}", finding["severity"].as_str().unwrap())
         })
         .collect();

@@ -5,21 +5,30 @@ use std::sync::Arc;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::kustomization;
 use super::post_render::post_render;
 use super::unit::FluxUnit;
-use crate::manifest::{FieldPath, text, to_yaml};
+use crate::manifest::{FieldPath, Object, text, to_yaml};
 use crate::model::{
     AppliedBy, ControllerOptions, CrdPolicy, Diagnostic, Document, DocumentLocator, HelmRunner, Rendered,
     Rule, SkipReason, Written,
 };
 use crate::sources::failure::RenderResult;
-use crate::sources::helm::{Chart, DocumentOptions, InstalledReleases, Release, RenderedRelease};
+use crate::sources::helm::{
+    Chart, ControllerRelease, DocumentOptions, InstalledReleases, Release, RenderedRelease,
+};
+use crate::sources::once_map::CacheKey;
 use crate::sources::render::Renderer;
 
 /// Helm's limit on the name of a release. helm-controller shortens a longer name and appends a digest.
 const MAX_NAME: usize = 53;
 
-pub(super) fn describe(unit: &FluxUnit, chart: Arc<Chart>, values: &Value) -> Release {
+pub(super) fn describe(
+    unit: &FluxUnit,
+    chart: Arc<Chart>,
+    values: &Value,
+    installed: &InstalledReleases,
+) -> Release {
     let mut name = match (text(&unit.spec["releaseName"]), text(&unit.spec["targetNamespace"])) {
         ("", "") => unit.reference.name.clone(),
         ("", target) => format!("{target}-{}", unit.reference.name),
@@ -29,7 +38,7 @@ pub(super) fn describe(unit: &FluxUnit, chart: Arc<Chart>, values: &Value) -> Re
         name =
             format!("{}-{}", &name[..name.floor_char_boundary(40)], hex::encode(&Sha256::digest(&name)[..6]));
     }
-    Release {
+    let mut release = Release {
         chart,
         name,
         namespace: unit.target_namespace().to_owned(),
@@ -38,9 +47,20 @@ pub(super) fn describe(unit: &FluxUnit, chart: Arc<Chart>, values: &Value) -> Re
         ignores_schema: ["install", "upgrade"]
             .iter()
             .any(|action| unit.spec[action]["disableSchemaValidation"] == true),
-        upgrades_only_on_change: true,
+        controller: Some(ControllerRelease {
+            storage_namespace: Some(text(&unit.spec["storageNamespace"]))
+                .filter(|namespace| !namespace.is_empty())
+                .unwrap_or(&unit.reference.namespace)
+                .to_owned(),
+            upgrades_to_other_chart: unit.spec["upgrade"]["chartNameChangeStrategy"] == "InPlaceUpdate",
+            post_renderers: CacheKey::of(&(&unit.spec["postRenderers"], &unit.spec["commonMetadata"])),
+        }),
         secrets: unit.secrets.clone(),
+    };
+    if unit.spec["upgrade"]["preserveValues"] == true {
+        installed.reuse_values(&mut release);
     }
+    release
 }
 
 /// The note for a release whose test hooks Flux runs. They are not rendered.
@@ -92,12 +112,22 @@ pub(super) async fn into_documents(
         manifest.hooks.retain(is_refused);
         manifest.hooks.iter_mut().for_each(|hook| hook.skip(SkipReason::NotApplied, "hooks are disabled"));
     }
+    // The default is `Create` for an upgrade too, whatever Flux's docs say:
+    // https://github.com/fluxcd/helm-controller/blob/v1.6.3/internal/action/crds.go
     let crds = match text(&action["crds"]) {
         "CreateReplace" => CrdPolicy::CreateReplace,
-        "Create" => CrdPolicy::Create,
-        "" if !manifest.is_upgrade && action["skipCRDs"] != true => CrdPolicy::Create,
-        _ => CrdPolicy::Skip,
+        "Skip" => CrdPolicy::Skip,
+        _ => CrdPolicy::Create,
     };
+    for document in &mut manifest.crds {
+        match document.object().map(Object::is_crd) {
+            Some(false) => {
+                document.skip(SkipReason::NotApplied, "Flux applies only the CRDs of a chart's crds/")
+            }
+            _ => kustomization::label(document, &Value::Null, &unit.deploy_unit.id),
+        }
+    }
+    // https://github.com/fluxcd/helm-controller/blob/v1.6.3/internal/action/upgrade.go
     let server_side = match text(&action["serverSideApply"]) {
         "disabled" => false,
         "" | "auto" => spec["install"]["serverSideApply"] != false,
@@ -106,7 +136,7 @@ pub(super) async fn into_documents(
     let runner = Some(HelmRunner::Controller(ControllerOptions {
         server_side,
         takes_ownership: action["disableTakeOwnership"] != true,
-        replaces: action["force"] == true,
+        replaces: manifest.is_upgrade && action["force"] == true && !server_side,
         waits: action["disableWait"] != true,
         crds,
     }));

@@ -54,7 +54,7 @@ async fn describe_pending(walk: &mut Walk<'_>) -> Vec<(usize, RenderResult<Relea
     {
         controller.fill_defaults(&mut unit.spec);
         let namespace = &unit.reference.namespace;
-        match walk.sources.find_chart(&unit.spec, namespace, &walk.inventory) {
+        match walk.sources.find_chart(&unit.spec, namespace, &walk.inventory, controller) {
             Ok(chart) => found.push((
                 index,
                 chart,
@@ -66,7 +66,12 @@ async fn describe_pending(walk: &mut Walk<'_>) -> Vec<(usize, RenderResult<Relea
     let charts: Vec<_> = found.iter().map(|(_, chart, _)| walk.sources.open_chart(chart)).collect();
     let charts = join_all(charts).await;
     let described = found.into_iter().zip(charts).map(|((index, _, values), chart)| {
-        (index, chart.and_then(|chart| Ok(helm_release::describe(&walk.units[index], chart, &values?))))
+        (
+            index,
+            chart.and_then(|chart| {
+                Ok(helm_release::describe(&walk.units[index], chart, &values?, walk.context.installed))
+            }),
+        )
     });
     described.collect()
 }

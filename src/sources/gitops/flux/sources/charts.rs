@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::chart_version;
 use super::resolver::{Found, SourceOrigin, SourceResolver, access_of, has_known_url};
 use crate::manifest::{items, text};
 use crate::model::FluxRef;
 use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::fetch::{CHART_ARCHIVE, Remote};
 use crate::sources::fs::{FileTree, Naming};
+use crate::sources::gitops::flux::helm_controller::HelmController;
 use crate::sources::gitops::flux::inventory::Inventory;
 use crate::sources::gitops::flux::placeholders;
 use crate::sources::helm::{Chart, ValuesFiles, is_chart};
@@ -24,15 +26,24 @@ pub(in crate::sources::gitops::flux) struct ChartOrigin {
     /// The HelmChart spec, for its `valuesFiles`.
     spec: Value,
     values_in_source: bool,
+    /// What Flux appends to the chart's version.
+    version_metadata: Option<String>,
 }
 
 impl SourceResolver<'_> {
-    pub fn find_chart(&self, release: &Value, namespace: &str, inventory: &Inventory) -> Found<ChartOrigin> {
+    pub fn find_chart(
+        &self,
+        release: &Value,
+        namespace: &str,
+        inventory: &Inventory,
+        controller: HelmController,
+    ) -> Found<ChartOrigin> {
         let whole = |origin, spec: &Value| ChartOrigin {
             origin,
             path: PathBuf::new(),
             spec: spec.clone(),
             values_in_source: false,
+            version_metadata: chart_version::metadata_of_helm_chart(spec),
         };
         let defined = |source: &FluxRef| {
             inventory.get(source).map(|entry| &entry.value["spec"]).ok_or_else(|| source.clone())
@@ -59,7 +70,10 @@ impl SourceResolver<'_> {
                     }
                     other => other,
                 };
-                return Ok(whole(origin, &Value::Null));
+                let tracks_digest = direct.kind != "HelmChart" && !controller.ignores_chart_digests;
+                let version_metadata =
+                    chart_version::metadata_of_artifact(&direct, inventory).filter(|_| tracks_digest);
+                return Ok(ChartOrigin { version_metadata, ..whole(origin, &Value::Null) });
             }
         };
         let source = FluxRef::new(&spec["sourceRef"], namespace);
@@ -125,7 +139,7 @@ impl SourceResolver<'_> {
     }
 
     pub async fn open_chart(&self, chart: &ChartOrigin) -> RenderResult<Arc<Chart>> {
-        let ChartOrigin { origin, path, spec, values_in_source } = chart;
+        let ChartOrigin { origin, path, spec, values_in_source, version_metadata } = chart;
         let loading = async {
             let (tree, path) = match origin {
                 // The chart's `file://` dependencies may lie outside its folder.
@@ -144,7 +158,13 @@ impl SourceResolver<'_> {
                 in_source: *values_in_source,
                 may_be_missing: spec["ignoreMissingValuesFiles"] == true,
             };
-            Chart::load(self.renderer, &tree, &path, values).await.map(Arc::new)
+            let chart = Chart::load(self.renderer, &tree, &path, values).await?;
+            Ok(Arc::new(match version_metadata {
+                Some(metadata) => {
+                    chart.with_version(|version| chart_version::with_metadata(version, metadata))
+                }
+                None => chart,
+            }))
         };
         self.charts.get(CacheKey::of(chart), loading).await
     }

@@ -1,6 +1,7 @@
 //! Finds the files of Flux sources and the charts of HelmReleases.
 
 mod artifact;
+mod chart_version;
 mod charts;
 mod resolver;
 mod revision;
