@@ -85,7 +85,9 @@ fn trace(path: &FieldPath, mut rendered: &Value, mut written: &Value) -> Option<
                 let items = written.as_array()?;
                 let is_namesake = |item: &Value| item["name"].is_string() && item["name"] == ours["name"];
                 let is_unmoved = rendered.as_array()?.len() == items.len();
-                let found = items.iter().position(|item| item == ours);
+                // Searching the list for each of many findings would take quadratic time.
+                let found = items.get(*index).filter(|item| *item == ours).map(|_| *index);
+                let found = found.or_else(|| items.iter().position(|item| item == ours));
                 let found =
                     found.or_else(|| items.iter().position(is_namesake)).or(is_unmoved.then_some(*index))?;
                 (PathStep::Index(found), ours, &items[found])

@@ -21,8 +21,7 @@ pub enum SkipReason {
     AggregatedApi,
     /// An object of `--with` could not be read or stored.
     WithNotStored,
-    /// An object of the base could not be stored although a cluster may hold it, so its update was not checked.
-    BaseNotStored,
+
     /// The server would not say how much of a ResourceQuota an object uses.
     QuotaUnmeasured,
     /// The base cannot be read or rendered, or the server refuses an object of it.
@@ -76,7 +75,6 @@ impl SkipReason {
             | Self::MissingCrd
             | Self::AggregatedApi
             | Self::WithNotStored
-            | Self::BaseNotStored
             | Self::QuotaUnmeasured => true,
             // A pull request that repairs a broken base must be able to pass.
             Self::InvalidBase => false,

@@ -4,6 +4,7 @@ mod support;
 
 mod admission;
 mod adoption;
+mod appliers;
 mod binaries;
 mod cases;
 mod client_apply;
@@ -14,6 +15,7 @@ mod folders;
 mod git_base;
 mod kinds;
 mod main_job;
+mod proof;
 mod render;
 mod secrets;
 mod shortcuts;

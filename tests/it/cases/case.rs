@@ -117,11 +117,9 @@ impl Case {
     /// Whether the case says that dryrun skips something, by an option or by the rule that it expects.
     pub fn is_about_skipping(&self) -> bool {
         self.expect.rule.as_deref() == Some("not-checked")
-            || self
-                .expect
-                .args
-                .iter()
-                .any(|word| word == "--ignore-missing-crds" || word.starts_with("--skip"))
+            || self.expect.args.iter().any(|word| {
+                ["--ignore-missing-crds", "--skip", "--exclude"].iter().any(|option| word.starts_with(option))
+            })
     }
 
     /// Copies the case's files into `project`, with `prefix` before each name.

@@ -105,6 +105,8 @@ impl Run {
         let mut others = self.entries("documents", case);
         others.retain(|document| document["verdict"] != "accepted");
         others.retain(|document| !(document["verdict"] == "skipped" && case.is_about_skipping()));
+        // What its tool never applies cannot fail.
+        others.retain(|document| document["checks"]["create"]["reason"] != "not-applied");
         require(others.is_empty(), || {
             format!("{} documents are not accepted, first {}", others.len(), others[0])
         })
