@@ -18,7 +18,7 @@ pub(crate) use self::apiserver::AdmissionProfile;
 pub(crate) use self::binaries::BinariesError;
 pub use self::binaries::{Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedVersion};
 pub(crate) use self::child::die_with_parent;
-pub(crate) use self::client::{ApiError, Client, Effect, Readiness, Response, Schema};
+pub(crate) use self::client::{ApiError, Client, Effect, Readiness, Response, Schema, lost_items};
 pub(crate) use self::error::ControlPlaneError;
 pub use self::flag::ApiserverFlag;
 pub use self::servers::ServerOptions;

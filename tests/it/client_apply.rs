@@ -112,3 +112,124 @@ fn an_update_gives_what_kubectl_apply_gives() {
         assert!(ours == theirs, "ours   {ours}\ntheirs {theirs}");
     }
 }
+
+/// Makes objects whose lists repeat their merge keys, and then edits those lists.
+struct ListGenerator(fastrand::Rng);
+
+impl ListGenerator {
+    /// Two versions of a list of about `length` items at most. No two items agree in all the `unique` fields.
+    fn versions(
+        &mut self,
+        length: usize,
+        unique: &[&str],
+        item: impl Fn(&mut fastrand::Rng) -> Value,
+    ) -> [Value; 2] {
+        let random = &mut self.0;
+        let old: Vec<_> = (0..random.usize(length / 3..=length)).map(|_| item(random)).collect();
+        let mut new = old.clone();
+        for _ in 0..random.usize(0..=2 + length / 4) {
+            let at = random.usize(0..=new.len());
+            match random.u8(0..8) {
+                0 | 1 if at < new.len() => drop(new.remove(at)),
+                2..5 if at < new.len() => new[at] = item(random),
+                5 => random.shuffle(&mut new),
+                _ => new.insert(at, item(random)),
+            }
+        }
+        [old, new].map(|mut list| {
+            let mut seen = BTreeSet::new();
+            list.retain(|item| {
+                unique.is_empty()
+                    || seen.insert(unique.iter().map(|name| item[name].to_string()).collect::<Vec<_>>())
+            });
+            list.into()
+        })
+    }
+
+    /// Two versions of an object. It has one such list, so that one refusal hides no other difference.
+    fn pair(&mut self, number: usize) -> [Value; 2] {
+        let protocol = |random: &mut fastrand::Rng| {
+            (random.choice([9, 53, 443]).unwrap(), random.choice(["TCP", "UDP"]).unwrap())
+        };
+        let variables = |names: u8| {
+            move |random: &mut fastrand::Rng| match (format!("V{}", random.u8(0..names)), random.u8(0..9)) {
+                (name, 0) => json!({"name": name}),
+                (name, value) => json!({"name": name, "value": value.to_string()}),
+            }
+        };
+        let (field, lists) = match number % 12 {
+            0..3 => ("/template/spec/containers/0/env", self.versions(6, &[], variables(3))),
+            3 | 4 => ("/template/spec/containers/0/env", self.versions(30, &[], variables(70))),
+            5 => ("/template/spec/containers/0/env", self.versions(90, &[], variables(250))),
+            6 => ("/template/spec/containers/0/ports", self.versions(5, &["containerPort", "protocol"], |random| {
+                let (port, protocol) = protocol(random);
+                json!({"containerPort": port, "protocol": protocol})
+            })),
+            7 => ("/template/spec/containers/0/volumeMounts", self.versions(4, &["mountPath"], |random| {
+                json!({"name": "data", "mountPath": format!("/{}", random.u8(0..4)), "readOnly": random.bool()})
+            })),
+            8 if self.0.bool() => ("/template/spec/tolerations", self.versions(4, &[], |random| {
+                json!({"key": format!("k{}", random.u8(0..2)), "value": random.u8(0..3).to_string()})
+            })),
+            8 => ("/template/spec/hostAliases", self.versions(4, &[], |random| {
+                json!({"ip": format!("192.0.2.{}", random.u8(1..4)), "hostnames": [format!("h{}", random.u8(0..4))]})
+            })),
+            9 => ("/metadata/finalizers", self.versions(4, &[], |random| json!(format!("example.com/f{}", random.u8(0..5))))),
+            _ => ("/spec/ports", self.versions(5, &["name"], |random| {
+                let (port, protocol) = protocol(random);
+                json!({"name": format!("{}{port}", protocol.to_lowercase()), "port": port, "protocol": protocol, "targetPort": random.u8(1..3)})
+            })),
+        };
+        lists.map(|list| {
+            let pod = json!({"containers": [{"name": "main", "image": "1"}], "volumes": [{"name": "data", "emptyDir": {}}]});
+            let mut object = match field {
+                "/spec/ports" => json!({"apiVersion": "v1", "kind": "Service", "spec": {"clusterIP": "None", "selector": {"a": "b"}}}),
+                _ => json!({"apiVersion": "v1", "kind": "PodTemplate", "template": {"spec": pod}}),
+            };
+            object["metadata"] = json!({"name": format!("n{number}")});
+            let (parent, name) = field.rsplit_once('/').unwrap();
+            object.pointer_mut(parent).unwrap()[name] = list;
+            object
+        })
+    }
+}
+
+/// `DIFFERENTIAL_LISTS` sets the number of pairs.
+#[test]
+fn lists_with_repeated_merge_keys_end_as_under_kubectl_apply() {
+    let count = std::env::var("DIFFERENTIAL_LISTS").map_or(96, |count| count.parse().unwrap());
+    let pairs: Vec<_> = (0..count)
+        .map(|number| ListGenerator(fastrand::Rng::with_seed(number as u64)).pair(number))
+        .collect();
+    let [base, new] =
+        [0, 1].map(|version| pairs.iter().map(|pair| format!("{}\n", pair[version])).collect::<String>());
+    let project = Project::with(&[("base.json", &base), ("new.json", &new)]);
+
+    let ours = project.run("new.json --base base.json --apply client --defaulted ours.json").exits(1);
+    assert!(ours.stdout.contains("order in patch list") && ours.stdout.contains("does not take effect"));
+    let script = "kubectl apply -f base.json >&2 || exit; kubectl apply -f new.json -o name >accepted; kubectl get podtemplates,services -o json";
+    let kubectl = Outcome::of(project.dryrun("exec -- sh -c").arg(script)).exits(0);
+    let accepted = project.read("accepted");
+
+    let [ours, theirs] = [&project.read("ours.json"), &kubectl.stdout]
+        .map(|list| serde_json::from_str::<Value>(list).unwrap());
+    let find = |list: &Value, name: &str| {
+        let object =
+            list["items"].as_array().unwrap().iter().find(|object| object["metadata"]["name"] == name)?;
+        Some(json!([object["metadata"]["finalizers"], object["template"]["spec"], object["spec"]["ports"]]))
+    };
+    let mut differences = Vec::new();
+    for [old, new] in &pairs {
+        let name = new["metadata"]["name"].as_str().unwrap();
+        let is_accepted = accepted.lines().any(|line| line.ends_with(&format!("/{name}")));
+        let (ours, theirs) = (find(&ours, name), find(&theirs, name).filter(|_| is_accepted));
+        if ours != theirs {
+            differences.push(format!(
+                "base   {old}\nnew    {new}\nours   {}\ntheirs {}",
+                json!(ours),
+                json!(theirs)
+            ));
+        }
+    }
+    assert!(differences.is_empty(), "{} differ:\n{}", differences.len(), differences.join("\n\n"));
+}

@@ -1,12 +1,12 @@
-//! `no-effect`: an update drops a field, and the server keeps its value.
+//! `no-effect`: an update passes, but the server keeps a field that it drops, or never gets an item that it sets.
 
 use serde_json::Value;
 
 use super::validator::Validator;
 use crate::manifest::{FieldPath, PathStep};
-use crate::model::{Change, Diagnostic, KindClass, Rule, changes};
+use crate::model::{ApplyMethod, Change, Diagnostic, KindClass, Patching, Rule, changes};
 use crate::plan::ResolvedObject;
-use crate::testenv::{ApiError, Response};
+use crate::testenv::{ApiError, Response, lost_items};
 
 /// The fields of a Service that the server fills in.
 const ALLOCATED: [&str; 7] = [
@@ -58,6 +58,31 @@ pub(super) async fn ineffective_removals(
         Diagnostic::new(Rule::NoEffect, message)
             .on(change.path)
             .with_help(["recreate the object, or set the field to what it should be"])
+    });
+    Ok(diagnostics.collect())
+}
+
+/// `response` is that of the update.
+pub(super) async fn undelivered_items(
+    validator: &Validator<'_>,
+    response: &Response,
+) -> Result<Vec<Diagnostic>, ApiError> {
+    let requester = &validator.requester;
+    let resource = &requester.reference.resource;
+    let merges_by_key = matches!(requester.method, ApplyMethod::Kubectl | ApplyMethod::Helm3)
+        && resource.patching == Patching::Strategic;
+    let Some(previous) =
+        requester.previous.as_ref().filter(|_| merges_by_key && validator.object().class != KindClass::Crd)
+    else {
+        return Ok(Vec::new());
+    };
+    let schema = requester.client.schema(resource).await?;
+    let diagnostics = lost_items(previous, &validator.body.value, &response.object(), &schema).into_iter().map(|lost| {
+        let message = format!(
+            "{}: the update passes, but this item does not take effect; a client-side patch cannot tell apart items with the same `{}`",
+            lost.path, lost.merge_key
+        );
+        Diagnostic::new(Rule::NoEffect, message).on(lost.path).with_help(["replace or recreate the object once, as `kubectl replace` does"])
     });
     Ok(diagnostics.collect())
 }

@@ -76,6 +76,7 @@ pub(crate) async fn validate(validator: &Validator<'_>) -> Result<Validation, Ap
         validation.response.clone().filter(|_| is_update && validation.operation == Operation::Update)
     {
         validation.add(no_effect::ineffective_removals(validator, &response).await?);
+        validation.add(no_effect::undelivered_items(validator, &response).await?);
     }
     validation.add(validator.body.unresolved.iter().map(|placeholder| {
         let message = "the real value is not known here and the server took no stand-in, so the object was checked without it";

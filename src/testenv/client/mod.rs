@@ -3,6 +3,8 @@
 mod apply;
 mod discovery;
 mod error;
+mod go_sort;
+mod lost_items;
 mod patch;
 mod readiness;
 mod requests;
@@ -10,6 +12,7 @@ mod response;
 mod schema;
 
 pub(crate) use self::error::ApiError;
+pub(crate) use self::lost_items::lost_items;
 pub(crate) use self::readiness::Readiness;
 pub(crate) use self::requests::{Client, Effect, SETUP_USER};
 pub(crate) use self::response::Response;
