@@ -33,6 +33,8 @@ mod blocking;
 mod check;
 mod checker;
 mod control_plane;
+#[cfg(test)]
+mod differential;
 mod error;
 mod execute;
 mod manifest;

@@ -1,6 +1,5 @@
 //! Compares the Pods and PersistentVolumeClaims that we derive with those that kube-controller-manager creates.
 
-use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -8,16 +7,15 @@ use serde_json::{Value, json};
 use super::resources;
 use crate::manifest::{FieldPath, GroupKind, items};
 use crate::model::{ApplyMethod, Resource, Workload};
-use crate::testenv::{Client, Effect};
+use crate::testenv::Effect;
+use crate::testenv::components::{Components, ControllerManager, test_tools};
 
-use crate::{ControlPlane, ControlPlaneOptions};
-
-const CONTROLLERS: &str =
-    "--controllers=deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob";
+const CONTROLLERS: &[&str] =
+    &["deployment", "replicaset", "replicationcontroller", "statefulset", "daemonset", "job", "cronjob"];
 
 fn workloads() -> Vec<(&'static str, &'static str, &'static str, Value)> {
     let template = |app: &str, more: Value| {
-        let mut spec = json!({"containers": [{"name": "main", "image": "shop"}], "volumes": [{"name": "data", "emptyDir": {}}, {"name": "other", "emptyDir": {}}]});
+        let mut spec = json!({"automountServiceAccountToken": false, "containers": [{"name": "main", "image": "shop"}], "volumes": [{"name": "data", "emptyDir": {}}, {"name": "other", "emptyDir": {}}]});
         spec.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         json!({"metadata": {"labels": {"app": app}, "annotations": {"a": "b"}}, "spec": spec})
     };
@@ -74,16 +72,18 @@ fn comparable(mut object: Value) -> Value {
 
 #[tokio::test]
 async fn derived_pods_equal_the_controllers_own() {
-    let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools/conda/bin");
-    let mut options = ControlPlaneOptions::default();
-    options.server.binaries.bin_dir = Some(tools.clone());
-    let control_plane = ControlPlane::start(options).await.expect("run the tests with ci/test");
-    let client = Client::new(control_plane.client(), Duration::from_secs(120), 1);
+    let servers = test_tools::start_servers().await;
+    let client = &servers.client;
 
     let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node"}});
     let reference = Resource::cluster_wide("v1", "Node", "nodes").object("", Some("node"));
     client.post(&reference, &node, Effect::Store).await.unwrap().expect_success().unwrap();
     client.patch_as_controller(&reference, &json!({"spec": {"taints": null}})).await.unwrap();
+
+    // Admission refuses a Pod without it, and no controller runs yet.
+    let default = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}});
+    let reference = resources::service_accounts().object("default", None);
+    client.post(&reference, &default, Effect::Store).await.unwrap().expect_success().unwrap();
 
     let mut derived = Vec::new();
     for (api_version, kind, name, spec) in workloads() {
@@ -113,15 +113,13 @@ async fn derived_pods_equal_the_controllers_own() {
     }
     assert_eq!(derived.len(), 9);
 
-    let mut manager =
-        tokio::process::Command::from(control_plane.command(tools.join("kube-controller-manager")));
-    manager
-        .args([CONTROLLERS, "--leader-elect=false", "--secure-port=0", "--kubeconfig"])
-        .arg(control_plane.kubeconfig());
-    let _manager = manager.stderr(std::process::Stdio::null()).kill_on_drop(true).spawn().unwrap();
+    let manager =
+        ControllerManager { path: test_tools::program("kube-controller-manager"), controllers: CONTROLLERS };
+    let components = Components::start(&servers, &[&manager]).await.unwrap();
     for (list, ours) in derived {
         let first = || async { Ok(items(&client.get(&list).await?.json()["items"]).first().cloned()) };
-        let (ours, theirs) = (comparable(ours), comparable(client.poll(&list, first).await.unwrap()));
+        let theirs = components.supervise(client.poll(&list, first)).await.unwrap();
+        let (ours, theirs) = (comparable(ours), comparable(theirs));
         assert!(ours == theirs, "ours   {ours}\ntheirs {theirs}");
     }
 }

@@ -65,6 +65,13 @@ pub(crate) fn build(inputs: ReportInputs, run: Run) -> Report {
     let secrets = rendered_secrets(&desired.documents);
     report.units = desired.units.iter().map(|loaded| CheckedUnit::new(loaded, &secrets)).collect();
     report.runs.push(run);
+    #[cfg(test)]
+    report.after_apply.extend(view.state.after_apply(&desired.documents).filter_map(
+        |(index, _)| match index {
+            StateIndex::Live(index) => Some(view.state.live[index].id.clone()),
+            StateIndex::Desired(index) => view.state.desired[index].as_ref()?.id.clone(),
+        },
+    ));
     report
 }
 

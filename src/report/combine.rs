@@ -29,6 +29,8 @@ impl Report {
         if let Some(mut diff) = other.diff {
             self.diff.get_or_insert_default().append(&mut diff);
         }
+        #[cfg(test)]
+        self.after_apply.append(&mut other.after_apply);
         self.elapsed += other.elapsed;
     }
 

@@ -29,6 +29,9 @@ pub struct Report {
     pub diff: Option<Vec<ObjectDiff>>,
     /// How long it took.
     pub elapsed: Duration,
+    /// The objects that the cluster holds after the apply, for the differential tests.
+    #[cfg(test)]
+    pub(crate) after_apply: Vec<crate::manifest::ObjectId>,
 }
 
 /// One set of inputs on one server.

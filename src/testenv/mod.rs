@@ -5,6 +5,8 @@ pub(crate) mod binaries;
 pub(crate) mod child;
 pub(crate) mod cleanup;
 mod client;
+#[cfg(test)]
+pub(crate) mod components;
 mod credentials;
 mod error;
 mod etcd;

@@ -10,7 +10,6 @@ use std::time::Duration;
 use shared_child::SharedChild;
 use tokio::sync::watch;
 
-use super::binaries::Program;
 use super::child::die_with_parent;
 use super::cleanup::Registration;
 use super::error::ControlPlaneError;
@@ -33,7 +32,7 @@ pub(super) enum Tuning {
 }
 
 pub(super) struct Process {
-    pub program: Program,
+    pub program: &'static str,
     child: Arc<SharedChild>,
     status: watch::Receiver<Option<ExitStatus>>,
     log: PathBuf,
@@ -43,7 +42,7 @@ pub(super) struct Process {
 
 impl Process {
     pub fn spawn(
-        program: Program,
+        program: &'static str,
         path: &Path,
         invocation: Invocation,
         tuning: Tuning,

@@ -47,7 +47,7 @@ pub(crate) struct Servers {
     // Fields drop in this order: the processes must be gone before their folder is.
     apiserver: Process,
     etcd: Process,
-    workdir: Workdir,
+    pub(super) workdir: Workdir,
     credentials: Credentials,
     port: u16,
     pub client: Client,
@@ -122,13 +122,19 @@ impl Servers {
         tuning: Tuning,
     ) -> Result<Self, ControlPlaneError> {
         let workdir = Workdir::create()?;
-        let etcd = Process::spawn(Program::Etcd, &binaries.etcd, etcd::invocation(), tuning, &workdir)?;
+        let etcd =
+            Process::spawn(Program::Etcd.name(), &binaries.etcd, etcd::invocation(), tuning, &workdir)?;
         let credentials = Credentials::generate()?;
         let port = apiserver::free_port().map_err(ControlPlaneError::Port)?;
         let invocation =
             apiserver::prepare(&workdir, &credentials, port, features, &options.apiserver_flags)?;
-        let apiserver =
-            Process::spawn(Program::KubeApiserver, &binaries.kube_apiserver, invocation, tuning, &workdir)?;
+        let apiserver = Process::spawn(
+            Program::KubeApiserver.name(),
+            &binaries.kube_apiserver,
+            invocation,
+            tuning,
+            &workdir,
+        )?;
         let kube = credentials.client(port, Client::tune)?;
         let client = Client::new(kube, options.timeout, machine::cores());
         Ok(Self { apiserver, etcd, workdir, credentials, port, client, origin: binaries.origin })

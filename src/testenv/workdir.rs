@@ -75,13 +75,13 @@ impl Workdir {
     }
 
     /// The process inherits the lock with its output, so the lock shows whether it still lives.
-    pub(super) fn create_log(&self, program: Program) -> io::Result<File> {
+    pub(super) fn create_log(&self, program: &str) -> io::Result<File> {
         let log = self.create_file(&log_name(program))?;
         let _ = log.try_lock();
         Ok(log)
     }
 
-    pub(super) fn record_pid(&self, program: Program, pid: u32) -> io::Result<()> {
+    pub(super) fn record_pid(&self, program: &str, pid: u32) -> io::Result<()> {
         self.write(&pid_name(program), &pid.to_string())
     }
 }
@@ -93,11 +93,11 @@ pub(super) fn parent() -> PathBuf {
         .unwrap_or_else(|| "/tmp".into())
 }
 
-pub(super) fn log_name(program: Program) -> String {
+pub(super) fn log_name(program: &str) -> String {
     format!("{program}.log")
 }
 
-fn pid_name(program: Program) -> String {
+fn pid_name(program: &str) -> String {
     format!("{program}.pid")
 }
 
@@ -116,13 +116,13 @@ fn remove_if_abandoned(folder: &Path) -> io::Result<()> {
     let lock = File::open(folder)?;
     lock.try_lock()?;
     for program in [Program::KubeApiserver, Program::Etcd] {
-        let _ = kill_orphan(folder, program);
+        let _ = kill_orphan(folder, program.name());
     }
     fs::remove_dir_all(folder)
 }
 
 /// Only Linux kills the servers together with a killed dryrun.
-fn kill_orphan(folder: &Path, program: Program) -> io::Result<()> {
+fn kill_orphan(folder: &Path, program: &str) -> io::Result<()> {
     let log = File::open(folder.join(log_name(program)))?;
     let pid = fs::read_to_string(folder.join(pid_name(program)))?.parse().ok().filter(|&pid| pid > 1);
     // A run in another container may share the folder, but its process ids mean nothing here.

@@ -1,0 +1,35 @@
+//! The programs that `ci/tools` installs for the tests.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::model::DisabledApis;
+use crate::testenv::apiserver::AdmissionProfile;
+use crate::testenv::binaries::KubernetesVersion;
+use crate::testenv::client::Readiness;
+use crate::testenv::servers::{ServerOptions, Servers};
+
+pub(crate) fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools")
+}
+
+pub(crate) fn program(name: &str) -> PathBuf {
+    folder().join("conda/bin").join(name)
+}
+
+pub(crate) fn server_options() -> ServerOptions {
+    let mut options = ServerOptions { timeout: Duration::from_secs(180), ..ServerOptions::default() };
+    options.binaries.bin_dir = Some(folder().join("conda/bin"));
+    options
+}
+
+/// Servers with every API and every admission plugin of a real cluster.
+pub(crate) async fn start_servers() -> Servers {
+    let options = server_options();
+    let binaries = Servers::provide_binaries(&options, KubernetesVersion::default()).await;
+    let binaries = binaries.expect("run the tests with ci/test");
+    let servers =
+        Servers::start(&binaries, &options, AdmissionProfile::All, DisabledApis::default()).await.unwrap();
+    servers.supervise(servers.client.wait_until(Readiness::Seeded)).await.unwrap();
+    servers
+}
