@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
-use super::chart::Pair;
+use super::chart::{Pair, Placement};
 use super::objects::{Kind, NAMESPACE};
 use super::outcome::{HelmCommand, Outcome, Verdict};
 use crate::manifest::items;
@@ -37,6 +37,18 @@ pub(super) async fn run(pairs: &[&Pair], root: &Path) -> Vec<Outcome> {
     outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }
 
+/// Without `--wait`, Helm 4.2 does not wait for the CRDs of `crds/`, and often looks for their kinds too early.
+/// It has then created nothing else, so a second install gives the outcome that does not depend on timing.
+/// See `hookOnlyWaiter` in <https://github.com/helm/helm/blob/v4.2.0/pkg/kube/statuswait.go>.
+fn may_have_outrun_crd(pair: &Pair, verdict: &Verdict) -> bool {
+    let Verdict::Fails { messages } = verdict else { return false };
+    let mut entries = pair.histories.iter().flat_map(|history| &history.base);
+    entries.any(|entry| entry.placement == Placement::CrdsFolder)
+        && messages
+            .iter()
+            .any(|message| message.contains("from release manifest: resource mapping not found"))
+}
+
 struct Cluster<'a> {
     servers: &'a Servers,
     kubeconfig: PathBuf,
@@ -46,7 +58,10 @@ struct Cluster<'a> {
 impl Cluster<'_> {
     async fn run(&self, pair: &Pair) -> Result<Outcome, ApiError> {
         self.store_cluster_objects(pair).await?;
-        let installed = self.helm(pair, HelmCommand::Install).await?;
+        let mut installed = self.helm(pair, HelmCommand::Install).await?;
+        if may_have_outrun_crd(pair, &installed.verdict) {
+            installed = self.helm(pair, HelmCommand::Install).await?;
+        }
         match installed.verdict {
             Verdict::Passes { .. } => self.helm(pair, HelmCommand::Upgrade).await,
             Verdict::Fails { .. } => Ok(installed),
