@@ -121,7 +121,7 @@ mod tests {
 
         let components = Components::start(&servers, &[&manager(&[]), &KubeletStandIn]).await.unwrap();
         let pod = |name| Resource::namespaced("v1", "Pod", "pods").object("default", Some(name));
-        let phase = async |name| client.read(&pod(name)).await.unwrap().json()["status"]["phase"].take();
+        let phase = async |name| client.read(&pod(name)).await.unwrap().json()["status"]["phase"].clone();
         let reaches = async |name, wanted: serde_json::Value| {
             let probe = || async { Ok((phase(name).await == wanted).then_some(())) };
             components.supervise(client.poll(name, probe)).await.unwrap();
