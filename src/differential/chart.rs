@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::objects::{Content, NAMESPACE, Subject};
-use crate::manifest::to_yaml;
+use super::objects::{Content, Kind, NAMESPACE, Subject};
+use crate::manifest::{ObjectId, to_yaml};
 
 /// One release: the cluster before it, the chart that is installed, and the chart that it is upgraded to.
 pub(super) struct Pair {
@@ -60,6 +60,14 @@ impl Pair {
         self.histories
             .iter()
             .filter_map(|history| Some((&history.subject, owned(&history.subject, history.cluster?))))
+    }
+
+    /// The object that another of the pair cannot do without.
+    pub fn dependency(&self) -> Option<ObjectId> {
+        let [first, second, ..] = &self.histories[..] else { return None };
+        let user = &second.subject;
+        let depends = user.needs.is_some() || user.kind == Kind::Widget || user.namespace != NAMESPACE;
+        first.subject.reference().id().filter(|_| depends)
     }
 
     /// The text of each file below `base/`, `new/` and `cluster/`.

@@ -67,12 +67,14 @@ async fn compare() {
     pairs.iter().for_each(|pair| pair.write(&helm.root));
     let outcomes = real_outcomes(&pairs, &helm.root, recordings.as_ref()).await;
 
-    let mut disagreements = 0;
+    let (mut disagreements, mut lacking) = (0, 0);
     for (pairs, outcomes) in pairs.chunks(BATCH).zip(outcomes.chunks(BATCH)) {
         let commands: Vec<_> = pairs.iter().zip(outcomes).map(|(pair, real)| (pair, real.command)).collect();
         let predictions = prediction::predict(&commands, &helm.root, helm.apply).await;
         for ((pair, real), predicted) in pairs.iter().zip(outcomes).zip(&predictions) {
-            if !predicted.agrees_with(&real.verdict) {
+            if predicted.is_proved_by(&real.verdict, pair) {
+                lacking += 1;
+            } else if !predicted.agrees_with(&real.verdict) {
                 disagreements += 1;
                 println!("seed {}, {} in {}", pair.seed, real.command, pair.folder(&helm.root).display());
                 println!("  Helm {} {}\n  dryrun {predicted}\n", helm.version, real.verdict);
@@ -85,7 +87,7 @@ async fn compare() {
     let upgrades = outcomes.iter().filter(|real| real.command == HelmCommand::Upgrade).count();
     let passes = outcomes.iter().filter(|real| matches!(real.verdict, Verdict::Passes { .. })).count();
     println!(
-        "Helm {}: {} installs fail, {} upgrades fail, {passes} upgrades pass; {disagreements} disagreements",
+        "Helm {}: {} installs fail, {} upgrades fail, {passes} upgrades pass ({lacking} lack an object, as dryrun says); {disagreements} disagreements",
         helm.version,
         pairs.len() - upgrades,
         upgrades - passes,

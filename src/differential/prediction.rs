@@ -5,7 +5,7 @@ use std::path::Path;
 use super::chart::Pair;
 use super::outcome::{HelmCommand, Verdict};
 use crate::testenv::components::test_tools;
-use crate::{ApplyMode, Base, Check, Finding, HelmChart, Input, Report, Severity};
+use crate::{ApplyMode, Base, Check, Finding, HelmChart, Input, Report, Rule, Severity};
 
 /// The verdicts, in the order of `pairs`, whose files are below `root`.
 pub(super) async fn predict(pairs: &[(&Pair, HelmCommand)], root: &Path, apply: ApplyMode) -> Vec<Verdict> {
@@ -31,15 +31,18 @@ pub(super) async fn predict(pairs: &[(&Pair, HelmCommand)], root: &Path, apply: 
         let index = pairs.iter().position(|(pair, _)| is_about(finding, pair, &report));
         let index = index.unwrap_or_else(|| panic!("an error belongs to no pair: {finding:?}"));
         let object = report.document_of(finding).map(|document| document.label()).unwrap_or_default();
-        errors[index].push(format!("[{}] {object}: {}", finding.rule, finding.message));
+        errors[index].push((finding.rule, format!("[{}] {object}: {}", finding.rule, finding.message)));
     }
-    let verdict = |((pair, _), messages): (&(&Pair, _), Vec<String>)| {
-        if !messages.is_empty() {
-            return Verdict::Fails { messages };
-        }
+    let verdict = |((pair, _), errors): (&(&Pair, _), Vec<(Rule, String)>)| {
         let ids = pair.histories.iter().filter_map(|history| history.subject.reference().id());
-        Verdict::Passes {
-            left: ids.filter(|id| report.after_apply.contains(id)).map(|id| id.to_string()).collect(),
+        let left = ids.filter(|id| report.after_apply.contains(id)).map(|id| id.to_string()).collect();
+        let (rules, messages): (Vec<_>, Vec<_>) = errors.into_iter().unzip();
+        if rules.is_empty() {
+            Verdict::Passes { left }
+        } else if rules.iter().all(|rule| matches!(rule, Rule::MissingReference | Rule::UnknownKind)) {
+            Verdict::Lacks { left, messages }
+        } else {
+            Verdict::Fails { messages }
         }
     };
     pairs.iter().zip(errors).map(verdict).collect()

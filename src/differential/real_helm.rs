@@ -64,7 +64,7 @@ impl Cluster<'_> {
         }
         match installed.verdict {
             Verdict::Passes { .. } => self.helm(pair, HelmCommand::Upgrade).await,
-            Verdict::Fails { .. } => Ok(installed),
+            Verdict::Fails { .. } | Verdict::Lacks { .. } => Ok(installed),
         }
     }
 

@@ -11,8 +11,8 @@ use super::unknown_kind;
 use super::unknown_kind::UnknownKind;
 use crate::manifest::{FieldPath, GroupKind, Object, sops};
 use crate::model::{
-    Diagnostic, Document, DocumentSet, KindClass, ObjectRef, OnGenerateName, OnMissingNamespace, Rule,
-    Severity, Skip, SkipReason, UnrenderedUnits,
+    ClusterState, Diagnostic, Disposition, Document, DocumentSet, KindClass, ObjectRef, OnGenerateName,
+    OnMissingNamespace, Rule, Severity, Skip, SkipReason, UnrenderedUnits,
 };
 
 pub(super) struct Decision {
@@ -30,6 +30,7 @@ pub(super) enum Unsent {
 #[derive(PartialEq, Eq, Hash)]
 enum GroupFinding {
     MissingCrd(GroupKind),
+    DeletedCrd(GroupKind),
     IgnoredCrd(GroupKind),
     /// With the words for where the CRD may be.
     UnseenCrd(GroupKind, String),
@@ -45,6 +46,7 @@ enum GroupFinding {
 
 pub(super) fn decide_actions(
     desired: &DocumentSet,
+    state: &ClusterState,
     resolver: &Resolver,
     unrendered: &UnrenderedUnits,
     options: &PlanOptions,
@@ -61,6 +63,12 @@ pub(super) fn decide_actions(
             document.skip.as_ref().is_some_and(|skip| skip.reason != SkipReason::NotApplied)
         }),
         rejected_crds: defined_by(&|_, object| object.is_crd() && resolver.mapper.find(object).is_none()),
+        deleted_crds: state
+            .live
+            .iter()
+            .filter(|entry| entry.disposition == Disposition::Pruned)
+            .filter_map(|entry| Some(resolver.crds.get(entry.document.object()?)?.group_kind.clone()))
+            .collect(),
         resolver,
         unrendered,
         options,
@@ -89,6 +97,8 @@ struct Decider<'a> {
     skipped_crds: HashSet<GroupKind>,
     /// The kinds whose CRD is written in an API that is not served.
     rejected_crds: HashSet<GroupKind>,
+    /// The kinds whose CRD the apply prunes.
+    deleted_crds: HashSet<GroupKind>,
     groups: IndexMap<GroupFinding, Vec<usize>>,
     /// The index and the diagnostics of the document in hand.
     index: usize,
@@ -126,6 +136,9 @@ impl Decider<'_> {
         let kind = object.group_kind();
         let finding = match unknown_kind::explain(self.resolver.mapper, object) {
             _ if self.rejected_crds.contains(&kind) => GroupFinding::RejectedCrd(kind),
+            _ if self.deleted_crds.contains(&kind) && !self.options.ignores_missing_crds => {
+                GroupFinding::DeletedCrd(kind)
+            }
             UnknownKind::Mistake(diagnostic) => return self.reject(diagnostic),
             UnknownKind::Aggregated => GroupFinding::Aggregated(kind),
             UnknownKind::MissingCrd if self.options.ignores_missing_crds => GroupFinding::IgnoredCrd(kind),
@@ -227,7 +240,7 @@ impl GroupFinding {
     /// `None` if it is an error, not a note.
     fn reason(&self) -> Option<SkipReason> {
         Some(match self {
-            Self::MissingCrd(_) => return None,
+            Self::MissingCrd(_) | Self::DeletedCrd(_) => return None,
             Self::IgnoredCrd(_) | Self::UnseenCrd(..) => SkipReason::MissingCrd,
             Self::RejectedCrd(_) => SkipReason::EarlierError,
             Self::Aggregated(_) => SkipReason::AggregatedApi,
@@ -243,6 +256,7 @@ impl GroupFinding {
         let name = |kind: &GroupKind| format!("{} in {}", kind.kind, kind.group);
         let (kind, message) = match self {
             Self::MissingCrd(kind) => (Some(kind), format!("no CRD defines {} ({documents})", name(kind))),
+            Self::DeletedCrd(kind) => (Some(kind), format!("the apply deletes the CRD of {}, and so every object of that kind ({documents})", name(kind))),
             Self::IgnoredCrd(kind) => (Some(kind), format!("skipped {documents}: no CRD defines {}", name(kind))),
             Self::UnseenCrd(kind, place) => (Some(kind), format!("skipped {documents}: the CRD of {} may be in {place}", name(kind))),
             Self::RejectedCrd(kind) => (Some(kind), format!("skipped {documents}: the CRD of {} was rejected", name(kind))),

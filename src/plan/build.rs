@@ -57,6 +57,7 @@ pub(crate) fn build(
     let unrendered = UnrenderedUnits::of(&inputs.desired);
     let decisions = decide_actions(
         &inputs.desired,
+        &state,
         &Resolver { mapper: &after, crds, default_namespace },
         &unrendered,
         options,

@@ -53,7 +53,7 @@ fn each_check_has_its_own_result() {
 
 #[test]
 fn an_encrypted_value_hides_no_fault_and_causes_none() {
-    let deployment = |name, spec, pod| encrypted(&workload("Deployment", name, spec, pod));
+    let deployment = |name: &str, spec: &str, pod: &str| encrypted(&workload("Deployment", name, spec, pod));
     let typed = "dnsPolicy: TEXT, automountServiceAccountToken: BOOL, overhead: {cpu: TEXT},";
     let new = stream(&[
         &deployment("fine", "", "dnsPolicy: TEXT, automountServiceAccountToken: BOOL,"),
