@@ -51,7 +51,7 @@ pub(super) fn changes_and_defaulted(
 fn chosen_by_our_server(validator: &Validator, before: &Value, after: &Value) -> Vec<FieldPath> {
     let spec = FieldPath::of("spec");
     let groups = match validator.object().class {
-        KindClass::Pvc => vec![vec![spec.key("storageClassName")]],
+        KindClass::Pvc => vec![vec![spec.key("storageClassName")], vec![spec.key("volumeName")]],
         KindClass::Service => {
             let ports = [before, after].map(|service| items(&service["spec"]["ports"]).len());
             let ports =

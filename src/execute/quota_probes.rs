@@ -345,6 +345,12 @@ fn make_portable(object: &mut Value) {
     if class == KindClass::Pod {
         ties.extend(ACCOUNT_FIELDS.map(FieldPath::of));
     }
+    if class == KindClass::Workload(Workload::Job) && object["spec"]["manualSelector"] != true {
+        // The server has made these from the Job's uid.
+        ties.push(FieldPath::of("spec.selector"));
+        let labels = FieldPath::of("spec.template.metadata.labels");
+        ties.extend(["controller-uid", "batch.kubernetes.io/controller-uid"].map(|label| labels.key(label)));
+    }
     if class == KindClass::Service {
         ties.extend(["spec.clusterIP", "spec.clusterIPs", "spec.healthCheckNodePort"].map(FieldPath::of));
         // Without automatic node ports only the numbered ones count, so the copy gets as many automatic ones.

@@ -30,13 +30,16 @@ pub(super) async fn measure(
     let Some(old) = live.map(|live| &*live.object).filter(|old| old.unknown_usage().is_none()) else {
         return Ok(None);
     };
-    let (before, after) = (old.value(), object.value());
-    let rolls =
-        before["spec"]["template"] != after["spec"]["template"] && Workload::Deployment.replicas(&before) > 0;
-    if !rolls
-        || replicas == 0
+    if replicas == 0
         || deployment["spec"]["paused"] == true
         || !needs_surge(&deployment["spec"]["strategy"], replicas)
+    {
+        return Ok(None);
+    }
+    // Both templates have the server's defaults and spelling.
+    let stored = context.cluster.client.read(&object.reference).await?.json();
+    if stored["spec"]["template"] == deployment["spec"]["template"]
+        || Workload::Deployment.replicas(&stored) == 0
     {
         return Ok(None);
     }

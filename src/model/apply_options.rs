@@ -73,6 +73,13 @@ pub(crate) struct ApplyOptions {
     pub hook: Option<String>,
 }
 
+impl ApplyOptions {
+    /// Whether it is a hook of the base that runs only on upgrades.
+    pub fn may_not_have_run(&self) -> bool {
+        self.on_removal == OnRemoval::MayBeGone && self.inventory == Inventory::Unlisted
+    }
+}
+
 impl Default for ApplyOptions {
     /// `kubectl apply --server-side`.
     fn default() -> Self {

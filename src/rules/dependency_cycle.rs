@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::order::{ApplyOrder, Wait, WaitReason};
+use super::flux_graph::{ApplyOrder, Wait, WaitReason};
 use crate::model::{ClusterView, Diagnostic, Rule, RuleFindings};
 
 /// Gives one diagnostic for each cycle.

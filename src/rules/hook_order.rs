@@ -2,28 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::pod_references::{needs, secret_made_for};
-use crate::manifest::{FieldPath, GroupKind, Object, ObjectId, ServedKind};
+use super::needs::{Deadline, Needed, needs_of, provided_by};
 use crate::model::{
-    Application, ApplyPosition, ClusterView, Deletion, Diagnostic, Document, KindClass, LiveSource,
-    OrderEnforcement, Phase, Rule, RuleFindings, Severity,
+    Application, ApplyPosition, ClusterView, Deletion, Diagnostic, Document, LiveSource, OrderEnforcement,
+    Phase, Rule, RuleFindings, Severity,
 };
-
-/// What a document can provide, and another need.
-#[derive(Clone, PartialEq, Eq, Hash, serde::Serialize)]
-enum Needed {
-    Object(ObjectId),
-    Kind(GroupKind),
-}
-
-/// By when an object needs it.
-#[derive(Clone, Copy)]
-enum Deadline {
-    Mapping,
-    Create,
-    /// The object's Pods wait for it, which fails only if the tool waits for them.
-    Run,
-}
 
 #[derive(Default)]
 struct Providers<'a> {
@@ -90,56 +73,6 @@ fn providers(view: ClusterView<'_>) -> HashMap<Needed, Providers<'_>> {
     providers
 }
 
-fn provided_by(id: &ObjectId, object: &Object) -> Vec<Needed> {
-    let secret =
-        secret_made_for(object).map(|name| object_named(("", "Secret"), id.namespace.as_deref(), &name));
-    let kind = ServedKind::of(object).map(|kind| Needed::Kind(kind.group_kind));
-    [Needed::Object(id.clone())].into_iter().chain(secret).chain(kind).collect()
-}
-
-fn object_named((group, kind): (&str, &str), namespace: Option<&str>, name: &str) -> Needed {
-    Needed::Object(ObjectId {
-        group_kind: GroupKind::new(group, kind),
-        namespace: namespace.map(str::to_owned),
-        name: name.to_owned(),
-    })
-}
-
-fn needs_of(object: &Object, namespace: Option<&str>) -> Vec<(Needed, FieldPath, Deadline)> {
-    let mut all = vec![(Needed::Kind(object.group_kind()), FieldPath::of("kind"), Deadline::Mapping)];
-    all.extend(namespace.map(|name| {
-        (object_named(("", "Namespace"), None, name), FieldPath::of("metadata.namespace"), Deadline::Create)
-    }));
-    // Admission refuses a Pod at once. A workload's controller tries again.
-    let (spec, admission) = match KindClass::of(&object.group_kind()) {
-        KindClass::Pod => (FieldPath::of("spec"), Deadline::Create),
-        KindClass::Workload(workload) if workload.replicas(&object.value()) > 0 => {
-            (workload.template().key("spec"), Deadline::Run)
-        }
-        _ => return all,
-    };
-    let value = object.value();
-    for (field, kind, namespace) in [
-        ("serviceAccountName", ("", "ServiceAccount"), namespace),
-        ("serviceAccount", ("", "ServiceAccount"), namespace),
-        ("priorityClassName", ("scheduling.k8s.io", "PriorityClass"), None),
-        ("runtimeClassName", ("node.k8s.io", "RuntimeClass"), None),
-    ] {
-        let is_overridden = field == "serviceAccount" && spec.key("serviceAccountName").get(&value).is_some();
-        let name = spec
-            .key(field)
-            .get(&value)
-            .and_then(|name| name.as_str())
-            .filter(|name| !is_overridden && (kind.1, *name) != ("ServiceAccount", "default"));
-        all.extend(name.map(|name| (object_named(kind, namespace, name), spec.key(field), admission)));
-    }
-    let mounted = needs(&value, &spec).into_iter();
-    all.extend(mounted.map(|need| {
-        (object_named(("", &format!("{:?}", need.kind)), namespace, need.name), need.path, Deadline::Run)
-    }));
-    all
-}
-
 impl Deadline {
     fn position(self, application: &Application, is_complete: bool) -> Option<ApplyPosition> {
         match self {
@@ -189,14 +122,10 @@ impl Providers<'_> {
 }
 
 fn diagnostic(user: &Document, needed: &Needed, lack: Lack, provider: &Document) -> Diagnostic {
-    let what = match needed {
-        Needed::Object(id) => id.to_string(),
-        Needed::Kind(kind) => format!("the CRD of {}", kind.kind),
-    };
     let (when, help) = match lack {
         Lack::NotYet => (
             "is applied only in a later step",
-            "make it a hook that runs earlier, by its phase, weight or wave; if the cluster already has it, pass --base or --with",
+            "move what is needed to an earlier hook phase, hook weight or sync wave; if the cluster already has it, pass --base or --with",
         ),
         Lack::Deleted => {
             ("is a hook that has deleted itself by then", "remove the hook's policy of deletion on success")
@@ -208,7 +137,7 @@ fn diagnostic(user: &Document, needed: &Needed, lack: Lack, provider: &Document)
     };
     let diagnostic = Diagnostic::new(
         Rule::HookOrder,
-        format!("the object needs {what}, which {when} ({})", provider.file()),
+        format!("the object needs {needed}, which {when} ({})", provider.file()),
     )
     .about(needed)
     .with_help([help]);

@@ -2,7 +2,7 @@
 //!
 //! It is an error, unless something that was not rendered could define the object. Then it is a note that says what.
 
-use super::order::{ApplyOrder, OrderedUnit, Phase};
+use super::flux_graph::{ApplyOrder, OrderedUnit, Phase};
 use crate::manifest::placeholder;
 use crate::model::{
     ClusterView, DeployUnit, Diagnostic, Document, FluxRef, Inputs, LoadedUnit, Rule, RuleFindings,

@@ -3,14 +3,15 @@
 mod dependency_cycle;
 mod duplicate_object;
 mod empty_base;
+mod flux_graph;
 mod hook_order;
 mod ignored_crd_change;
 mod missing_dependency;
 mod missing_reference;
-mod order;
+mod needs;
 mod ownership;
 mod pod_references;
-mod pruned_namespace;
+mod pruned_in_use;
 mod removed;
 mod unordered;
 
@@ -22,7 +23,7 @@ const RULES: &[fn(ClusterView, &mut RuleFindings)] = &[
     ownership::check,
     hook_order::check,
     missing_reference::check,
-    pruned_namespace::check,
+    pruned_in_use::check,
     ignored_crd_change::check,
     removed::check,
     empty_base::check,

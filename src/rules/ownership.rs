@@ -2,8 +2,8 @@
 
 use crate::manifest::{FieldPath, ObjectId};
 use crate::model::{
-    Adoption, ClusterView, Conflict, ConflictKind, Diagnostic, Disposition, Document, LiveSource, Occupant,
-    OnRemoval, Rule, RuleFindings, Severity, StateIndex,
+    Adoption, ClusterView, Conflict, ConflictKind, Diagnostic, Document, LiveSource, Occupant, Rule,
+    RuleFindings, Severity, StateIndex,
 };
 
 pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {
@@ -61,12 +61,19 @@ fn describe<'a>(view: ClusterView<'a>, conflict: Conflict) -> Description<'a> {
             let owner = with
                 .or(live.document.object())
                 .and_then(|object| object.annotation("meta.helm.sh/release-name"));
-            let may_not_have_run = with.is_none()
-                && live.document.apply.on_removal == OnRemoval::MayBeGone
-                && live.disposition != Disposition::Updated;
+            let may_not_have_run = with.is_none() && live.document.apply.may_not_have_run();
             let (origin, doubt) = match (owner, live.source, &live.document.apply.hook) {
                 (Some(owner), ..) if conflict.kind == ConflictKind::NotAdopted => {
-                    (format!("it is annotated for the release {owner:?}"), None)
+                    let namespace = with
+                        .or(live.document.object())
+                        .and_then(|object| object.annotation("meta.helm.sh/release-namespace"))
+                        .unwrap_or_default();
+                    (
+                        format!(
+                            "it is annotated for the release {owner:?} in the namespace {namespace:?}; if that is this release, pass --release-name and --namespace, and see that it has the managed-by label"
+                        ),
+                        None,
+                    )
                 }
                 (_, LiveSource::With, _) => (
                     "--with has it".to_owned(),
@@ -110,8 +117,9 @@ fn already_exists(id: &ObjectId, document: &Document, origin: &str) -> Diagnosti
             "give the two objects different names, or let the hook delete itself with hook-succeeded"
         }
     };
+    // It is the server that refuses, and --take-ownership does not help.
     Diagnostic::new(
-        Rule::Ownership,
+        Rule::Server,
         format!("Helm creates {id} under client-side apply, and it already exists: {origin}"),
     )
     .about(&"already-exists")

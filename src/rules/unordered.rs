@@ -1,6 +1,6 @@
 //! `unordered`: a custom resource that Flux may apply before its CRD.
 
-use super::order::{ApplyOrder, Prerequisite, Wait, WaitReason};
+use super::flux_graph::{ApplyOrder, Prerequisite, Wait, WaitReason};
 use crate::model::{ClusterView, Diagnostic, Rule, RuleFindings};
 
 pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {

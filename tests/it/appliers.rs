@@ -112,6 +112,22 @@ fn a_hook_can_use_only_what_is_there_in_time() {
 }
 
 #[test]
+fn what_an_upgrade_leaves_alone_or_may_not_find_is_no_error() {
+    let installed = annotated(&pvc("data", "ReadWriteOnce"), "helm.sh/hook: pre-install");
+    let stays =
+        annotated(&job("stays", ""), "helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-failed");
+    let user = workload("Deployment", "user", "", "serviceAccountName: pruned,");
+    let project = charts(
+        &[&installed, &stays, &user, &named("ServiceAccount", "pruned")],
+        &[&installed, &stays.replace("image: a", "image: b"), &user],
+    );
+    assert_eq!(
+        findings(&project.check("--helm new --base base").exits(0)),
+        ["warning missing-reference user", "warning update stays"]
+    );
+}
+
+#[test]
 fn the_annotations_of_another_tool_mean_nothing_to_helm() {
     let marks = "argocd.argoproj.io/hook: PreSync, kustomize.toolkit.fluxcd.io/force: enabled";
     let old = annotated(&job("j", ""), marks);

@@ -92,6 +92,40 @@ fn an_encrypted_value_hides_no_fault_and_causes_none() {
 }
 
 #[test]
+fn an_encrypted_value_excuses_only_what_depends_on_it() {
+    let secret = |name: &str, rest: &str| {
+        encrypted(&format!(
+            "{{apiVersion: v1, kind: Secret, {rest} data: {{a: TEXT}}, metadata: {{name: {name}}}}}"
+        ))
+    };
+    let (frozen, rotated) = (secret("frozen", "immutable: true,"), secret("rotated", ""));
+    let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}";
+    let new = stream(&[
+        &secret("denied", ""),
+        &frozen.replace("data:AAAA", "data:BBBB"),
+        &rotated.replace("data:AAAA", "data:BBBB"),
+        job,
+    ]);
+    let rules = policy("secrets", "object.metadata.name != 'denied'", "", "")
+        .replace("validations: [", "validations: [{expression: 'size(object.data) < 9'}, ");
+    let project = Project::with(&[
+        ("new.yaml", &new),
+        ("base.yaml", &stream(&[&frozen, &rotated])),
+        ("with.yaml", &stream(&[QUOTA, &rules])),
+    ]);
+    let outcome = project.check("new.yaml --base base.yaml --with with.yaml").exits(1);
+    assert_eq!(
+        checks(&outcome),
+        [
+            "failed - - earlier-error",
+            "passed encrypted-value - passed",
+            "passed passed - passed",
+            "passed - passed passed"
+        ]
+    );
+}
+
+#[test]
 fn a_crd_of_with_that_is_invalid_in_an_unused_version_is_not_stored() {
     let unused = "{name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: nonsense}}}, ";
     let invalid = crd("Crate", 10).replace("versions: [", &format!("versions: [{unused}"));

@@ -1,5 +1,6 @@
 //! Asks the server about one object, as a create and as an update, and turns its errors into findings.
 
+mod changed_ciphertext;
 mod derived;
 mod hints;
 mod no_effect;

@@ -165,6 +165,8 @@ fn operation(validator: &Validator) -> Operation {
         _ if validator.step.previous.index().is_none() || validator.seeded.failure.is_some() => {
             Operation::Create
         }
+        // A hook for another event leaves its object alone.
+        OnUpdate::Recreate if validator.object().apply.applications.is_empty() => Operation::Update,
         OnUpdate::Recreate => Operation::Recreate,
 
         OnUpdate::Patch | OnUpdate::RecreateIfRefused(_) | OnUpdate::Leave | OnUpdate::Refuse => {

@@ -31,6 +31,10 @@ pub(super) async fn suggest(
             if requester.previous.is_some() { ApplyMethod::Helm3 } else { ApplyMethod::Kubectl },
             "this fails only because of server-side apply; if your tool applies client-side, pass --apply client, or for Helm 3 --apply helm3",
         ),
+        ApplyMethod::Replace => (
+            ApplyMethod::Kubectl,
+            "this fails only because the object is replaced; without Replace=true or upgrade.force it is patched, which passes",
+        ),
         _ => (
             ApplyMethod::ServerSide,
             "this fails only because of client-side apply; with --apply server it passes",

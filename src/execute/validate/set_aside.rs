@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::stand_ins::{error_key, is_about};
 use super::validator::Validator;
-use crate::manifest::{FieldPath, PathStep, placeholder, text};
+use crate::manifest::{FieldPath, PathStep, items, placeholder, text};
 use crate::model::{
     Cause, Checked, Complaint, Diagnostic, FieldError, KindClass, Placeholder, RequestPhase, SkipReason,
     server_messages,
@@ -53,14 +53,31 @@ pub(crate) async fn sort_errors<'e>(
             _ => None,
         };
         let (reason, message) = match providers {
-            Some(units) => (units.reason(), format!("{}; it may be in {units}", server_messages::without_object_name(&error.message))),
-            None => match unknown_value(validator, &FieldError { path: path.clone(), ..error.clone() }).await? {
-                Some(reason) => (reason, "the server refused a stand-in for a value that is not known here, so the real value may or may not pass".to_owned()),
-                None => {
-                    sorted.real.push(error);
-                    continue;
+            Some(units) => (
+                units.reason(),
+                format!("{}; it may be in {units}", server_messages::without_object_name(&error.message)),
+            ),
+            None => {
+                match unknown_value(validator, &FieldError { path: path.clone(), ..error.clone() }).await? {
+                    Some(reason) => {
+                        let refuser = if let Cause::Policy(name) = &error.cause {
+                            format!("the policy {name}")
+                        } else {
+                            "the server".to_owned()
+                        };
+                        (
+                            reason,
+                            format!(
+                                "{refuser} refused a stand-in for a value that is not known here, so the real value may or may not pass"
+                            ),
+                        )
+                    }
+                    None => {
+                        sorted.real.push(error);
+                        continue;
+                    }
                 }
-            },
+            }
         };
         sorted.reason.get_or_insert(reason);
         sorted.notes.push(Diagnostic::not_checked(reason, message).on(path));
@@ -78,7 +95,8 @@ async fn unknown_value(
         let policies = plan.on_cluster.iter().filter(|other| {
             matches!(other.class, KindClass::Policy(_)) && other.reference.name.as_ref() == Some(name)
         });
-        let expressions: String = policies.map(|policy| &*policy.written.json).collect();
+        let expressions: String =
+            policies.map(|policy| failed_expressions(&policy.written.value()["spec"], error)).collect();
         let read = object.placeholders.iter().find(|placeholder| may_read(&expressions, &placeholder.path));
         return Ok(plan
             .setup
@@ -122,6 +140,27 @@ async fn unknown_value(
             .any(|(at, rule)| has_failed(rule, at, error) && rule_may_read(rule, at, &placeholder.path))
     };
     Ok(object.placeholders.iter().find(is_read).map(|placeholder| placeholder.reason))
+}
+
+/// The text of those parts of a policy's `spec` that can have caused `error`.
+fn failed_expressions(spec: &Value, error: &FieldError) -> String {
+    let validations = items(&spec["validations"]);
+    let is_quoted = |validation: &&Value| {
+        ["message", "expression"]
+            .iter()
+            .any(|key| validation[key].as_str().is_some_and(|words| error.message.contains(words.trim())))
+    };
+    let mut failed: Vec<_> = validations.iter().filter(is_quoted).collect();
+    if failed.is_empty() {
+        failed.extend(validations.iter().filter(|validation| validation["messageExpression"].is_string()));
+    }
+    if failed.is_empty() {
+        return spec.to_string();
+    }
+    let expressions: Vec<_> = failed.iter().map(|validation| text(&validation["expression"])).collect();
+    let expressions = expressions.join(" ");
+    let variables = if expressions.contains("variables") { &spec["variables"] } else { &Value::Null };
+    format!("{expressions} {variables} {}", spec["matchConditions"])
 }
 
 /// Whether `error` can come from the CEL `rule` of the field `at`.

@@ -3,17 +3,17 @@
 
 use serde_json::Value;
 
-use super::hints;
 use super::request::Request;
 use super::set_aside::{SortedErrors, sort_errors};
 use super::stand_ins::own_text;
 use super::strip_and_retry::{WorkingCopy, collect_errors};
 use super::validation::Validation;
 use super::validator::Validator;
+use super::{changed_ciphertext, hints};
 use crate::manifest::{FieldPath, Quantity, placeholder, text};
 use crate::model::{
     Change, Checked, Complaint, Diagnostic, FieldError, Identity, KindClass, OnUpdate, Operation, RecreateOn,
-    RequestPhase, Rule, SkipReason, changes, server_messages,
+    RequestPhase, Rule, Severity, SkipReason, changes, server_messages,
 };
 use crate::testenv::{ApiError, Effect};
 
@@ -47,6 +47,11 @@ pub(super) async fn check(
         OnUpdate::RecreateIfRefused(trigger) => sorted.real.iter().any(|error| triggers(trigger, error)),
         other => other == OnUpdate::Recreate,
     };
+    let may_be_new = validator
+        .context()
+        .plan
+        .previous_of(validator.step)
+        .is_some_and(|live| live.object.apply.may_not_have_run());
     let create_passes = validation.create == Checked::Passed;
     for (number, error) in sorted.real.iter().enumerate().filter(|_| on_update != OnUpdate::Recreate) {
         let diagnostic =
@@ -61,8 +66,9 @@ pub(super) async fn check(
             };
             let message = format!("{cause}, so it will be deleted and created again: {}", diagnostic.message);
             Diagnostic::from_server(Rule::Recreated, message).in_place_of(&diagnostic)
-        } else {
-            let help = create_passes
+        } else if may_be_new {
+diagnostic.with_severity(Severity::Warning).with_help(["this fails if the release was upgraded before, because the hook's object is then still there"])
+} else { let help = create_passes
                 .then_some("only the update fails: it would pass if the object were deleted and recreated");
             diagnostic.with_help(help).with_help(hints::policy_help(validator, error))
         }]);
@@ -70,7 +76,17 @@ pub(super) async fn check(
     if checked == Checked::Failed && is_recreated {
         (validation.operation, checked) = (Operation::Recreate, Checked::NotApplicable);
     }
+    if checked == Checked::Failed && may_be_new {
+        checked = Checked::NotApplicable;
+    }
     validation.add(sorted.notes);
+    if checked == Checked::Passed
+        && on_update == OnUpdate::Patch
+        && let Some(note) = changed_ciphertext::probe(validator).await?
+    {
+        validation.add([note]);
+        checked = Checked::NotChecked(SkipReason::EncryptedValue);
+    }
     if let Some(note) = assumed_expansion(validator).filter(|_| checked == Checked::Passed) {
         validation.add([note]);
         checked = Checked::NotChecked(SkipReason::AssumedStorageClass);

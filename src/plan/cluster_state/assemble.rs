@@ -125,10 +125,7 @@ impl Assembler<'_> {
         let prune = listed
             .last()
             .map_or(Prune::No, |listed| self.pruning.of(listed, &successors, versions.with.is_some()));
-        let is_uncertain = versions.with.is_none()
-            && left.is_some_and(|left| {
-                left.apply.on_removal == OnRemoval::MayBeGone && left.apply.inventory == Inventory::Unlisted
-            });
+        let is_uncertain = versions.with.is_none() && left.is_some_and(|left| left.apply.may_not_have_run());
         // A copy in `--with` may be written by hand, so its lack of `keep` says nothing.
         let kept = left.filter(|left| left.apply.on_removal == OnRemoval::Keep && !listed.is_empty());
         let start = Start { live: kept.or(versions.with).or(left), listed: &listed, is_uncertain };
@@ -152,6 +149,9 @@ impl Assembler<'_> {
                     && (step.continues_live
                         || (step.over.is_some() && !is_uncertain && prune != Prune::First)) =>
             {
+                Disposition::Updated
+            }
+            Some(step) if is_uncertain && earlier.is_none() && self.is_patched_hook(step) => {
                 Disposition::Updated
             }
             Some(_) => Disposition::Replaced,
@@ -196,6 +196,11 @@ impl Assembler<'_> {
             listed.last().or(successors.first()).copied(),
         );
         timeline.applied_at
+    }
+
+    fn is_patched_hook(&self, step: &Step) -> bool {
+        let options = &self.desired[step.document].apply;
+        options.hook.is_some() && options.on_update == OnUpdate::Patch
     }
 
     /// The document of the same unit that has just created the object which `step` updates.

@@ -24,7 +24,7 @@ pub(super) struct Start<'a> {
     pub live: Option<&'a Document>,
     /// The base's documents that their tool has listed as its own.
     pub listed: &'a [&'a Document],
-    /// A hook of the base may have left the object. It is then a warning, and no update is checked.
+    /// A hook of the base may have left the object. What fails because of it is only a warning.
     pub is_uncertain: bool,
 }
 

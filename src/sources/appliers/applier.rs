@@ -15,4 +15,6 @@ pub(super) enum Treatment {
     NameAndApply(String, ApplyOptions),
     /// The tool never applies the object. The text completes "skipped 2 documents: …".
     Never(&'static str),
+    /// The tool drops the object, because it does not know the value of this annotation.
+    Unrecognised(&'static str),
 }

@@ -38,9 +38,12 @@ impl Applier for ArgoCd {
         }
         let types = hook_types(annotations);
         let Some(longest) = types.iter().map(|(name, _)| *name).max_by_key(|name| name.len()) else {
-            return Treatment::Never(
-                "Argo CD never applies a hook that is marked Skip, or has no phase that it knows",
-            );
+            let is_meant = annotations.list(ARGO_HOOK).all(|word| word == "Skip");
+            return if is_meant {
+                Treatment::Never("Argo CD never applies a Skip hook, nor Helm's test and rollback hooks")
+            } else {
+                Treatment::Unrecognised(ARGO_HOOK)
+            };
         };
         let [is_recreated, is_deleted, is_deleted_on_failure] = DELETE_POLICIES.map(|(argo, helm)| {
             annotations.list("argocd.argoproj.io/hook-delete-policy").any(|policy| policy == argo)

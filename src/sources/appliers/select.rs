@@ -6,9 +6,10 @@ use super::applier::{Applier, Treatment};
 use super::argo_cd::ArgoCd;
 use super::helm::Helm;
 use super::kustomize_controller::KustomizeController;
+use crate::manifest::FieldPath;
 use crate::model::{
-    AppliedBy, ApplyMethod, ApplyMode, ChartPart, Document, HelmAction, HelmRunner, Inputs, OnRemoval,
-    SkipReason, UnitId,
+    AppliedBy, ApplyMethod, ApplyMode, ChartPart, Diagnostic, Document, HelmAction, HelmRunner, Inputs,
+    OnRemoval, Rule, SkipReason, UnitId,
 };
 
 pub(crate) fn attach_options(inputs: &mut Inputs, mode: ApplyMode) {
@@ -68,12 +69,24 @@ fn applier(applied_by: &AppliedBy, mode: ApplyMode, action: HelmAction) -> Box<d
 }
 
 fn attach(document: &mut Document, applier: &dyn Applier) {
-    let Some(object) = document.object() else { return };
+    let Some(object) = document.object().filter(|_| document.skip.is_none() || document.unit().is_some())
+    else {
+        return;
+    };
     match applier.treat(object, &Annotations::of(object)) {
         Treatment::Apply(options) => document.apply = options,
         Treatment::NameAndApply(name, options) => {
             document.set_name(name);
             document.apply = options;
+        }
+        Treatment::Unrecognised(key) => {
+            let message =
+                format!("{key} names no hook type that the tool knows, so the object is never applied");
+            document.diagnostics.push(
+                Diagnostic::new(Rule::LostContent, message)
+                    .on(FieldPath::of("metadata.annotations").key(key)),
+            );
+            document.skip(SkipReason::NotApplied, "a hook of an unknown type is never applied");
         }
         Treatment::Never(explanation) => document.skip(SkipReason::NotApplied, explanation),
     }
