@@ -144,6 +144,8 @@ impl Generator {
         if self.chance(4) {
             self.change(&subject, &mut base);
         }
+        // dryrun is told of the cluster as it is before the upgrade, so the install must not delete the object.
+        let cluster = cluster.filter(|_| !base.iter().any(deletes_itself));
         self.pair.histories.push(History { subject, cluster, base, new });
     }
 
@@ -199,6 +201,10 @@ impl Generator {
             delete_policies,
         }
     }
+}
+
+fn deletes_itself(entry: &Entry) -> bool {
+    matches!(&entry.placement, Placement::Hook { delete_policies, .. } if delete_policies.contains(&"hook-succeeded"))
 }
 
 fn early_hook() -> Placement {

@@ -80,10 +80,11 @@ fn check_rollouts(probes: &QuotaProbes, index: usize, users: &mut [QuotaUser]) {
         else {
             continue;
         };
-        let others = users
-            .iter()
-            .enumerate()
-            .filter(|(other, user)| *other != position && precedence(user.step) != Precedence::Hook);
+        let others = users.iter().enumerate().filter(|(other, user)| {
+            *other != position
+                && precedence(user.step) != Precedence::Hook
+                && user.result.checks.quota != Checked::Failed
+        });
         let others = sum(others.flat_map(|(_, user)| user.usage).chain(&probes.retained), index);
         let stalled = rollout.peaks.iter().find_map(|peak| {
             let (wanted, total) = (sum(peak, index), add(others.clone(), &sum(peak, index)));

@@ -48,7 +48,7 @@ fn controller(document: &Document) -> Option<&UnitId> {
 
 fn duplicate(id: &ObjectId, earlier: &Document, is_refused: bool) -> Diagnostic {
     let (outcome, severity) = match is_refused {
-        true => ("Helm creates it twice, which fails under client-side apply", Severity::Error),
+        true => ("Helm's client-side apply fails on the second one", Severity::Error),
         false => ("the later one replaces it", Severity::Warning),
     };
     Diagnostic::new(

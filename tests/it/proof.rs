@@ -77,13 +77,14 @@ fn an_encrypted_value_hides_no_fault_and_causes_none() {
     let outcome = project.check("new.yaml --base base.yaml --with with.yaml").exits(1);
     assert_eq!(
         checks(&outcome),
+        // One encrypted count makes the namespace's total unknown.
         [
-            "passed - passed passed",
-            "passed - failed passed",
+            "passed - passed encrypted-value",
+            "passed - failed encrypted-value",
             "failed - earlier-error earlier-error",
             "passed - passed encrypted-value",
-            "passed failed passed passed",
-            "failed - - passed",
+            "passed failed passed encrypted-value",
+            "failed - - earlier-error",
         ],
         "{}",
         outcome.text()
@@ -131,7 +132,7 @@ fn a_crd_of_with_that_is_invalid_in_an_unused_version_is_not_stored() {
     let invalid = crd("Crate", 10).replace("versions: [", &format!("versions: [{unused}"));
     let project = Project::with(&[("new.yaml", &custom("Crate", "a", "size: 1")), ("with.yaml", &invalid)]);
     let outcome = project.check("new.yaml --with with.yaml").says("could not be stored");
-    assert_eq!(outcome.documents("verdict"), ["skipped"]);
+    assert_eq!(outcome.documents("verdict"), ["rejected"]);
 }
 
 #[test]

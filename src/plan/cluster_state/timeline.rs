@@ -4,9 +4,10 @@ use super::adoption::{adopts, is_built_in};
 use super::pruning::{Prune, unit_of};
 use crate::manifest::ObjectId;
 use crate::model::{
-    Adoption, ApplyPosition, ConflictKind, Deletion, Document, Inventory, OnAppearance, OnRemoval, OnUpdate,
-    Ownership, Phase,
+    Adoption, ApplyPosition, ConflictKind, Deletion, Document, Inventory, KindClass, OnAppearance, OnRemoval,
+    OnUpdate, Ownership, Phase,
 };
+use crate::plan::removed_apis::is_built_in_group;
 
 /// The version of the object that the cluster holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -147,7 +148,13 @@ impl<'a> Player<'a> {
         };
         let is_listed = self.prune != Prune::First && self.start.listed.iter().any(is_own);
         let version = self.possible_version();
-        if is_listed || version.is_some() || is_built_in(id) {
+        // Helm 3 patches a second copy of an adopted object against the first one's result, and so clears its
+        // resourceVersion. Only the built-in kinds can be updated without one.
+        let needs_version =
+            !is_built_in_group(&id.group_kind.group) || KindClass::of(&id.group_kind) == KindClass::Crd;
+        let is_adoptable =
+            (version.is_some() || is_built_in(id)) && (self.known_to.is_empty() || !needs_version);
+        if is_listed || is_adoptable {
             self.known_to.push(index);
         }
         let found = version.and(self.current().or(self.start.live)).and_then(Document::object);

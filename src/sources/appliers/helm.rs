@@ -134,7 +134,14 @@ impl Helm {
                     ..Application::at(at)
                 }
             });
+        let applications: Vec<_> = applications.collect();
         let is_server_side = self.method == ApplyMethod::ServerSide;
+        // Both an apply and a delete need a name.
+        let on_generate_name = match is_server_side || is_recreated || has_policy("hook-succeeded") {
+            true if applications.is_empty() => OnGenerateName::Unknown,
+            true => OnGenerateName::Refuse,
+            false => OnGenerateName::Create,
+        };
         ApplyOptions {
             method: if is_server_side { self.method } else { ApplyMethod::Helm3 },
             on_update: match (is_recreated, is_server_side) {
@@ -142,14 +149,9 @@ impl Helm {
                 (false, true) => OnUpdate::Patch,
                 (false, false) => OnUpdate::Refuse,
             },
-            applications: applications.collect(),
+            applications,
             inventory: Inventory::Unlisted,
-            // Both an apply and a delete need a name.
-            on_generate_name: if is_server_side || is_recreated {
-                OnGenerateName::Refuse
-            } else {
-                OnGenerateName::Create
-            },
+            on_generate_name,
             hook: Some(annotations.get(HELM_HOOK).to_owned()),
             ..ApplyOptions::default()
         }
