@@ -14,7 +14,7 @@ pub(super) fn check(view: ClusterView, findings: &mut RuleFindings) {
             && live.is_some_and(differs)
         {
             let message = "the upgrade leaves this CRD as it is on the cluster, so its resources are checked against the old one";
-            let help = "Helm never updates crds/; apply the CRD yourself and pass it with --with, or in Flux set upgrade.crds: CreateReplace";
+            let help = "Helm does not update crds/; apply the CRD yourself and pass it with --with, or in Flux set upgrade.crds: CreateReplace";
             findings.on_desired.push((index, Diagnostic::new(Rule::NoEffect, message).with_help([help])));
         }
     }

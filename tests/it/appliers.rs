@@ -128,6 +128,15 @@ fn what_an_upgrade_leaves_alone_or_may_not_find_is_no_error() {
 }
 
 #[test]
+fn only_helm_4_updates_an_existing_crd_on_an_install() {
+    let project = charts(&[], &[&custom("Crate", "a", "size: 20")]);
+    project.write("new/crds/crate.yaml", crd("Crate", 30));
+    project.write("with.yaml", crd("Crate", 10));
+    project.run("--helm new --with with.yaml").exits(0);
+    project.run("--helm new --with with.yaml --apply helm3").exits(1).says("less than or equal to 10");
+}
+
+#[test]
 fn the_annotations_of_another_tool_mean_nothing_to_helm() {
     let marks = "argocd.argoproj.io/hook: PreSync, kustomize.toolkit.fluxcd.io/force: enabled";
     let old = annotated(&job("j", ""), marks);

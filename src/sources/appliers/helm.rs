@@ -47,7 +47,11 @@ impl Helm {
     /// The model for a part of a release that was rendered here. `self` is the `helm` program.
     pub fn running(self, run: &HelmRun, part: ChartPart) -> Self {
         let cli = Self { release: Some(run.release.clone()), part, crds: run.crd_policy(), ..self };
-        let HelmRunner::Controller(options) = run.runner else { return cli };
+        let HelmRunner::Controller(options) = run.runner else {
+            // Helm 4 installs `crds/` by server-side apply, which also updates a CRD that exists.
+            let replaces_crds = cli.action == HelmAction::Install && cli.method == ApplyMethod::ServerSide;
+            return Self { crds: if replaces_crds { CrdPolicy::CreateReplace } else { cli.crds }, ..cli };
+        };
         let method = match (options.server_side, options.replaces) {
             (true, _) => ApplyMethod::ServerSide,
             (false, true) => ApplyMethod::Replace,
@@ -63,7 +67,7 @@ impl Helm {
         }
     }
 
-    /// The files of `crds/` are in no manifest, so Helm neither updates nor deletes their objects.
+    /// The files of `crds/` are in no manifest, so Helm never deletes their objects.
     fn crd_file(&self) -> ApplyOptions {
         let replaces = self.crds == CrdPolicy::CreateReplace;
         let application =

@@ -48,7 +48,7 @@ fn an_upgrade_from_a_ref_leaves_crds_alone() {
         .never_says("Invalid value: \\\"null")
         .says("does not install what is new")
         .says("no CRD defines Bin");
-    assert_eq!(outcome.messages("removed"), ["the release removes ConfigMap default/gone"]);
+    assert_eq!(outcome.messages("removed"), ["the apply deletes ConfigMap default/gone"]);
     project.check("--helm c").exits(0);
 
     project.write("c/templates/all.yaml", "{{ fail \"no way\" }}");
