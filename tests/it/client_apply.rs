@@ -85,6 +85,7 @@ fn compared_fields(list: &str) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "it is long, so ci/generated runs it"]
 fn an_update_gives_what_kubectl_apply_gives() {
     let mut runner = TestRunner::deterministic();
     let mut generate = || {

@@ -77,6 +77,7 @@ fn states() -> Vec<(&'static str, Vec<Option<String>>)> {
 }
 
 #[test]
+#[ignore = "it is long, so ci/generated runs it"]
 fn every_report_equals_a_fresh_runs() {
     let project =
         Project::with(&[("new/fixed.yaml", &config_map("a")), ("with/fixed.yaml", &config_map("b"))]);
