@@ -87,7 +87,8 @@ fn check_rollouts(probes: &QuotaProbes, index: usize, users: &mut [QuotaUser]) {
         });
         let others = sum(others.flat_map(|(_, user)| user.usage).chain(&probes.retained), index);
         let stalled = rollout.peaks.iter().find_map(|peak| {
-            let (wanted, total) = (sum(peak, index), add(others.clone(), &sum(peak, index)));
+            let wanted = sum(peak, index);
+            let total = add(others.clone(), &wanted);
             let is_over = |resource: &&String| {
                 probe.hard.get(*resource).is_some_and(|&limit| total[*resource].exceeds(limit))
             };

@@ -14,7 +14,7 @@ const ETCD_LIMIT_BYTES: usize = 1536 << 10;
 /// Stores an object that passed its dry run.
 pub(super) async fn for_real(validator: &Validator<'_>, validation: &mut Validation) -> Result<(), ApiError> {
     let (context, object) = (validator.context(), validator.object());
-    let can_be_deleted = !matches!(object.class, KindClass::Crd | KindClass::Namespace);
+    let can_be_deleted = !object.class.holds_objects();
     let is_recreated =
         validation.operation == Operation::Recreate && validator.seeded.is_stored && can_be_deleted;
     if is_recreated {

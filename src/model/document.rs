@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::applied_by::AppliedBy;
 use super::apply_options::ApplyOptions;
-use super::deploy_unit::DeployUnit;
+use super::deploy_unit::{DeployUnit, UnitId};
 use super::diagnostic::Diagnostic;
 use super::rendered::{Rendered, Written};
 use super::skip_reason::SkipReason;
@@ -80,6 +80,10 @@ impl Document {
     /// `None` for a plain file.
     pub fn unit(&self) -> Option<&Arc<DeployUnit>> {
         Some(&self.rendered.as_ref()?.unit)
+    }
+
+    pub fn unit_id(&self) -> Option<&UnitId> {
+        self.unit().map(|unit| &unit.id)
     }
 
     pub fn applied_by(&self) -> AppliedBy {

@@ -66,6 +66,11 @@ impl KindClass {
         )
     }
 
+    /// Whether other objects depend on it to exist, and are deleted with it.
+    pub fn holds_objects(self) -> bool {
+        matches!(self, Self::Crd | Self::Namespace)
+    }
+
     pub fn runs_pods(self) -> bool {
         matches!(self, Self::Pod | Self::Workload(_))
     }

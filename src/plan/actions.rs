@@ -146,7 +146,7 @@ impl Decider<'_> {
                 GroupFinding::UnseenCrd(kind, "a document that was skipped".to_owned())
             }
             UnknownKind::MissingCrd => {
-                match self.unrendered.could_provide(None, document.unit().map(|unit| &unit.id)) {
+                match self.unrendered.could_provide(None, document.unit_id()) {
                     Some(units) => {
                         // One note for each kind is enough, although the units may differ from document to document.
                         let known = self.groups.keys().find_map(|known| match known {

@@ -85,8 +85,7 @@ impl<'a> Requirements<'a> {
         let reason = match (live.disposition, successor) {
             // The tool deletes it first. Deleting a CRD or a Namespace would take its contents along.
             (Disposition::Updated, Some(successor))
-                if successor.apply.on_update == OnUpdate::Recreate
-                    && !matches!(object.class, KindClass::Crd | KindClass::Namespace) =>
+                if successor.apply.on_update == OnUpdate::Recreate && !object.class.holds_objects() =>
             {
                 None
             }

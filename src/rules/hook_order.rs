@@ -99,7 +99,7 @@ impl Providers<'_> {
     fn belong_with(&self, user: &Document, knows_earlier_hooks: bool) -> bool {
         self.desired.iter().all(|provider| {
             let is_hook = provider.apply.hook.is_some();
-            provider.unit().map(|unit| &unit.id) == user.unit().map(|unit| &unit.id)
+            provider.unit_id() == user.unit_id()
                 && (!provider.apply.applications.is_empty() || (is_hook && knows_earlier_hooks))
         })
     }

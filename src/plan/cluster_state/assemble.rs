@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::pruning::{Prune, Pruning, unit_of};
+use super::pruning::{Prune, Pruning};
 use super::timeline::{Start, Step, Timeline, Version, play};
 use crate::manifest::{GroupKind, Object, ObjectId, ServedKind};
 use crate::model::{
@@ -209,7 +209,7 @@ impl Assembler<'_> {
         let (earlier, later) = (&self.desired[index], &self.desired[step.document]);
         let is_known = [earlier, later].iter().all(|document| document.apply.inventory != Inventory::Unknown);
         let is_update = !step.continues_live && later.apply.on_update != OnUpdate::Recreate;
-        (is_known && is_update && unit_of(earlier) == unit_of(later)).then_some(index)
+        (is_known && is_update && earlier.unit_id() == later.unit_id()).then_some(index)
     }
 
     fn push_live(

@@ -24,10 +24,6 @@ pub(super) struct Pruning<'a> {
     has_unreadable_document: bool,
 }
 
-pub(super) fn unit_of(document: &Document) -> Option<&UnitId> {
-    document.unit().map(|unit| &unit.id)
-}
-
 impl<'a> Pruning<'a> {
     pub fn new(desired: &'a DocumentSet) -> Self {
         let installed = desired
@@ -36,21 +32,21 @@ impl<'a> Pruning<'a> {
             .filter(|document| document.apply.inventory == Inventory::Release { is_new: true });
         Self {
             units: desired.units.iter().map(|loaded| (&loaded.unit.id, loaded)).collect(),
-            installed: installed.filter_map(unit_of).collect(),
+            installed: installed.filter_map(Document::unit_id).collect(),
             has_unreadable_document: desired.documents.iter().any(|document| document.object().is_none()),
         }
     }
 
     /// `listed` is the object's document in the base, and `successors` are its desired documents.
     pub fn of(&self, listed: &Document, successors: &[&Document], is_in_with: bool) -> Prune {
-        let unit = unit_of(listed).filter(|_| listed.apply.inventory != Inventory::Unknown);
+        let unit = listed.unit_id().filter(|_| listed.apply.inventory != Inventory::Unknown);
         let Some(unit) = unit else {
             // Without a known inventory, any mention keeps the object.
             return if successors.is_empty() && !is_in_with { self.once_unlisted(listed) } else { Prune::No };
         };
         let lists = |successor: &&&Document| successor.apply.inventory != Inventory::Unlisted;
         let is_listed = |same_unit| {
-            successors.iter().filter(lists).any(|successor| (unit_of(successor) == Some(unit)) == same_unit)
+            successors.iter().filter(lists).any(|successor| (successor.unit_id() == Some(unit)) == same_unit)
         };
         match self.once_unlisted(listed) {
             Prune::Last if self.installed.contains(unit) => Prune::First,

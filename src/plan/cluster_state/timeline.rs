@@ -1,7 +1,7 @@
 //! Plays an apply through for one object: each create, update and delete, in the tool's order.
 
 use super::adoption::{adopts, is_built_in};
-use super::pruning::{Prune, unit_of};
+use super::pruning::Prune;
 use crate::manifest::ObjectId;
 use crate::model::{
     Adoption, ApplyPosition, ConflictKind, Deletion, Document, Inventory, KindClass, OnAppearance, OnRemoval,
@@ -144,7 +144,7 @@ impl<'a> Player<'a> {
         let is_own = |listed: &&Document| {
             listed.apply.inventory == Inventory::Unknown
                 || listed.unit().is_none()
-                || unit_of(listed) == unit_of(document)
+                || listed.unit_id() == document.unit_id()
         };
         let is_listed = self.prune != Prune::First && self.start.listed.iter().any(is_own);
         let version = self.possible_version();

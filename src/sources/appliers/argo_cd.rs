@@ -95,7 +95,7 @@ fn ordinary(object: &Object, annotations: &Annotations) -> ApplyOptions {
     } else {
         ApplyMethod::Kubectl
     };
-    let holds_others = matches!(KindClass::of(&object.group_kind()), KindClass::Crd | KindClass::Namespace);
+    let holds_others = KindClass::of(&object.group_kind()).holds_objects();
     let on_update = match method {
         ApplyMethod::Replace if has("Force=true") && !holds_others => OnUpdate::Recreate,
         ApplyMethod::Kubectl if has("Force=true") => {
@@ -125,7 +125,7 @@ fn ordinary(object: &Object, annotations: &Annotations) -> ApplyOptions {
 
 fn application(object: &Object, annotations: &Annotations, phase: Phase) -> Application {
     // Argo CD moves a Namespace or a CRD ahead of its first user.
-    if matches!(KindClass::of(&object.group_kind()), KindClass::Crd | KindClass::Namespace) {
+    if KindClass::of(&object.group_kind()).holds_objects() {
         return Application::at(ApplyPosition::start_of(Phase::Crds));
     }
     let at = ApplyPosition {

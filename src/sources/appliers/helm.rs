@@ -83,7 +83,7 @@ impl Helm {
 
     fn ordinary(&self, object: &Object) -> ApplyOptions {
         let class = KindClass::of(&object.group_kind());
-        if self.release.is_none() && matches!(class, KindClass::Crd | KindClass::Namespace) {
+        if self.release.is_none() && class.holds_objects() {
             let applications = vec![Application::at(ApplyPosition::start_of(Phase::Crds))];
             return ApplyOptions { method: self.method, applications, ..ApplyOptions::default() };
         }
