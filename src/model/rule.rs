@@ -133,6 +133,11 @@ rules! {
     BreakingSchema "breaking-schema" Warning "A change to a CRD drops or refuses what its resources may hold."
     Unpredicted "unpredicted" Error "A deploy unit fails on the cluster, and dryrun found nothing wrong with it."
     Unconfirmed "unconfirmed" Note "A deploy unit has an error here, and is ready on the cluster."
+    Policy "policy" Error "A Kyverno policy or a Gatekeeper constraint refuses the object; a warning if it only audits."
+    Webhook "webhook" Error "A webhook that --webhook runs refuses the object."
+    Forbidden "forbidden" Error "The account that applies the object lacks the right to."
+    Unschedulable "unschedulable" Error "The scheduler finds no Node for a Pod."
+    Stalled "stalled" Error "A rollout, a hook or a PersistentVolumeClaim cannot finish."
 }
 
 impl Rule {

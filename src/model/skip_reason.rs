@@ -69,6 +69,10 @@ pub enum SkipReason {
     RegistryUnavailable,
     /// `--cluster-state` has no verdict on a deploy unit as it was checked, or has a unit that the inputs lack.
     UnknownState,
+    /// A policy of Kyverno or Gatekeeper was not evaluated.
+    Policy,
+    /// `--rehearse` cannot tell whether a workload would run.
+    Rehearsal,
 }
 
 impl SkipReason {
@@ -104,6 +108,7 @@ impl SkipReason {
             | Self::AggregatedApi
             | Self::WithNotStored
             | Self::RegistryUnavailable
+            | Self::Policy
             | Self::QuotaUnmeasured => true,
             // A pull request that repairs a broken base must be able to pass.
             Self::InvalidBase => false,
@@ -119,6 +124,7 @@ impl SkipReason {
             | Self::SchemaOnly
             | Self::UnknownConfiguration
             | Self::UnknownState
+            | Self::Rehearsal
             | Self::StoredBeforePolicies => false,
         }
     }
