@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::model::{ApplyMode, Platform, Rule, SkipReason};
+use crate::model::{ApplyMode, Platform, Rule, SkipReason, User};
 use crate::plan::{InstallMode, PlanOptions, ServerReuse};
 use crate::progress::Event;
 use crate::report::{FailurePolicy, Selector, WaiverEntry};
@@ -33,6 +33,8 @@ pub struct Check {
     pub namespace: String,
     /// The tool whose way of applying is imitated.
     pub apply: ApplyMode,
+    /// Who applies the objects for which Flux impersonates no ServiceAccount. None means an administrator.
+    pub user: Option<User>,
     /// The inputs and `with` are the whole cluster, so that a missing reference is an error.
     pub complete: bool,
     /// Skip custom resources whose CRD was not supplied.
@@ -97,6 +99,7 @@ impl Check {
             skip: Vec::new(),
             namespace: "default".to_owned(),
             apply: ApplyMode::default(),
+            user: None,
             complete: false,
             ignore_missing_crds: false,
             clusters: Vec::new(),
@@ -178,6 +181,7 @@ impl Check {
             base: self.base.clone(),
             exclude: self.exclude.clone(),
             apply: self.apply,
+            user: self.user.clone(),
             only_changed: self.changed,
             is_complete: self.complete,
         }

@@ -6,10 +6,10 @@ use std::process::Command;
 
 use crate::check::Check;
 use crate::error::{Error, RunError};
-use crate::model::Finding;
+use crate::model::{Finding, User};
 use crate::pipeline::{Session, without_secrets};
 use crate::sources::{FileCache, Input};
-use crate::testenv::{KubernetesVersion, ServerOptions, Servers};
+use crate::testenv::{ApiserverFlag, Authorization, KubernetesVersion, ServerOptions, Servers};
 
 /// Which [`ControlPlane`] to start, and what it holds at first.
 #[derive(Debug, Clone, Default)]
@@ -27,6 +27,8 @@ pub struct ControlPlaneOptions {
     pub namespace: Option<String>,
     /// Refuse objects whose Namespace, ServiceAccount, PriorityClass or RuntimeClass is missing, as a real cluster does.
     pub complete: bool,
+    /// Whom [`ControlPlane::kubeconfig`] impersonates. It turns RBAC on, as the flag `authorization-mode=RBAC` does.
+    pub user: Option<User>,
 }
 
 /// A real kube-apiserver and etcd on loopback, with no controllers and no nodes.
@@ -47,11 +49,14 @@ impl ControlPlane {
     ///
     /// When there are no binaries, a path cannot be read, or the servers do not start.
     pub async fn start(options: ControlPlaneOptions) -> Result<Self, Error> {
-        let ControlPlaneOptions { kubernetes, server, with, exclude, namespace, complete } = options;
-        let mut check = Check { server, with, exclude, complete, ..Check::new(Vec::<Input>::new()) };
+        let ControlPlaneOptions { kubernetes, server, with, exclude, namespace, complete, user } = options;
+        let mut check = Check { server, with, exclude, complete, user, ..Check::new(Vec::<Input>::new()) };
         if let Some(namespace) = namespace {
             check.namespace = namespace;
         }
+        let asked = check.server.apiserver_flags.iter().filter_map(ApiserverFlag::authorization).next_back();
+        check.server.authorization =
+            asked.or(check.user.as_ref().map(|_| Authorization::Rbac)).unwrap_or_default();
         Ok(Self::start_for(&check, kubernetes).await?)
     }
 
@@ -69,7 +74,10 @@ impl ControlPlane {
         let servers = &session.servers;
         Ok(Self {
             client: servers.kube_client()?,
-            kubeconfig: servers.write_kubeconfig(&check.namespace)?,
+            kubeconfig: match &check.user {
+                Some(user) => servers.write_kubeconfig_as(user, &check.namespace)?,
+                None => servers.write_kubeconfig(&check.namespace)?,
+            },
             version,
             notes,
             session,

@@ -69,7 +69,7 @@ pub use kube;
 pub use manifest::{Location, Position, Snippet};
 pub use model::{
     ApplyMode, Checked, Checks, Finding, Operation, Platform, RelatedLocation, RootCause, RootCauseKind,
-    Rule, ServerStatus, SetIn, Severity, SkipReason, ToolVersion, Waiver,
+    Rule, ServerStatus, SetIn, Severity, SkipReason, ToolVersion, User, Waiver,
 };
 pub use progress::{Event, Progress};
 pub use prune::prune;

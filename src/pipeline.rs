@@ -11,6 +11,7 @@ mod only;
 mod outside;
 mod pool;
 mod render_server;
+mod rights;
 mod send;
 mod server;
 mod server_facts;
@@ -33,7 +34,7 @@ use crate::check::Check;
 use crate::error::RunError;
 use crate::execute::{self, Answer};
 use crate::model::{ClusterView, Focus, Inputs, Severity};
-use crate::plan::{InstallMode, PlanOptions, Work};
+use crate::plan::{InstallMode, PlanOptions, Work, required_rights};
 use crate::report::{Report, ReportInputs, Run, UnitSecrets, waive_known_findings};
 use crate::rules::Predictions;
 use crate::sources::with_schema_crds;
@@ -151,7 +152,10 @@ impl<'a> Pipeline<'a> {
         let wanted = focus
             .map_or_else(|| work.items().cloned().collect(), |focus| work.for_documents(&focus.documents));
         let facts = Box::pin(server_facts::gather(server, inputs, &plan.state, focus)).await?;
-        let answers = answers::answers(server, inputs, work, &wanted).await?;
+        let rights = required_rights(plan, inputs, focus);
+        let reviewing = Box::pin(rights::review(server, inputs, &rights));
+        let (answers, access) =
+            futures::try_join!(answers::answers(server, inputs, work, &wanted), reviewing)?;
         let mut execution = execute::assemble(plan, inputs, &answers);
         execution.results.iter_mut().zip(facts).for_each(|(result, facts)| result.facts = facts);
         self.answers.extend(answers.into_values());
@@ -171,6 +175,7 @@ impl<'a> Pipeline<'a> {
             left_out: Default::default(),
         };
         let (mut rule_findings, unstored) = (rules::run(view), &execution.unstored);
+        access.iter().for_each(|access| rules::report_forbidden(view, &rights, access, &mut rule_findings));
         if side == Side::Desired {
             self.outside.look_up_images(view, focus, &mut rule_findings).await;
             self.predictions

@@ -72,6 +72,7 @@ fn options(config: RunConfig) -> anyhow::Result<ControlPlaneOptions> {
     options.exclude = check.exclude;
     options.namespace = Some(check.namespace);
     options.complete = check.complete;
+    options.user = check.user;
     Ok(options)
 }
 

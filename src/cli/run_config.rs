@@ -171,6 +171,9 @@ fn refuse_unused_flags<'a>(
     if none(|check| check.has_charts() || check.flux.is_some()) && flags.helm_tests == Some(true) {
         bail!("--helm-tests needs --helm, --chart-dirs or --flux");
     }
+    if !none(|check| check.user.is_none() && !check.as_group.is_empty()) {
+        bail!("--as-group needs --as");
+    }
     if none(|check| check.flux.is_some()) && flags.bootstrap_budget.is_some() {
         bail!("--bootstrap-budget needs --flux");
     }
@@ -248,6 +251,11 @@ fn check(target: Option<String>, settings: Settings, server: ServerOptions) -> C
     check.skip = settings.skip;
     check.namespace = settings.namespace.unwrap_or(check.namespace);
     check.apply = settings.apply.unwrap_or_default();
+    check.user = settings.user.map(|name| {
+        let mut user = dryrun::User::new(name.0);
+        user.groups = settings.as_group.into_iter().map(|group| group.0).collect();
+        user
+    });
     check.complete = settings.complete.unwrap_or_default();
     check.ignore_missing_crds = settings.ignore_missing_crds.unwrap_or_default();
     (check.images, check.platforms) = (settings.images, settings.platform);

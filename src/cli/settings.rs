@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use dryrun::{ApiserverFlag, ApplyMode, Format, KubernetesVersion, Platform, Selector, Severity, Variable};
 
-use super::value_parsers::{Color, ReportFile, SetFiles, Source, Timeout, many, one};
+use super::value_parsers::{Color, ReportFile, SetFiles, Source, SubjectName, Timeout, many, one};
 
 #[derive(Clone, Default, clap::Args, serde::Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -127,6 +127,16 @@ pub struct Settings {
     #[arg(long, value_name = "MODE", env = "DRYRUN_APPLY", help_heading = "The cluster")]
     #[serde(deserialize_with = "one")]
     pub apply: Option<ApplyMode>,
+
+    /// Apply as this user, under RBAC and the roles and bindings that are supplied
+    #[arg(long = "as", value_name = "USER", global = true, help_heading = "The cluster")]
+    #[serde(rename = "as", deserialize_with = "one")]
+    pub user: Option<SubjectName>,
+
+    /// A group of that user
+    #[arg(long, value_name = "GROUP", global = true, help_heading = "The cluster")]
+    #[serde(deserialize_with = "many")]
+    pub as_group: Vec<SubjectName>,
 
     /// The input and --with are the whole cluster, so a missing reference is an error
     #[arg(long, global = true, help_heading = "The cluster", num_args = 0..=1, require_equals = true,
@@ -276,6 +286,8 @@ impl Settings {
             cluster: list(self.cluster, weaker.cluster),
             base: list(self.base, weaker.base),
             apply: self.apply.or(weaker.apply),
+            user: self.user.or(weaker.user),
+            as_group: list(self.as_group, weaker.as_group),
             complete: self.complete.or(weaker.complete),
             ignore_missing_crds: self.ignore_missing_crds.or(weaker.ignore_missing_crds),
             images: list(self.images, weaker.images),

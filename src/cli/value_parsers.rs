@@ -153,3 +153,18 @@ impl<'de, T: FromStr<Err: Display>> Visitor<'de> for ListVisitor<T> {
             .collect()
     }
 }
+
+/// The name of a user or a group, which must fit into an HTTP header.
+#[derive(Clone)]
+pub struct SubjectName(pub String);
+
+impl FromStr for SubjectName {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let is_valid = !name.is_empty() && name.trim() == name && !name.contains(char::is_control);
+        is_valid
+            .then(|| Self(name.into()))
+            .ok_or("expected a name such as system:serviceaccount:shop:deployer")
+    }
+}

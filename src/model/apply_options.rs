@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use super::applied_by::ReleaseName;
 use super::apply_order::Application;
+use super::user::User;
 
 /// The tool whose way of applying is imitated. They do not all accept the same objects.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -71,6 +73,8 @@ pub(crate) struct ApplyOptions {
     pub on_generate_name: OnGenerateName,
     /// The events on which it runs, if it is a hook.
     pub hook: Option<String>,
+    /// `None` for an administrator of the cluster.
+    pub user: Option<Arc<User>>,
 }
 
 impl ApplyOptions {
@@ -97,6 +101,7 @@ impl Default for ApplyOptions {
             on_missing_namespace: OnMissingNamespace::UseDefault,
             on_generate_name: OnGenerateName::Unknown,
             hook: None,
+            user: None,
         }
     }
 }

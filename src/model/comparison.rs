@@ -32,5 +32,12 @@ fn content(document: &Document) -> impl Eq + std::hash::Hash {
         .iter()
         .map(|problem| (problem.rule, problem.severity, &problem.field, &problem.identity));
     let unreadable = object.is_none().then_some(&document.parsed.file.text);
-    (document.unit_id(), object, unreadable, problems.collect::<Vec<_>>(), document.skip.is_some())
+    (
+        document.unit_id(),
+        object,
+        unreadable,
+        problems.collect::<Vec<_>>(),
+        document.skip.is_some(),
+        &document.apply.user,
+    )
 }

@@ -1,5 +1,6 @@
 //! The types that the other modules pass to each other. Nothing here does I/O.
 
+mod access;
 mod app_project;
 mod applied_by;
 mod apply_options;
@@ -55,10 +56,15 @@ mod status;
 mod tool_version;
 mod unit_status;
 mod unrendered;
+mod user;
 mod value_origins;
 pub(crate) mod value_places;
 pub(crate) mod workload;
 
+pub(crate) use self::access::{
+    Access, AccessAnswers, AccessReview, Purpose, RBAC_GROUP, RbacObject, RequiredAccess, RequiredRights,
+    Verb,
+};
 pub(crate) use self::app_project::{AppProject, ClusterAddress, DestinationPattern, ProjectMembership};
 pub(crate) use self::applied_by::{
     AppliedBy, ChartPart, ControllerOptions, CrdPolicy, HelmAction, HelmRun, HelmRunner, ReleaseName,
@@ -124,6 +130,7 @@ pub(crate) use self::status::{Blame, Cause, FieldError, MissingKind, RequestPhas
 pub use self::tool_version::ToolVersion;
 pub(crate) use self::unit_status::{UnitStatus, UnitStatuses};
 pub(crate) use self::unrendered::{PossibleProviders, UnrenderedUnits};
+pub use self::user::User;
 pub(crate) use self::value_origins::{
     ChartValues, DataFiles, GivenValues, KnowsKeys, ObjectField, SetVariable, Setter, ValueOrigins,
     ValuesLayer, Variables,

@@ -320,6 +320,19 @@ pub(crate) fn without_object_name(message: &str) -> &str {
     &message[FORBIDDEN.find(message).map_or(0, |found| found.end())..]
 }
 
+/// Why a user may not write a role or a binding, although the verb is allowed. A missing role is such a reason:
+/// <https://kubernetes.io/docs/reference/access-authn-authz/rbac/#privilege-escalation-prevention-and-bootstrapping>.
+pub(crate) fn escalation(status: &Status) -> Option<String> {
+    let reason = without_object_name(&status.message);
+    match status.code {
+        404 => {
+            Some(format!("{reason}, and only a user who may bind that role can refer to it before it exists"))
+        }
+        _ => (reason.contains("is attempting to grant") || reason.contains("must have cluster-admin"))
+            .then(|| reason.replace('\n', " ")),
+    }
+}
+
 /// The name of the admission policy that denies, and its own words.
 fn policy_denial(reason: &str) -> Option<(&str, &str)> {
     let (_, rest) = reason.split_once(" '").filter(|(kind, _)| {

@@ -9,7 +9,7 @@ use crate::model::{
 };
 use crate::plan::{self, InstallMode, Plan, Selection, ServerReuse, WorkItem, api_versions_to_discover};
 use crate::report::{self, ReportInputs, Run, UnitSecrets};
-use crate::testenv::{AdmissionProfile, Binaries, ControlPlaneError, Readiness, Servers};
+use crate::testenv::{AdmissionProfile, Authorization, Binaries, ControlPlaneError, Readiness, Servers};
 
 pub(crate) struct Session {
     pub servers: Servers,
@@ -110,6 +110,9 @@ impl Session {
         let answers = self.execute(check, inputs, &plan, &Selection::new()).await?;
         let answers: Answers = answers.into_iter().map(|(item, answer)| (item, answer.into())).collect();
         self.servers.supervise(self.servers.client.wait_until(Readiness::Validating)).await?;
+        if check.server.authorization == Authorization::Rbac {
+            self.servers.supervise(Box::pin(execute::await_authorizer(&self.cluster))).await?;
+        }
         let view = ClusterView {
             inputs,
             state: &plan.state,

@@ -17,6 +17,7 @@ mod policy_parameters;
 mod removed_apis;
 mod resolved_object;
 mod rest_mapper;
+mod rights;
 mod schedule;
 mod setup;
 mod step;
@@ -34,6 +35,7 @@ pub(crate) use self::options::{InstallMode, PlanOptions, ServerReuse};
 pub(crate) use self::removed_apis::is_built_in_group;
 pub(crate) use self::resolved_object::ResolvedObject;
 pub(crate) use self::rest_mapper::api_versions_to_discover;
+pub(crate) use self::rights::required_rights;
 pub(crate) use self::setup::{ClusterSetup, Informer, strip_exported_metadata};
 pub(crate) use self::step::{
     Action, ApplyStep, LiveObject, PlannedDocument, PreviousVersion, Stage, StoreReason, Strategy,

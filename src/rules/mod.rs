@@ -6,6 +6,7 @@ mod applying;
 mod charts_and_crds;
 mod cluster;
 mod delivery;
+mod forbidden;
 mod missing_image;
 mod secrets;
 #[cfg(test)]
@@ -15,6 +16,7 @@ mod webhooks;
 mod wiring;
 
 use self::cluster::Cluster;
+pub(crate) use self::forbidden::report_forbidden;
 pub(crate) use self::missing_image::PulledImages;
 use self::secrets::hide_secrets;
 pub(crate) use self::unit_statuses::{Predictions, compare_with_cluster};

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::client::SETUP_USER;
 use super::credentials::Credentials;
-use super::flag::ApiserverFlag;
+use super::flag::{ApiserverFlag, Authorization};
 use super::process::Invocation;
 use super::workdir::Workdir;
 use super::{etcd, machine};
@@ -33,6 +33,7 @@ pub(crate) enum AdmissionProfile {
 pub(super) struct Features {
     pub lookups: AdmissionProfile,
     pub disabled: DisabledApis,
+    pub authorization: Authorization,
 }
 
 /// Another process may take the port before the server does; the caller then starts again.
@@ -63,7 +64,7 @@ pub(super) fn prepare(
         format!("--secure-port={port}"),
         "--endpoint-reconciler-type=none".into(),
         "--anonymous-auth=false".into(),
-        "--authorization-mode=AlwaysAllow".into(),
+        format!("--authorization-mode={}", features.authorization),
         "--allow-privileged=true".into(),
         "--service-account-issuer=https://kubernetes.default.svc".into(),
         format!("--service-cluster-ip-range={v4}/{v4_length},{v6}/{v6_length}"),
@@ -81,7 +82,7 @@ pub(super) fn prepare(
         file("admission-control-config-file", "admission.json", &admission().to_string())?,
     ];
     // The last of a repeated flag wins.
-    flags.extend(user_flags.iter().map(ToString::to_string));
+    flags.extend(user_flags.iter().filter(|flag| flag.authorization().is_none()).map(ToString::to_string));
 
     let mut tuning = Vec::from(
         ["--watch-cache=false", "--enable-priority-and-fairness=false", "--profiling=false"]

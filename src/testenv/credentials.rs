@@ -10,6 +10,7 @@ use rcgen::{
 use serde_json::json;
 
 use super::error::ControlPlaneError;
+use crate::model::User;
 
 pub(super) struct Credentials {
     authority: rcgen::Certificate,
@@ -72,12 +73,20 @@ impl Credentials {
     }
 
     pub fn kubeconfig(&self, port: u16, namespace: &str) -> String {
+        self.kubeconfig_as(None, port, namespace)
+    }
+
+    pub fn kubeconfig_as(&self, impersonated: Option<&User>, port: u16, namespace: &str) -> String {
+        let user = match impersonated {
+            Some(User { name, groups }) => json!({"token": self.token, "as": name, "as-groups": groups}),
+            None => json!({"token": self.token}),
+        };
         let authority = BASE64_STANDARD.encode(self.authority.pem());
         json!({
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "dryrun", "cluster": {"server": url(port), "certificate-authority-data": authority}}],
-            "users": [{"name": "dryrun", "user": {"token": self.token}}],
+            "users": [{"name": "dryrun", "user": user}],
             "contexts": [{"name": "dryrun", "context": {"cluster": "dryrun", "user": "dryrun", "namespace": namespace}}],
             "current-context": "dryrun",
         })

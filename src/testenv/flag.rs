@@ -3,11 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
+const AUTHORIZATION_MODE: &str = "authorization-mode";
 const SERVICE_RANGE: &str = "service-cluster-ip-range";
 
 /// Flags that change what the server accepts, and name no file or address to dial.
 const ALLOWED: &[&str] = &[
     "allow-privileged",
+    AUTHORIZATION_MODE,
     "default-not-ready-toleration-seconds",
     "default-unreachable-toleration-seconds",
     "emulated-version",
@@ -24,7 +26,23 @@ pub struct ApiserverFlag {
     value: String,
 }
 
+/// Which authorizer a server runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
+pub(crate) enum Authorization {
+    #[default]
+    AlwaysAllow,
+    /// The Node authorizer decides only about kubelets.
+    #[strum(to_string = "RBAC", serialize = "Node,RBAC")]
+    Rbac,
+}
+
 impl ApiserverFlag {
+    /// The authorizer that it asks for. Only a server for another program heeds that: a check needs every right
+    /// on its server, and asks about its users' rights on another.
+    pub(crate) fn authorization(&self) -> Option<Authorization> {
+        self.value.parse().ok().filter(|_| self.name == AUTHORIZATION_MODE)
+    }
+
     pub(crate) fn sets_service_range(&self) -> bool {
         self.name == SERVICE_RANGE
     }
@@ -39,6 +57,9 @@ impl FromStr for ApiserverFlag {
         match ALLOWED.iter().find(|allowed| **allowed == name) {
             None => Err(format!("this flag is not allowed; the allowed ones are {}", ALLOWED.join(", "))),
             Some(_) if value.is_empty() => Err(format!("expected {name}=VALUE")),
+            Some(&AUTHORIZATION_MODE) if value.parse::<Authorization>().is_err() => {
+                Err(format!("expected {name}=RBAC or {name}=AlwaysAllow"))
+            }
             Some(name) => Ok(Self { name, value: value.to_owned() }),
         }
     }

@@ -26,6 +26,7 @@ pub(crate) use self::child::die_with_parent;
 pub(crate) use self::client::{ApiError, Client, Effect, Readiness, Response, Schema, lost_items};
 pub(crate) use self::error::ControlPlaneError;
 pub use self::flag::ApiserverFlag;
+pub(crate) use self::flag::Authorization;
 pub use self::servers::ServerOptions;
 pub(crate) use self::servers::Servers;
 pub(crate) use self::workdir::Workdir;

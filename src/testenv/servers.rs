@@ -8,11 +8,11 @@ use super::binaries::{Binaries, BinaryOptions, KubernetesVersion, Origin, Progra
 use super::client::{ApiError, Client, Readiness};
 use super::credentials::Credentials;
 use super::error::ControlPlaneError;
-use super::flag::ApiserverFlag;
+use super::flag::{ApiserverFlag, Authorization};
 use super::process::{Process, Tuning};
 use super::workdir::Workdir;
 use super::{apiserver, binaries, etcd, kubeconfig, machine};
-use crate::model::DisabledApis;
+use crate::model::{DisabledApis, User};
 use crate::progress::{Event, Progress};
 
 const PORT_ATTEMPTS: usize = 5;
@@ -29,6 +29,7 @@ pub struct ServerOptions {
     pub timeout: Duration,
     /// Receives the progress of downloads and phases.
     pub progress: Progress,
+    pub(crate) authorization: Authorization,
 }
 
 impl Default for ServerOptions {
@@ -38,6 +39,7 @@ impl Default for ServerOptions {
             apiserver_flags: Vec::new(),
             timeout: Duration::from_secs(60),
             progress: Progress::default(),
+            authorization: Authorization::default(),
         }
     }
 }
@@ -84,7 +86,14 @@ impl Servers {
     ) -> Result<Self, ControlPlaneError> {
         options
             .progress
-            .timed("server start", Self::start_from(binaries, options, &Features { lookups, disabled }))
+            .timed(
+                "server start",
+                Self::start_from(
+                    binaries,
+                    options,
+                    &Features { lookups, disabled, authorization: options.authorization },
+                ),
+            )
             .await
     }
 
@@ -179,6 +188,13 @@ impl Servers {
     pub fn write_kubeconfig(&self, namespace: &str) -> Result<PathBuf, ControlPlaneError> {
         self.workdir.write("kubeconfig", &self.credentials.kubeconfig(self.port, namespace))?;
         Ok(self.folder().join("kubeconfig"))
+    }
+
+    /// The same, but every request impersonates `user`.
+    pub fn write_kubeconfig_as(&self, user: &User, namespace: &str) -> Result<PathBuf, ControlPlaneError> {
+        self.workdir
+            .write("kubeconfig-as", &self.credentials.kubeconfig_as(Some(user), self.port, namespace))?;
+        Ok(self.folder().join("kubeconfig-as"))
     }
 
     /// A command whose environment leads `program` to this server, and to no other.

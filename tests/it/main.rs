@@ -20,6 +20,7 @@ mod kinds;
 mod main_job;
 mod proof;
 mod render;
+mod rights;
 mod rule_pages;
 mod secrets;
 mod shortcuts;

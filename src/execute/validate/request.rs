@@ -28,9 +28,10 @@ pub(crate) struct Requester<'a> {
 
 impl<'a> Requester<'a> {
     pub fn new(context: Context<'a>, object: &'a ResolvedObject) -> Self {
+        let client = context.cluster.client.with_unknown_fields(object.apply.unknown_fields);
         Self {
             context,
-            client: context.cluster.client.with_unknown_fields(object.apply.unknown_fields),
+            client: object.apply.user.clone().map(|user| client.impersonating(user)).unwrap_or(client),
             reference: object.reference.clone(),
             method: object.apply.method,
             unit: object.unit.as_ref(),

@@ -6,7 +6,7 @@ use super::graph::Work;
 use super::item::WorkItem;
 use super::scope::{Scope, ScopeRules};
 use crate::manifest::{items, text};
-use crate::model::{Disposition, KindClass};
+use crate::model::{Disposition, KindClass, RBAC_GROUP};
 use crate::plan::resolved_object::ResolvedObject;
 
 /// The resources that a workload's controller creates, and that are checked along with it.
@@ -23,10 +23,14 @@ pub(crate) fn affected_documents(work: &Work, is_changed: &[bool]) -> BTreeSet<u
         changed.iter().filter_map(|object| object.reference.namespace.as_ref()).collect();
     let resources = policy_resources(work, &rules, &changed);
 
+    let changes_rights =
+        changed.iter().any(|object| object.reference.resource.group_kind().group == RBAC_GROUP);
+
     let is_affected = |item: &WorkItem, object: &ResolvedObject| {
         let is_matched = |resource: &str| resources.contains(resource);
         work.reads(item).iter().any(|scope| scopes.contains(scope))
             || matches!(work.quotas_for(item), Some(WorkItem::Quotas(namespace)) if namespaces.contains(&namespace))
+            || (changes_rights && object.apply.user.is_some())
             || ["*", &object.reference.resource.plural].into_iter().any(is_matched)
             || (object.class.runs_pods() && DERIVED.into_iter().any(is_matched))
     };

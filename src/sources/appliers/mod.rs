@@ -13,6 +13,8 @@ mod helm;
 mod kind_order;
 mod kustomize_controller;
 mod select;
+mod users;
 
 pub(super) use self::argo_cd::is_synced_by_argo_cd;
 pub(super) use self::select::attach_options;
+pub(crate) use self::users::{attach_users, names_account, sets_default_account};

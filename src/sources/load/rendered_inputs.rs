@@ -22,7 +22,7 @@ use crate::sources::{helm, kustomize};
 #[derive(Clone, Copy)]
 pub(super) enum Extent {
     All,
-    Changed { is_complete: bool },
+    Changed(changed::CheckOptions),
 }
 
 /// Adds the documents of the rendered `inputs` to the plain files in `loaded`.
@@ -79,7 +79,7 @@ async fn render_extent(
     extent: Extent,
     loaded: Inputs,
 ) -> Result<Inputs, SourceError> {
-    let (Extent::Changed { is_complete }, Some(_)) = (extent, &loaded.base) else {
+    let (Extent::Changed(options), Some(_)) = (extent, &loaded.base) else {
         return render_both(renderer, versions, exclusions, loaded).await;
     };
     let has_local_sources = versions[1].iter().any(|resolved| resolved.input.has_local_sources());
@@ -88,7 +88,7 @@ async fn render_extent(
         .get_or_init(|| Deferral::new(has_local_sources || renderer.fetcher.may_have_charts()));
     loop {
         let mut rendered = render_both(renderer, versions, exclusions, loaded.clone()).await?;
-        if !changed::widen(renderer, deferral, &rendered, is_complete) {
+        if !changed::widen(renderer, deferral, &rendered, options) {
             changed::mark_units(deferral, &mut rendered);
             return Ok(rendered);
         }

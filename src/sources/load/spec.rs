@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::changed::CheckOptions;
 use super::exclusions::Exclusions;
 use super::file_cache::FileCache;
 use super::plain_files;
@@ -10,7 +11,7 @@ use super::plain_files::FileReader;
 use super::rendered_inputs::{Extent, add_rendered, finish_rendered};
 use super::resolved_input::is_copy_of_rendered_input;
 use super::unused_crds::{CrdReading, UsedGroups, takes_parameters};
-use crate::model::{ApplyMode, Document, DocumentSet, Inputs};
+use crate::model::{ApplyMode, Document, DocumentSet, Inputs, User};
 use crate::sources::appliers;
 use crate::sources::error::SourceError;
 use crate::sources::git::{Checkout, require_tracked};
@@ -25,6 +26,8 @@ pub(crate) struct InputSpec {
     pub base: Vec<Base>,
     pub exclude: Vec<String>,
     pub apply: ApplyMode,
+    /// `--as`
+    pub user: Option<User>,
     /// `--changed`
     pub only_changed: bool,
     /// `--complete`
@@ -90,8 +93,8 @@ impl InputSpec {
         mut read: Inputs,
     ) -> Result<Inputs, SourceError> {
         let exclusions = Exclusions::new(&self.exclude)?;
-        let extent =
-            if self.only_changed { Extent::Changed { is_complete: self.is_complete } } else { Extent::All };
+        let options = CheckOptions { is_complete: self.is_complete, has_user: self.user.is_some() };
+        let extent = if self.only_changed { Extent::Changed(options) } else { Extent::All };
         let render = |read| add_rendered(renderer, &self.inputs, &self.base, &exclusions, extent, read);
         let mut inputs = render(read.clone()).await?;
         if self.reads_outlines() && renderer.has_looked_up_custom_kind() {
@@ -102,6 +105,7 @@ impl InputSpec {
         }
         finish_rendered(renderer, &self.inputs, &mut inputs).await?;
         appliers::attach_options(&mut inputs, self.apply);
+        appliers::attach_users(&mut inputs, self.user.as_ref());
         Ok(inputs)
     }
 
@@ -170,6 +174,7 @@ impl InputSpec {
         };
         let mut inputs = Inputs { desired, existing, base };
         appliers::attach_options(&mut inputs, self.apply);
+        appliers::attach_users(&mut inputs, self.user.as_ref());
         Ok(inputs)
     }
 

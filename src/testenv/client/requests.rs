@@ -11,7 +11,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::error::ApiError;
 use super::response::Response;
 use crate::manifest::Redactor;
-use crate::model::{Blame, ObjectRef, UnknownFields, server_messages};
+use crate::model::{Blame, ObjectRef, UnknownFields, User, server_messages};
 
 /// The server refuses a longer body unread and hangs up, which would lose its answer.
 const MAX_BODY_BYTES: usize = 3 << 20;
@@ -44,7 +44,7 @@ pub(crate) struct Client {
     slots: Arc<Semaphore>,
     concurrency: usize,
     timeout: Duration,
-    impersonate: Option<&'static str>,
+    impersonate: Option<Arc<User>>,
     unknown_fields: UnknownFields,
     /// Which levels of readiness the server is known to have reached.
     pub(super) reached: Arc<[OnceCell<()>; 3]>,
@@ -87,7 +87,7 @@ impl Client {
 
     /// The client that stores the objects that are not checked.
     pub fn for_setup(&self) -> Self {
-        self.acting_as(SETUP_USER)
+        self.impersonating(User::administrator(SETUP_USER).into())
     }
 
     pub fn with_unknown_fields(&self, unknown_fields: UnknownFields) -> Self {
@@ -100,7 +100,11 @@ impl Client {
         format!("fieldManager=dryrun&fieldValidation={validation}{dry_run}")
     }
 
-    pub fn acting_as(&self, user: &'static str) -> Self {
+    pub fn acting_as(&self, name: &str) -> Self {
+        self.impersonating(User::new(name).into())
+    }
+
+    pub fn impersonating(&self, user: Arc<User>) -> Self {
         Self { impersonate: Some(user), ..self.clone() }
     }
 
@@ -244,7 +248,7 @@ impl Client {
             tracing::debug!(
                 "{} as {}: {} in {:.1?}",
                 request(),
-                self.impersonate.unwrap_or("dryrun"),
+                self.loggable(self.impersonate.as_ref().map_or("dryrun", |user| &user.name)),
                 response.code,
                 started.elapsed()
             );
@@ -270,8 +274,12 @@ impl Client {
         body: &[u8],
     ) -> futures::future::BoxFuture<'_, Result<Response, ApiError>> {
         let mut request = Request::builder().method(method).uri(path).header(header.0, header.1);
-        if let Some(user) = self.impersonate {
-            request = request.header("Impersonate-User", user);
+        if let Some(user) = &self.impersonate {
+            request = request.header("Impersonate-User", user.name.as_bytes());
+            request = user
+                .groups
+                .iter()
+                .fold(request, |request, group| request.header("Impersonate-Group", group.as_bytes()));
         }
         let request = request.body(body.to_vec().into());
         Box::pin(async move {

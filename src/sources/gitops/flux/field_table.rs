@@ -25,14 +25,13 @@ pub(super) const COMMON: &FieldTable = &[
         "commonMetadata.annotations commonMetadata.labels dependsOn.name dependsOn.namespace targetNamespace",
         Honoured,
     ),
-    ("kubeConfig", Honoured),
+    ("kubeConfig serviceAccountName", Honoured),
     ("interval timeout", TIMING),
     ("healthCheckExprs", HEALTH),
     (
         "dependsOn.readyExpr",
         Noted("it was not evaluated, and counts as a wait for the dependency only if it reads dep.status"),
     ),
-    ("serviceAccountName", Noted("the rights of that ServiceAccount were not checked")),
     ("suspend", Noted("the objects were checked as if it were resumed")),
 ];
 

@@ -139,6 +139,6 @@ mod tests {
         let mut found = Vec::new();
         collect(HELM_RELEASE, &FieldPath::of("spec"), "", &spec, &mut found);
         let paths: Vec<_> = found.iter().map(|(path, _)| path.to_string()).collect();
-        assert_eq!(paths, ["spec.serviceAccountName", "spec.dependsOn[1].readyExpr", "spec.upgrade.future"]);
+        assert_eq!(paths, ["spec.dependsOn[1].readyExpr", "spec.upgrade.future"]);
     }
 }

@@ -9,4 +9,4 @@ mod links;
 mod needed_units;
 mod references;
 
-pub(super) use self::needed_units::{mark_units, widen};
+pub(super) use self::needed_units::{CheckOptions, mark_units, widen};

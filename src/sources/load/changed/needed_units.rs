@@ -10,6 +10,7 @@ use crate::model::{
     Comparison, FluxRef, Inputs, KindClass, SkipReason, UnitId, UnitState, objects_of, workload,
 };
 use crate::plan::{Allocation, is_built_in_group};
+use crate::sources::appliers::{names_account, sets_default_account};
 use crate::sources::render::{Deferral, DeferralState, Lookup, Outline, Renderer, Text};
 
 /// Past this many, searching every unit's text for each object takes longer than rendering all.
@@ -32,17 +33,28 @@ const NAMESPACE_WIDE: [&str; 3] = ["Namespace", "LimitRange", "ResourceQuota"];
 const CLASSES: [&str; 3] = ["StorageClass", "PriorityClass", "IngressClass"];
 const CRD: &str = "CustomResourceDefinition";
 
+const RBAC: [&str; 4] = ["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"];
+
+/// The options that make a verdict depend on more objects.
+#[derive(Clone, Copy)]
+pub(in crate::sources::load) struct CheckOptions {
+    /// `--complete`
+    pub is_complete: bool,
+    /// `--as`
+    pub has_user: bool,
+}
+
 /// Marks more units as needed. Returns whether there are any, so that the inputs must be loaded again.
 pub(in crate::sources::load) fn widen(
     renderer: &Renderer<'_>,
     deferral: &Deferral,
     inputs: &Inputs,
-    is_complete: bool,
+    CheckOptions { is_complete, has_user }: CheckOptions,
 ) -> bool {
     let state = &mut *deferral.state();
     let differences = Differences::of(inputs, state);
     let lookups = renderer.lookups();
-    let mut rule = Relevance::new(inputs, state, &differences, renderer.namespace);
+    let mut rule = Relevance::new(inputs, state, &differences, renderer.namespace, has_user);
     rule.lookups.extend(lookups.iter().flatten());
     let needs_all = (is_complete && !rule.reported.is_empty())
         || rule.reported.len() > MAX_REPORTED_OBJECTS
@@ -102,6 +114,8 @@ struct Relevance<'a> {
     quota_namespaces: HashSet<&'a str>,
     /// Whether a rendered unit reads `.Capabilities.APIVersions`.
     asks_for_apis: bool,
+    /// Whether a user with limited rights may apply something.
+    checks_rights: bool,
 }
 
 impl<'a> Relevance<'a> {
@@ -110,6 +124,7 @@ impl<'a> Relevance<'a> {
         state: &'a DeferralState,
         differences: &'a Differences<'a>,
         default_namespace: &'a str,
+        has_user: bool,
     ) -> Self {
         let comparison = Comparison::of(inputs);
         let documents = || inputs.desired.documents.iter().zip(&comparison.is_changed);
@@ -127,6 +142,7 @@ impl<'a> Relevance<'a> {
             parameter_kinds: HashSet::new(),
             quota_namespaces: HashSet::new(),
             asks_for_apis: false,
+            checks_rights: has_user || inputs.objects().any(names_account),
         };
         for object in inputs.objects() {
             match KindClass::of(&object.group_kind()) {
@@ -211,6 +227,8 @@ impl<'a> Relevance<'a> {
             || CLASSES.contains(&kind)
             || self.parameter_kinds.contains(kind)
             || kind == "AppProject"
+            || (self.checks_rights && RBAC.contains(&kind))
+            || sets_default_account(object)
             || ["argocd-cm", "argocd.argoproj.io/secret-type"].iter().any(|sign| object.json.contains(sign))
     }
 
@@ -284,7 +302,7 @@ impl<'a> Relevance<'a> {
         };
         let is_admission =
             defines_any(&CLUSTER_WIDE) || self.parameter_kinds.iter().any(|kind| unit.may_define(kind));
-        (!self.reported.is_empty() && is_admission)
+        (!self.reported.is_empty() && (is_admission || (self.checks_rights && defines_any(&RBAC))))
             || (has_crds && self.asks_for_apis)
             || self.reported.iter().any(is_read_for)
             || self.lookups.iter().copied().any(is_looked_up)
