@@ -45,6 +45,7 @@ mod model;
 mod paths;
 mod pipeline;
 mod plan;
+mod policies;
 mod progress;
 mod prune;
 mod report;

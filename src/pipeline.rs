@@ -9,6 +9,7 @@ mod known_answers;
 mod loader;
 mod only;
 mod outside;
+mod policies;
 mod pool;
 mod render_server;
 mod rights;
@@ -35,6 +36,7 @@ use crate::error::RunError;
 use crate::execute::{self, Answer};
 use crate::model::{ClusterView, Focus, Inputs, Severity};
 use crate::plan::{InstallMode, PlanOptions, Work, required_rights};
+use crate::policies::Engines;
 use crate::report::{Report, ReportInputs, Run, UnitSecrets, waive_known_findings};
 use crate::rules::Predictions;
 use crate::sources::with_schema_crds;
@@ -45,6 +47,7 @@ pub(crate) struct Pipeline<'a> {
     check: &'a Check,
     server: Server<'a>,
     options: PlanOptions,
+    engines: Engines<'a>,
     /// The answers that the report is made from. Holding them keeps them in memory for the next run.
     answers: Vec<Arc<Answer>>,
     outside: &'a Outside<'a>,
@@ -70,7 +73,8 @@ impl<'a> Pipeline<'a> {
     ) -> Self {
         let options = check.plan_options(InstallMode::Minimal, pool.reuse);
         let (server, predictions) = (Server::new(check, version, pool, store), outside.empty_predictions());
-        Self { check, server, options, answers: Vec::new(), outside, predictions }
+        let engines = Engines::new(&check.server, store);
+        Self { check, server, options, engines, answers: Vec::new(), outside, predictions }
     }
 
     pub async fn run(mut self, loader: &Loader<'_>) -> Result<(Report, Vec<Arc<Answer>>), RunError> {
@@ -89,6 +93,7 @@ impl<'a> Pipeline<'a> {
             self.outside.compare_with_cluster(&inputs, predictions, &mut report);
         }
         report.tools = loader.tools();
+        report.tools.extend(self.engines.used().await);
         report.unknown_units = only::unknown(&inputs, &self.check.only);
         Ok((report, self.answers))
     }
@@ -159,14 +164,19 @@ impl<'a> Pipeline<'a> {
         let mut execution = execute::assemble(plan, inputs, &answers);
         execution.results.iter_mut().zip(facts).for_each(|(result, facts)| result.facts = facts);
         self.answers.extend(answers.into_values());
-        let view = ClusterView {
+        let without_results = ClusterView {
             inputs,
             state: &plan.state,
-            results: &execution.results,
+            results: &[],
             default_namespace: &self.options.namespace,
             is_complete: self.options.is_complete,
             bootstrap_budget: self.check.bootstrap_budget,
         };
+        let view = ClusterView { results: &execution.results, ..without_results };
+        let judged =
+            policies::evaluate(plan, view, focus, &self.engines, &self.check.server.progress).await?;
+        let on_policies = judged.record(&mut execution.results);
+        let view = ClusterView { results: &execution.results, ..without_results };
         let run = Run {
             target: self.check.target.clone(),
             cluster: None,
@@ -176,6 +186,7 @@ impl<'a> Pipeline<'a> {
         };
         let (mut rule_findings, unstored) = (rules::run(view), &execution.unstored);
         access.iter().for_each(|access| rules::report_forbidden(view, &rights, access, &mut rule_findings));
+        rule_findings.append(on_policies);
         if side == Side::Desired {
             self.outside.look_up_images(view, focus, &mut rule_findings).await;
             self.predictions

@@ -16,6 +16,11 @@ pub(crate) struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// Whether the server's version of an object before its update is needed.
+    pub(super) fn wants_before(self) -> bool {
+        self.wants_diff || self.plan.setup.keeps_admitted
+    }
+
     /// Tells `-vv` that an object is written to etcd, and why.
     pub(super) fn log_store(self, object: &ResolvedObject, reason: StoreReason) {
         if let Some(id) = object.reference.id() {

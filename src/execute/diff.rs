@@ -24,7 +24,11 @@ pub(super) fn changes_and_defaulted(validator: &Validator, mut returned: Value) 
     };
     restore_addresses(&mut returned);
     let (mut found, mut changed_object) = (Vec::new(), None);
-    let before = validator.seeded.before.as_ref().filter(|_| validator.step.effect != ApplyEffect::Ignored);
+    let before = validator
+        .seeded
+        .before
+        .as_ref()
+        .filter(|_| context.wants_diff && validator.step.effect != ApplyEffect::Ignored);
     if let Some(mut before) = before.and_then(|json| parse_json::<Value>(json.as_bytes()).ok()) {
         restore_addresses(&mut before);
         let mut after = returned.clone();

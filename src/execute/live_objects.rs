@@ -72,7 +72,7 @@ async fn store(
     let LiveObject { object, origin, storing, .. } = &context.plan.live[index];
     let (setup, cluster) = (&context.plan.setup, context.cluster);
     storing.iter().for_each(|storing| context.log_store(object, storing.reason));
-    let wants_diff = context.wants_diff && successor.is_some();
+    let wants_before = context.wants_before() && successor.is_some();
     let mut result = SeedResult::default();
     let mut body = setup.live_body(object);
     if !object.placeholders.is_empty() {
@@ -81,7 +81,7 @@ async fn store(
         result.body = Some(Arc::new(body.clone()));
     }
     if stored_form::is_altered(object) {
-        if wants_diff {
+        if wants_before {
             result.before = with_defaults(context, object).await?;
         }
         stored_form::alter(object, &mut body);
@@ -147,7 +147,7 @@ async fn prepare_for_update(
         result.assumed_storage_class =
             pvcs::bind(context, &object.reference, &created.json(), successor).await?;
     }
-    if context.wants_diff && result.before.is_none() {
+    if context.wants_before() && result.before.is_none() {
         // It is read at the desired API version, so that a change of version alone shows no difference.
         let read = context.cluster.client.read(&successor.reference).await?;
         result.before = Some(if read.is_success() { read } else { created }.object().to_string().into());

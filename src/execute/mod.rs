@@ -1,5 +1,6 @@
 //! Carries a plan out on a running server, and gives a result for each desired document.
 
+mod admitted;
 mod answers;
 mod clean_up;
 mod cluster;

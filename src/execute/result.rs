@@ -35,8 +35,11 @@ pub(super) async fn finish(
 
     // Parsing the response is most of our own cost for a document, so it is done only on demand.
     let has_pod_spec = workload.is_some() || object.class == KindClass::Pod;
-    let wants_object =
-        has_pod_spec || is_counted || context.wants_defaulted || validator.seeded.before.is_some();
+    let wants_object = has_pod_spec
+        || is_counted
+        || setup.keeps_admitted
+        || context.wants_defaulted
+        || validator.seeded.before.is_some();
     let returned = match &validation.response {
         _ if !wants_object => None,
         Some(response) => Some(response.object()),
@@ -103,6 +106,12 @@ pub(super) async fn finish(
         None => validation.response.as_ref().filter(|_| object.class == KindClass::Pod),
     };
     let pod = pod.map(|response| Box::new(Pod::of(&response.json())));
+    let admitted = match admitted.filter(|_| setup.keeps_admitted) {
+        Some(value) => {
+            super::admitted::collect(validator, value, validation.operation, &pods.attempts).await?
+        }
+        None => Vec::new(),
+    };
     let diff::Returned { changes, changed_object, defaulted } =
         returned.map(|value| diff::changes_and_defaulted(validator, value)).unwrap_or_default();
     let result = ObjectResult {
@@ -115,6 +124,7 @@ pub(super) async fn finish(
         changes,
         changed_object,
         pod,
+        admitted,
         facts: Default::default(),
     };
     Ok(StepResult { result, usage, rollout })

@@ -55,3 +55,11 @@ pub(crate) struct RuleFindings {
     /// About no document.
     pub general: Vec<Finding>,
 }
+
+impl RuleFindings {
+    pub fn append(&mut self, mut other: Self) {
+        self.on_desired.append(&mut other.on_desired);
+        self.on_live.append(&mut other.on_live);
+        self.general.append(&mut other.general);
+    }
+}

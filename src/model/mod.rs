@@ -1,6 +1,7 @@
 //! The types that the other modules pass to each other. Nothing here does I/O.
 
 mod access;
+mod admitted;
 mod app_project;
 mod applied_by;
 mod apply_options;
@@ -64,6 +65,9 @@ pub(crate) mod workload;
 pub(crate) use self::access::{
     Access, AccessAnswers, AccessReview, Purpose, RBAC_GROUP, RbacObject, RequiredAccess, RequiredRights,
     Verb,
+};
+pub(crate) use self::admitted::{
+    AdmittedObject, Derivation, KYVERNO_CEL_GROUP, KYVERNO_GROUP, is_engine_policy,
 };
 pub(crate) use self::app_project::{AppProject, ClusterAddress, DestinationPattern, ProjectMembership};
 pub(crate) use self::applied_by::{

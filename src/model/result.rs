@@ -2,6 +2,7 @@
 
 use strum::IntoStaticStr;
 
+use super::admitted::AdmittedObject;
 use super::changes::Change;
 use super::checks::Checks;
 use super::diagnostic::Diagnostic;
@@ -25,6 +26,8 @@ pub(crate) struct ObjectResult {
     pub changed_object: Option<String>,
     /// A workload's Pod, or the Pod that the document is, as the server admitted it.
     pub pod: Option<Box<Pod>>,
+    /// What a policy engine would be sent, if the cluster has one's policies.
+    pub admitted: Vec<AdmittedObject>,
     /// These have other inputs than the dry runs, so they are cached apart.
     #[serde(skip)]
     pub facts: ServerFacts,
@@ -43,6 +46,7 @@ impl ObjectResult {
             changes: Vec::new(),
             changed_object: None,
             pod: None,
+            admitted: Vec::new(),
             facts: ServerFacts::default(),
         }
     }

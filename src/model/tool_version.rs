@@ -1,8 +1,8 @@
-//! The programs that rendered the inputs.
+//! The programs that rendered or judged the inputs.
 
 use std::fmt;
 
-/// A helm, kustomize, kubectl or flux that a run used.
+/// A helm, kustomize, kubectl, flux, kyverno or opa that a run used.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct ToolVersion {

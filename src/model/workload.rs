@@ -11,7 +11,7 @@ const HASH: &str = "5d4f7b9c86";
 const TEMPLATE_HASH: &str = "pod-template-hash";
 /// A CronJob's Jobs are named for their minute since 1970.
 const MINUTE: &str = "29000000";
-const UID: &str = "00000000-0000-4000-8000-000000000000";
+pub(crate) const UID: &str = "00000000-0000-4000-8000-000000000000";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Workload {

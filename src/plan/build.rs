@@ -18,7 +18,7 @@ use super::step::{
 use crate::manifest::ObjectId;
 use crate::model::{
     ApplyEffect, CacheKey, ClusterState, DesiredEntry, Diagnostic, Discovery, Disposition, Document, Inputs,
-    KindClass, SkipReason, StateIndex, UnrenderedUnits, Workload, objects_of,
+    KindClass, SkipReason, StateIndex, UnrenderedUnits, Workload, is_engine_policy, objects_of,
 };
 
 /// Nothing changes a plan once it is built.
@@ -79,7 +79,7 @@ pub(crate) fn build(
 
     let live = schedule_live(&state, &decisions, &candidates, &requirements);
     let implicit_namespaces = &implicit_namespaces(&inputs.desired.units);
-    let setup = ClusterSetup::new(&SetupInputs {
+    let mut setup = ClusterSetup::new(&SetupInputs {
         submitted: &submitted,
         live: &live,
         on_cluster: &on_cluster,
@@ -88,6 +88,7 @@ pub(crate) fn build(
         unrendered: &unrendered,
         implicit_namespaces,
     });
+    setup.keeps_admitted = inputs.objects().any(is_engine_policy);
     let planner = DocumentPlanner {
         requirements: &requirements,
         live: &live,

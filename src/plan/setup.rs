@@ -22,6 +22,8 @@ use crate::model::{
 pub(crate) struct ClusterSetup {
     pub install: InstallMode,
     pub is_complete: bool,
+    /// The cluster has policies of Kyverno or Gatekeeper, so each answer holds the objects that the server returned.
+    pub keeps_admitted: bool,
     pub allocations: Allocations,
     /// The namespaces that are used and that no input defines. Each gets a Namespace without labels.
     pub stand_in_namespaces: BTreeSet<String>,

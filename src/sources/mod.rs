@@ -47,6 +47,7 @@ pub use self::input::{ArgoCdEntry, Base, FluxCluster, HelmChart, Input, LocalSou
 pub(crate) use self::load::{FileCache, InputSpec, changed_charts, charts_in};
 pub use self::local_repository::LocalRepository;
 
+pub(crate) use self::program::{ProgramOutput, find as find_program, output as program_output};
 pub(crate) use self::render::{RenderCache, RenderServer, Renderer};
 pub(crate) use self::schemas::{check_schema_folders, with_schema_crds};
 pub use self::set_file::SetFile;

@@ -25,6 +25,13 @@ pub(crate) enum ProgramError {
     Failed(Failure),
 }
 
+/// It may hold Secret values.
+pub(crate) struct ProgramOutput {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
 impl From<Failure> for ProgramError {
     fn from(failure: Failure) -> Self {
         Self::Failed(failure)
@@ -53,8 +60,23 @@ pub(crate) async fn ask(command: Command, limit: Duration) -> RenderResult<Optio
 }
 
 /// Returns the program's standard output.
-pub(crate) async fn run(mut command: Command, limit: Duration) -> ProgramResult<String> {
-    let name = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
+pub(crate) async fn run(command: Command, limit: Duration) -> ProgramResult<String> {
+    let name = name_of(&command);
+    let ProgramOutput { status, stdout, stderr } = output(command, limit).await?;
+    if status.success() {
+        return Ok(stdout);
+    }
+    let words = error_text(&stderr).unwrap_or_else(|| format!("{name} failed: {status}"));
+    Err(ProgramError::Refused(Unredacted::new(words).with_output(stdout)))
+}
+
+fn name_of(command: &Command) -> String {
+    Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string()
+}
+
+/// Runs the program to its end, whatever its exit status.
+pub(crate) async fn output(mut command: Command, limit: Duration) -> RenderResult<ProgramOutput> {
+    let name = name_of(&command);
     tracing::debug!(program = name, "running");
     let cannot_run = |error| Failure::Fatal(format!("cannot run {name}: {error}"));
     let mut group = ProcessGroup::new();
@@ -82,15 +104,11 @@ pub(crate) async fn run(mut command: Command, limit: Duration) -> ProgramResult<
         |_| Failure::Fatal(format!("{name} did not finish within {limit:?}; --timeout allows more"));
     let (status, stdout, stderr) = tokio::time::timeout(limit, finishing).await.map_err(too_slow)??;
     if was_interrupted(status, &stdout, &stderr) {
-        return Err(Failure::Fatal(format!("{name} was stopped by a signal")).into());
+        return Err(Failure::Fatal(format!("{name} was stopped by a signal")));
     }
     // What a finished program leaves running on purpose, such as git's credential cache, may stay.
     group.id = None;
-    if status.success() {
-        return Ok(stdout);
-    }
-    let words = error_text(&stderr).unwrap_or_else(|| format!("{name} failed: {status}"));
-    Err(ProgramError::Refused(Unredacted::new(words).with_output(stdout)))
+    Ok(ProgramOutput { status, stdout, stderr })
 }
 
 /// Whether a signal ended the program. A wrapper script reports that as 128 plus the signal's number.

@@ -13,6 +13,7 @@ mod etcd;
 mod flag;
 pub(crate) mod kubeconfig;
 pub(crate) mod machine;
+mod no_network;
 mod process;
 mod servers;
 mod workdir;
@@ -27,6 +28,7 @@ pub(crate) use self::client::{ApiError, Client, Effect, Readiness, Response, Sch
 pub(crate) use self::error::ControlPlaneError;
 pub use self::flag::ApiserverFlag;
 pub(crate) use self::flag::Authorization;
+pub(crate) use self::no_network::deny_network;
 pub use self::servers::ServerOptions;
 pub(crate) use self::servers::Servers;
 pub(crate) use self::workdir::Workdir;

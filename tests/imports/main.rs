@@ -20,7 +20,7 @@ const LAYERS: Layers = Layers {
         &["pipeline"],
         &["error"],
         &["check"],
-        &["report", "execute"],
+        &["report", "execute", "policies"],
         &["sources"],
         &["plan", "rules"],
         &["testenv", "cache"],

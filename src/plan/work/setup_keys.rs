@@ -17,6 +17,7 @@ impl<'a> SetupKeys<'a> {
         let ClusterSetup {
             install,
             is_complete,
+            keeps_admitted,
             policies,
             earlier_policies,
             unknown_policies,
@@ -36,7 +37,8 @@ impl<'a> SetupKeys<'a> {
             crd_usage: _,
             needs_default_objects: _,
         } = setup;
-        let everywhere = (install, is_complete, policies, earlier_policies, unknown_policies, unrendered);
+        let everywhere =
+            (install, is_complete, keeps_admitted, policies, earlier_policies, unknown_policies, unrendered);
         Self {
             setup,
             everywhere: CacheKey::of(&everywhere),

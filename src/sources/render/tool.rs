@@ -49,6 +49,7 @@ impl From<RenderTool> for ToolName {
             RenderTool::Helm => Self::Helm,
             RenderTool::Kustomize => Self::Kustomize,
             RenderTool::Flux => Self::Flux,
+            RenderTool::Kyverno | RenderTool::Opa => unreachable!("a policy engine renders nothing"),
         }
     }
 }

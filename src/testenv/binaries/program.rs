@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A program that renders inputs. One on PATH is preferred to a pinned one.
+/// A program that renders or judges inputs. One on PATH is preferred to a pinned one.
 #[derive(
     Debug,
     Clone,
@@ -26,11 +26,18 @@ pub enum RenderTool {
     Kustomize,
     /// Prints Flux's CRDs, and pulls OCI artifacts.
     Flux,
+    /// Evaluates Kyverno's policies.
+    Kyverno,
+    /// Evaluates Gatekeeper's templates that are written in Rego.
+    Opa,
 }
 
 impl RenderTool {
-    /// Every tool.
+    /// Every tool that renders.
     pub const ALL: &[Self] = &[Self::Helm, Self::Kustomize, Self::Flux];
+
+    /// The policy engines, which only inputs with a policy need.
+    pub const ENGINES: &[Self] = &[Self::Kyverno, Self::Opa];
 
     /// Whether PATH has it, or for kustomize a kubectl, which has kustomize built in.
     pub fn is_on_path(self) -> bool {
@@ -48,7 +55,9 @@ pub(crate) enum Program {
 
 impl Program {
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::KubeApiserver, Self::Etcd].into_iter().chain(RenderTool::ALL.iter().copied().map(Self::Tool))
+        [Self::KubeApiserver, Self::Etcd]
+            .into_iter()
+            .chain(RenderTool::ALL.iter().chain(RenderTool::ENGINES).copied().map(Self::Tool))
     }
 
     pub fn name(self) -> &'static str {
