@@ -1,14 +1,18 @@
 //! A throwaway API server for the user's own tests and programs, as envtest gives in Go.
 
+use std::convert::Infallible;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use futures::future::OptionFuture;
+
 use crate::check::Check;
 use crate::error::{Error, RunError};
-use crate::model::{Finding, User};
+use crate::model::{Finding, Inputs, Nodes, User, objects_of};
 use crate::pipeline::{Session, without_secrets};
 use crate::sources::{FileCache, Input};
+use crate::testenv::components::Controllers;
 use crate::testenv::{ApiserverFlag, Authorization, KubernetesVersion, ServerOptions, Servers};
 
 /// Which [`ControlPlane`] to start, and what it holds at first.
@@ -29,12 +33,18 @@ pub struct ControlPlaneOptions {
     pub complete: bool,
     /// Whom [`ControlPlane::kubeconfig`] impersonates. It turns RBAC on, as the flag `authorization-mode=RBAC` does.
     pub user: Option<User>,
+    /// Also run kube-controller-manager, kube-scheduler, and stand-ins for the kubelet and for a provisioner of volumes.
+    /// Pods then become ready, owned objects are collected, and Namespaces can be deleted. It implies `complete`.
+    pub controllers: bool,
 }
 
-/// A real kube-apiserver and etcd on loopback, with no controllers and no nodes.
+/// A real kube-apiserver and etcd on loopback, with no controllers and no nodes unless
+/// [`ControlPlaneOptions::controllers`] is set.
 ///
-/// Dropping it kills both and removes all that they stored.
+/// Dropping it kills its processes and removes all that they stored.
 pub struct ControlPlane {
+    // Fields drop in this order, and the controllers run in the servers' folder.
+    controllers: Option<Controllers>,
     session: Session,
     client: kube::Client,
     kubeconfig: PathBuf,
@@ -49,7 +59,9 @@ impl ControlPlane {
     ///
     /// When there are no binaries, a path cannot be read, or the servers do not start.
     pub async fn start(options: ControlPlaneOptions) -> Result<Self, Error> {
-        let ControlPlaneOptions { kubernetes, server, with, exclude, namespace, complete, user } = options;
+        let ControlPlaneOptions { kubernetes, server, with, exclude, namespace, complete, user, controllers } =
+            options;
+        let complete = complete || controllers;
         let mut check = Check { server, with, exclude, complete, user, ..Check::new(Vec::<Input>::new()) };
         if let Some(namespace) = namespace {
             check.namespace = namespace;
@@ -57,10 +69,14 @@ impl ControlPlane {
         let asked = check.server.apiserver_flags.iter().filter_map(ApiserverFlag::authorization).next_back();
         check.server.authorization =
             asked.or(check.user.as_ref().map(|_| Authorization::Rbac)).unwrap_or_default();
-        Ok(Self::start_for(&check, kubernetes).await?)
+        Ok(Self::start_for(&check, kubernetes, controllers).await?)
     }
 
-    async fn start_for(check: &Check, version: KubernetesVersion) -> Result<Self, RunError> {
+    async fn start_for(
+        check: &Check,
+        version: KubernetesVersion,
+        controllers: bool,
+    ) -> Result<Self, RunError> {
         let (spec, files) = (check.input_spec(), FileCache::default());
         spec.check_paths()?;
         let reading = async { Ok::<_, RunError>(spec.load(&files).await?) };
@@ -68,11 +84,24 @@ impl ControlPlane {
             let binaries = Servers::provide_binaries(&check.server, version).await?;
             Ok(Session::start(check, &binaries, Default::default()).await?)
         };
-        let (inputs, mut session) = futures::try_join!(reading, starting)?;
+        let providing = async {
+            let binaries = controllers.then(|| Controllers::provide_binaries(&check.server, version));
+            Ok(OptionFuture::from(binaries).await.transpose()?)
+        };
+        let (mut inputs, mut session, binaries) = futures::try_join!(reading, starting, providing)?;
+        let cluster = match binaries {
+            Some(binaries) => Some((binaries, take_nodes(&mut inputs)?)),
+            None => None,
+        };
         let (version, notes) =
             session.install_all(check, &inputs).await.map_err(|error| without_secrets(error, &inputs))?;
         let servers = &session.servers;
+        // They start last, so that they know the kinds of `with`, and create nothing that `with` holds.
+        let starting = cluster
+            .as_ref()
+            .map(|(binaries, nodes)| Controllers::start(servers, binaries, &check.server, nodes));
         Ok(Self {
+            controllers: OptionFuture::from(starting).await.transpose()?,
             client: servers.kube_client()?,
             kubeconfig: match &check.user {
                 Some(user) => servers.write_kubeconfig_as(user, &check.namespace)?,
@@ -108,4 +137,21 @@ impl ControlPlane {
     pub fn notes(&self) -> &[Finding] {
         &self.notes
     }
+
+    /// Waits until a server or a controller dies, and says which, with the end of its log.
+    pub async fn failure(&self) -> Error {
+        let (servers, forever) = (&self.session.servers, std::future::pending::<Result<Infallible, _>>());
+        let Err(error) = match &self.controllers {
+            Some(controllers) => controllers.supervise(servers, forever).await,
+            None => servers.supervise(forever).await,
+        };
+        RunError::from(error).into()
+    }
+}
+
+/// The stand-in for the kubelet registers the Nodes, so they are not stored with the other objects.
+fn take_nodes(inputs: &mut Inputs) -> Result<Nodes, RunError> {
+    let nodes = Nodes::supplied(objects_of(&inputs.existing.documents))?;
+    inputs.existing.documents.retain(|document| !document.object().is_some_and(Nodes::is_node));
+    Ok(nodes.unwrap_or_else(Nodes::on_demand))
 }

@@ -1,6 +1,7 @@
 //! Why a check could not be made.
 
 use crate::model::DocumentSet;
+use crate::model::nodes::TooLarge;
 use crate::sources::SourceError;
 use crate::testenv::{BinariesError, ControlPlaneError};
 
@@ -32,7 +33,11 @@ impl Error {
             | RunError::ImageGlob(_)
             | RunError::UnknownUnit { .. }
             | RunError::UnknownCluster { .. } => ErrorKind::Options,
-            RunError::Source(_) | RunError::NoDocuments(_) | RunError::NothingRendered(_) => ErrorKind::Input,
+            RunError::TooLarge(_)
+            | RunError::ControlPlane(ControlPlaneError::Node { .. })
+            | RunError::Source(_)
+            | RunError::NoDocuments(_)
+            | RunError::NothingRendered(_) => ErrorKind::Input,
             RunError::ControlPlane(ControlPlaneError::Binaries(_)) => ErrorKind::Binaries,
             RunError::ControlPlane(_) => ErrorKind::Server,
         }
@@ -55,6 +60,8 @@ pub(crate) enum RunError {
     NoDocuments(String),
     #[error("none of the input could be rendered{0}")]
     NothingRendered(String),
+    #[error(transparent)]
+    TooLarge(#[from] TooLarge),
     #[error(transparent)]
     Source(#[from] SourceError),
     #[error(transparent)]

@@ -60,8 +60,8 @@ pub use checker::Checker;
 pub use control_plane::{ControlPlane, ControlPlaneOptions};
 pub use testenv::cleanup::clean_up_and_exit;
 pub use testenv::{
-    ApiserverFlag, Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedTool, PinnedVersion, RenderTool,
-    ServerOptions,
+    ApiserverFlag, Binaries, BinaryOptions, ControllerBinaries, KubernetesVersion, Origin, PinnedTool,
+    PinnedVersion, RenderTool, ServerOptions,
 };
 
 pub use error::{Error, ErrorKind};
@@ -93,6 +93,28 @@ pub async fn fetch(options: &ServerOptions, version: KubernetesVersion) -> Resul
     let provided =
         testenv::binaries::provide(&options.binaries, version, options.timeout, &options.progress).await;
     Ok(provided.map_err(error::RunError::from)?)
+}
+
+/// Puts the kube-controller-manager and kube-scheduler of `version` in the cache, unless they are there already.
+///
+/// # Errors
+///
+/// As for [`fetch`].
+pub async fn fetch_controllers(
+    options: &ServerOptions,
+    version: KubernetesVersion,
+) -> Result<ControllerBinaries, Error> {
+    let provided = testenv::components::Controllers::provide_binaries(options, version).await;
+    Ok(provided.map_err(error::RunError::from)?)
+}
+
+/// The versions whose kube-controller-manager and kube-scheduler are pinned for this platform, oldest first.
+///
+/// # Errors
+///
+/// As for [`pinned_versions`].
+pub async fn pinned_controllers(options: &BinaryOptions) -> Result<Vec<PinnedVersion>, Error> {
+    Ok(testenv::binaries::list_controllers(options).await.map_err(error::RunError::from)?)
 }
 
 /// Puts the pinned `tool` in the cache, unless it is there already. A check uses it only if PATH lacks the tool.

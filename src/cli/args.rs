@@ -116,7 +116,7 @@ pub struct BinaryArgs {
     #[arg(long, value_name = "FILE", env = "DRYRUN_PINS", global = true)]
     pub pins: Option<PathBuf>,
 
-    /// Run the kube-apiserver and etcd in this folder, unverified
+    /// Run the kube-apiserver, etcd and controllers in this folder, unverified
     #[arg(long, value_name = "DIR", env = "DRYRUN_BIN_DIR", global = true)]
     pub bin_dir: Option<PathBuf>,
 }
@@ -125,6 +125,9 @@ pub struct BinaryArgs {
 pub enum Command {
     /// Run a command with KUBECONFIG pointing at a throwaway server
     Exec {
+        /// Also run the controller manager, the scheduler, and stand-ins for the kubelet and a provisioner
+        #[arg(long)]
+        controllers: bool,
         /// The command and its arguments
         #[arg(last = true, required = true, value_name = "CMD")]
         command: Vec<OsString>,
@@ -141,6 +144,9 @@ pub enum Command {
         #[arg(long, conflicts_with = "prune", num_args = 0..=1, require_equals = true,
               default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
         tools: Option<bool>,
+        /// Also fetch kube-controller-manager and kube-scheduler, or list them instead
+        #[arg(long, conflicts_with = "prune")]
+        controllers: bool,
     },
     /// Print the completion script for a shell
     Completions {

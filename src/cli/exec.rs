@@ -17,10 +17,12 @@ use super::signals::Signals;
 pub async fn run(
     config: RunConfig,
     arguments: &[OsString],
+    controllers: bool,
     mut signals: Signals,
     console: &Console,
 ) -> anyhow::Result<ExitStatus> {
-    let options = options(config)?;
+    let mut options = options(config)?;
+    options.controllers = controllers;
     let control_plane = tokio::select! {
         signal = signals.next() => return Ok(ExitStatus::Signal(signal as i32)),
         started = ControlPlane::start(options) => started?,
@@ -45,10 +47,19 @@ pub async fn run(
             return Ok(ExitStatus::Command(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
         }
     };
+    let (mut failure, mut has_failed) = (std::pin::pin!(control_plane.failure()), false);
     loop {
         tokio::select! {
+            // The command goes on, since it may have to clean up, but its success no longer counts.
+            error = &mut failure, if !has_failed => {
+                console.error(&error.into());
+                has_failed = true;
+            }
             status = child.wait() => {
                 let status = status?;
+                if has_failed && status.success() {
+                    return Ok(ExitStatus::CouldNotCheck);
+                }
                 return Ok(status.code().map_or_else(|| ExitStatus::Signal(status.signal().unwrap_or_default()), ExitStatus::Command));
             }
             signal = signals.next() => {

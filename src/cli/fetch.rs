@@ -9,7 +9,12 @@ use super::output;
 use super::run_config::RunConfig;
 
 /// `tools` is the value of `--tools`.
-pub async fn run(config: &RunConfig, tools: Option<bool>, console: &Console) -> anyhow::Result<ExitStatus> {
+pub async fn run(
+    config: &RunConfig,
+    tools: Option<bool>,
+    controllers: bool,
+    console: &Console,
+) -> anyhow::Result<ExitStatus> {
     let default = [KubernetesVersion::default()];
     let versions = config
         .checks
@@ -20,6 +25,16 @@ pub async fn run(config: &RunConfig, tools: Option<bool>, console: &Console) -> 
         console.clear_bar();
         let (apiserver, etcd) = (binaries.kube_apiserver.display(), binaries.etcd.display());
         output::print(&format!("Kubernetes {version} ({})\n  {apiserver}\n  {etcd}\n", binaries.origin))?;
+        if controllers {
+            let fetched = dryrun::fetch_controllers(&config.checks[0].server, version).await?;
+            console.clear_bar();
+            let (manager, scheduler) =
+                (fetched.kube_controller_manager.display(), fetched.kube_scheduler.display());
+            output::print(&format!(
+                "Controllers {version} ({})\n  {manager}\n  {scheduler}\n",
+                fetched.origin
+            ))?;
+        }
     }
     for &tool in RenderTool::ALL.iter().filter(|tool| tools.unwrap_or_else(|| !tool.is_on_path())) {
         let fetched = dryrun::fetch_tool(&config.checks[0].server, tool).await;
@@ -47,9 +62,14 @@ pub async fn list_tools(config: &RunConfig) -> anyhow::Result<ExitStatus> {
     output::print(&table).map(|_| ExitStatus::Passed)
 }
 
-pub async fn list(config: &RunConfig) -> anyhow::Result<ExitStatus> {
+pub async fn list(config: &RunConfig, controllers: bool) -> anyhow::Result<ExitStatus> {
     let mut table = String::from("KUBERNETES  ORIGIN       CACHED\n");
-    for pin in dryrun::pinned_versions(&config.checks[0].server.binaries).await? {
+    let options = &config.checks[0].server.binaries;
+    let pins = match controllers {
+        true => dryrun::pinned_controllers(options).await?,
+        false => dryrun::pinned_versions(options).await?,
+    };
+    for pin in pins {
         table +=
             &format!("{:<11} {:<12} {}\n", pin.kubernetes, pin.origin, if pin.cached { "yes" } else { "no" });
     }

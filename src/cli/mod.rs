@@ -63,12 +63,14 @@ async fn dispatch(args: &Args, console: &Console, mut signals: Signals) -> anyho
             clap_complete::generate(*shell, &mut Args::command(), "dryrun", &mut script);
             output::print(&String::from_utf8_lossy(&script)).map(|_| ExitStatus::Passed)
         }
-        Some(Command::Exec { command }) => exec::run(config()?, command, signals, console).await,
+        Some(Command::Exec { command, controllers }) => {
+            exec::run(config()?, command, *controllers, signals, console).await
+        }
         Some(Command::Fetch { prune: true, .. }) => fetch::prune(&config()?).await,
         Some(Command::Fetch { list: true, tools: Some(true), .. }) => fetch::list_tools(&config()?).await,
-        Some(Command::Fetch { list: true, .. }) => fetch::list(&config()?).await,
-        Some(Command::Fetch { tools, .. }) => {
-            signals.interrupt(fetch::run(&config()?, *tools, console)).await
+        Some(Command::Fetch { list: true, controllers, .. }) => fetch::list(&config()?, *controllers).await,
+        Some(Command::Fetch { tools, controllers, .. }) => {
+            signals.interrupt(fetch::run(&config()?, *tools, *controllers, console)).await
         }
         None if args.watch => signals.interrupt(watch::run(config, console)).await,
         None => signals.interrupt(check::run(&config()?, console)).await,

@@ -12,12 +12,9 @@ use super::objects::{Kind, NAMESPACE};
 use super::outcome::{HelmCommand, Outcome, Verdict};
 use crate::manifest::items;
 use crate::model::Resource;
-use crate::testenv::components::{
-    Components, ControllerManager, KubeletStandIn, missing_dependency, test_tools,
-};
+use crate::testenv::components::{Controllers, test_tools};
 use crate::testenv::{ApiError, Effect, Servers, die_with_parent};
 
-const CONTROLLERS: &[&str] = &["job", "namespace", "pvc-protection"];
 /// Helm spends most of its time waiting for hooks.
 const CONCURRENT_PAIRS: usize = 12;
 const HOOK_PROBE_PERIOD: Duration = Duration::from_millis(1500);
@@ -25,14 +22,14 @@ const HOOK_PROBE_PERIOD: Duration = Duration::from_millis(1500);
 /// The outcomes, in the order of `pairs`, whose files are below `root`.
 pub(super) async fn run(pairs: &[&Pair], root: &Path) -> Vec<Outcome> {
     let servers = test_tools::start_servers().await;
-    let manager =
-        ControllerManager { path: test_tools::program("kube-controller-manager"), controllers: CONTROLLERS };
-    let components = Components::start(&servers, &[&manager, &KubeletStandIn]).await.unwrap();
-    let cluster = &Cluster { servers: &servers, kubeconfig: servers.folder().join("kubeconfig"), root };
+    let controllers = &test_tools::start_controllers(&servers).await;
+    let kubeconfig = servers.write_kubeconfig("default").unwrap();
+    let cluster = &Cluster { servers: &servers, controllers, kubeconfig, root };
     let runs =
         pairs.iter().enumerate().map(|(index, pair)| async move { Ok((index, cluster.run(pair).await?)) });
     let all = futures::stream::iter(runs).buffer_unordered(CONCURRENT_PAIRS).try_collect();
-    let mut outcomes: Vec<_> = components.supervise(all).await.unwrap_or_else(|error| panic!("{error}"));
+    let mut outcomes: Vec<_> =
+        controllers.supervise(&servers, all).await.unwrap_or_else(|error| panic!("{error}"));
     outcomes.sort_by_key(|(index, _)| *index);
     outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }
@@ -51,6 +48,7 @@ fn may_have_outrun_crd(pair: &Pair, verdict: &Verdict) -> bool {
 
 struct Cluster<'a> {
     servers: &'a Servers,
+    controllers: &'a Controllers,
     kubeconfig: PathBuf,
     root: &'a Path,
 }
@@ -135,8 +133,8 @@ impl Cluster<'_> {
                     continue;
                 }
                 let spec = hook.pointer("/spec/template/spec").unwrap_or(&hook["spec"]);
-                let reason = match missing_dependency(client, NAMESPACE, spec).await? {
-                    Some(missing) => Some(format!("{} does not exist", missing.id().unwrap())),
+                let reason = match self.controllers.informers.missing(NAMESPACE, spec) {
+                    Some(missing) => Some(missing.message),
                     None if subject.kind == Kind::Job => self.refusal_of_pod(spec).await?,
                     None => None,
                 };

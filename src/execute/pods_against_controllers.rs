@@ -8,7 +8,7 @@ use super::resources;
 use crate::manifest::{FieldPath, GroupKind, items};
 use crate::model::{ApplyMethod, Resource, Workload};
 use crate::testenv::Effect;
-use crate::testenv::components::{Components, ControllerManager, test_tools};
+use crate::testenv::components::test_tools;
 
 const CONTROLLERS: &[&str] =
     &["deployment", "replicaset", "replicationcontroller", "statefulset", "daemonset", "job", "cronjob"];
@@ -113,12 +113,10 @@ async fn derived_pods_equal_the_controllers_own() {
     }
     assert_eq!(derived.len(), 9);
 
-    let manager =
-        ControllerManager { path: test_tools::program("kube-controller-manager"), controllers: CONTROLLERS };
-    let components = Components::start(&servers, &[&manager]).await.unwrap();
+    let _manager = test_tools::start_controller_manager(&servers, CONTROLLERS);
     for (list, ours) in derived {
         let first = || async { Ok(items(&client.get(&list).await?.json()["items"]).first().cloned()) };
-        let theirs = components.supervise(client.poll(&list, first)).await.unwrap();
+        let theirs = servers.supervise(client.poll(&list, first)).await.unwrap();
         let (ours, theirs) = (comparable(ours), comparable(theirs));
         assert!(ours == theirs, "ours   {ours}\ntheirs {theirs}");
     }

@@ -22,6 +22,8 @@ pub(crate) enum ControlPlaneError {
     Spawn { path: PathBuf, cause: io::Error },
     #[error("cannot make a client for the server: {0}")]
     Client(#[from] Box<kube::Error>),
+    #[error("cannot register Node {name}: {cause}")]
+    Node { name: String, cause: String },
     #[error("{problem}\n{logs}")]
     Server { problem: String, logs: String },
 }

@@ -43,6 +43,11 @@ impl ApiserverFlag {
         self.value.parse().ok().filter(|_| self.name == AUTHORIZATION_MODE)
     }
 
+    /// Whether kube-controller-manager and kube-scheduler must be given it too.
+    pub(crate) fn is_for_every_component(&self) -> bool {
+        ["feature-gates", "emulated-version"].contains(&self.name)
+    }
+
     pub(crate) fn sets_service_range(&self) -> bool {
         self.name == SERVICE_RANGE
     }

@@ -5,7 +5,6 @@ pub(crate) mod binaries;
 pub(crate) mod child;
 pub(crate) mod cleanup;
 mod client;
-#[cfg(test)]
 pub(crate) mod components;
 mod credentials;
 mod error;
@@ -21,7 +20,8 @@ mod workdir;
 pub(crate) use self::apiserver::AdmissionProfile;
 pub(crate) use self::binaries::BinariesError;
 pub use self::binaries::{
-    Binaries, BinaryOptions, KubernetesVersion, Origin, PinnedTool, PinnedVersion, RenderTool,
+    Binaries, BinaryOptions, ControllerBinaries, KubernetesVersion, Origin, PinnedTool, PinnedVersion,
+    RenderTool,
 };
 pub(crate) use self::child::die_with_parent;
 pub(crate) use self::client::{ApiError, Client, Effect, Readiness, Response, Schema, lost_items};

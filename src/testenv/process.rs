@@ -13,6 +13,7 @@ use tokio::sync::watch;
 use super::child::die_with_parent;
 use super::cleanup::Registration;
 use super::error::ControlPlaneError;
+use super::machine;
 use super::workdir::{Workdir, log_name};
 
 const TAIL_LINES: usize = 12;
@@ -23,6 +24,15 @@ pub(super) struct Invocation {
     /// Flags that only make the server faster.
     pub tuning: Vec<String>,
     pub environment: Vec<(&'static str, String)>,
+}
+
+impl Invocation {
+    /// For kube-controller-manager and kube-scheduler. With an empty PATH, no volume plugin finds a program to run.
+    pub fn of_component(flags: Vec<String>) -> Self {
+        let cores = machine::cores().to_string();
+        let environment = vec![("PATH", String::new()), ("GOGC", "200".into()), ("GOMAXPROCS", cores)];
+        Self { flags, tuning: Vec::new(), environment }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,9 +58,20 @@ impl Process {
         tuning: Tuning,
         workdir: &Workdir,
     ) -> Result<Self, ControlPlaneError> {
+        Self::spawn_command(program, Command::new(path), invocation, tuning, workdir)
+    }
+
+    /// `command` names the program, and may confine it.
+    pub fn spawn_command(
+        program: &'static str,
+        mut command: Command,
+        invocation: Invocation,
+        tuning: Tuning,
+        workdir: &Workdir,
+    ) -> Result<Self, ControlPlaneError> {
         let tuning = if tuning == Tuning::On { invocation.tuning } else { Vec::new() };
         let log = workdir.create_log(program)?;
-        let mut command = Command::new(path);
+        let path = PathBuf::from(command.get_program());
         // Keys and tokens are in files, so the arguments can be logged.
         let arguments = [invocation.flags, tuning.clone()].concat();
         command.args(&arguments).current_dir(workdir.path());
@@ -65,7 +86,7 @@ impl Process {
         die_with_parent(&mut command);
 
         let (child, status) = spawn_on_own_thread(command)
-            .map_err(|cause| ControlPlaneError::Spawn { path: path.to_owned(), cause })?;
+            .map_err(|cause| ControlPlaneError::Spawn { path: path.clone(), cause })?;
         let log = workdir.path().join(log_name(program));
         let process =
             Self { program, _cleanup: Registration::server(child.clone()), child, status, log, tuning };
@@ -101,7 +122,11 @@ impl Process {
     }
 
     pub fn found_its_port_taken(&self) -> bool {
-        !self.is_running() && self.read_log().contains("address already in use")
+        !self.is_running() && self.has_logged("address already in use")
+    }
+
+    pub fn has_logged(&self, text: &str) -> bool {
+        self.read_log().contains(text)
     }
 
     pub fn log_tail(&self) -> String {

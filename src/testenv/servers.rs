@@ -186,8 +186,16 @@ impl Servers {
     }
 
     pub fn write_kubeconfig(&self, namespace: &str) -> Result<PathBuf, ControlPlaneError> {
-        self.workdir.write("kubeconfig", &self.credentials.kubeconfig(self.port, namespace))?;
-        Ok(self.folder().join("kubeconfig"))
+        self.write_named_kubeconfig("kubeconfig", namespace)
+    }
+
+    pub(super) fn write_named_kubeconfig(
+        &self,
+        name: &str,
+        namespace: &str,
+    ) -> Result<PathBuf, ControlPlaneError> {
+        self.workdir.write(name, &self.credentials.kubeconfig(self.port, namespace))?;
+        Ok(self.folder().join(name))
     }
 
     /// The same, but every request impersonates `user`.

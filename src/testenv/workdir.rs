@@ -115,7 +115,7 @@ fn remove_if_abandoned(folder: &Path) -> io::Result<()> {
     }
     let lock = File::open(folder)?;
     lock.try_lock()?;
-    for program in [Program::KubeApiserver, Program::Etcd] {
+    for program in Program::CONTROL_PLANE {
         let _ = kill_orphan(folder, program.name());
     }
     fs::remove_dir_all(folder)

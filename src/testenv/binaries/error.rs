@@ -22,8 +22,14 @@ pub(crate) enum BinariesError {
     NoHome,
     #[error("cannot write to the cache at {}: {cause}; choose another with --cache-dir", path.display())]
     Cache { path: PathBuf, cause: io::Error },
-    #[error("{0} is not in the cache, and --offline forbids a download; run `dryrun fetch` first")]
-    NotCached(String),
+    #[error("{label} is not in the cache, and --offline forbids a download; run `{command}` first")]
+    NotCached { label: String, command: &'static str },
+    #[error(
+        "kube-controller-manager and kube-scheduler {version} are not pinned for {scope}\n\
+         `dryrun fetch --list --controllers` shows those that are. Choose one with --kubernetes and --origin, \
+         add a pin with --pins FILE, or use your own binaries with --bin-dir DIR"
+    )]
+    ControllersNotPinned { version: KubernetesVersion, scope: String },
     #[error("{tool} is not pinned for {scope}; add it with --pins FILE")]
     ToolNotPinned { tool: RenderTool, scope: String },
     #[error(

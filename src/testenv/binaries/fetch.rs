@@ -72,7 +72,9 @@ impl Fetcher<'_> {
                 let path = self.cache.path(program, artifact);
                 return Err(BinariesError::Damaged { path, expected, actual });
             }
-            Some(_) if self.options.offline => return Err(BinariesError::NotCached(pin.label())),
+            Some(_) if self.options.offline => {
+                return Err(BinariesError::NotCached { label: pin.label(), command: pin.fetch_command() });
+            }
             Some(_) => {}
         }
         let lock = self.cache.lock(self.progress).await?;
@@ -101,6 +103,8 @@ impl Fetcher<'_> {
                 specs.push(spec.as_str());
             }
         }
+        // One package can hold several of the programs.
+        specs.dedup();
         if specs.is_empty() {
             return Ok(());
         }

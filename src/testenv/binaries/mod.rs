@@ -1,13 +1,16 @@
 //! From a Kubernetes version to a verified kube-apiserver and etcd on disk, and likewise for the tools that render.
 
+mod bin_dir;
 mod cache;
 mod conda;
+mod controllers;
 mod digest;
 mod download;
 mod error;
 mod fetch;
 mod options;
 mod origin;
+mod pinned_version;
 mod pins;
 mod program;
 mod tools;
@@ -18,10 +21,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub(crate) use self::cache::folder as cache_folder;
+pub use self::controllers::ControllerBinaries;
+pub(crate) use self::controllers::{list_controllers, provide_controllers};
 pub(crate) use self::error::BinariesError;
 pub use self::fetch::Binaries;
 pub use self::options::BinaryOptions;
 pub use self::origin::Origin;
+pub use self::pinned_version::PinnedVersion;
 pub(crate) use self::program::Program;
 pub use self::program::RenderTool;
 pub use self::tools::PinnedTool;
@@ -32,18 +38,6 @@ use self::cache::Cache;
 use self::fetch::Fetcher;
 use self::pins::{Pinned, Pins};
 use crate::progress::Progress;
-
-/// One pin for this platform.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct PinnedVersion {
-    /// The full version.
-    pub kubernetes: KubernetesVersion,
-    /// Who built it.
-    pub origin: Origin,
-    /// Whether both binaries are in the cache, undamaged.
-    pub cached: bool,
-}
 
 pub(crate) async fn provide(
     options: &BinaryOptions,
@@ -95,15 +89,9 @@ pub(crate) async fn list(options: &BinaryOptions) -> Result<Vec<PinnedVersion>, 
 }
 
 fn from_bin_dir(folder: &Path) -> Result<Binaries, BinariesError> {
-    let find = |program: Program| {
-        // Absolute, because the servers run in a folder of their own.
-        let path = std::path::absolute(folder.join(program.name())).ok();
-        let missing = || BinariesError::NotInBinDir { program, folder: folder.to_owned() };
-        path.filter(|path| path.is_file()).ok_or_else(missing)
-    };
     Ok(Binaries {
-        kube_apiserver: find(Program::KubeApiserver)?,
-        etcd: find(Program::Etcd)?,
+        kube_apiserver: bin_dir::find(folder, Program::KubeApiserver)?,
+        etcd: bin_dir::find(folder, Program::Etcd)?,
         origin: Origin::Unpinned,
     })
 }

@@ -22,6 +22,8 @@ struct PinsFile {
     pin: Vec<Pin>,
     #[serde(default)]
     tool: Vec<ToolPin>,
+    #[serde(default)]
+    controllers: Vec<ControllersPin>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -31,6 +33,16 @@ pub(super) struct Pin {
     platform: String,
     pub kube_apiserver: Artifact,
     pub etcd: Artifact,
+}
+
+/// These have a table of their own, since few runs need them and not every platform has them.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct ControllersPin {
+    pub kubernetes: KubernetesVersion,
+    platform: String,
+    pub kube_controller_manager: Artifact,
+    pub kube_scheduler: Artifact,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -49,6 +61,11 @@ pub(super) trait Pinned {
 
     /// Such as `Kubernetes 1.34.3`.
     fn label(&self) -> String;
+
+    /// What puts it in the cache.
+    fn fetch_command(&self) -> &'static str {
+        "dryrun fetch"
+    }
 
     fn origin(&self) -> Origin {
         match self.artifacts()[0].1.source {
@@ -117,6 +134,23 @@ impl Pinned for Pin {
     }
 }
 
+impl Pinned for ControllersPin {
+    fn artifacts(&self) -> Vec<(Program, &Artifact)> {
+        vec![
+            (Program::KubeControllerManager, &self.kube_controller_manager),
+            (Program::KubeScheduler, &self.kube_scheduler),
+        ]
+    }
+
+    fn label(&self) -> String {
+        format!("kube-controller-manager or kube-scheduler {}", self.kubernetes)
+    }
+
+    fn fetch_command(&self) -> &'static str {
+        "dryrun fetch --controllers"
+    }
+}
+
 impl Pinned for ToolPin {
     fn artifacts(&self) -> Vec<(Program, &Artifact)> {
         vec![(Program::Tool(self.name), &self.binary)]
@@ -132,6 +166,8 @@ pub(super) struct Pins {
     built_in: Vec<Pin>,
     /// Those for this platform. The user's pins of a tool replace all its built-in ones.
     pub tools: Vec<ToolPin>,
+    /// Those for this platform. The user's pins of a version replace its built-in ones.
+    pub controllers: Vec<ControllersPin>,
 }
 
 impl Pins {
@@ -141,9 +177,15 @@ impl Pins {
             let failed = |problem| BinariesError::Pins { name: path.display().to_string(), problem };
             text.and_then(|text| parse(&text)).map_err(failed)
         };
-        let PinsFile { pin: custom, tool: mut tools, .. } = custom.map(read).transpose()?.unwrap_or_default();
+        let PinsFile { pin: custom, tool: mut tools, mut controllers, .. } =
+            custom.map(read).transpose()?.unwrap_or_default();
         let failed = |problem| BinariesError::Pins { name: "built into dryrun".into(), problem };
-        let PinsFile { pin: mut built_in, tool: mut built_in_tools, .. } = parse(BUILT_IN).map_err(failed)?;
+        let PinsFile {
+            pin: mut built_in,
+            tool: mut built_in_tools,
+            controllers: mut built_in_controllers,
+            ..
+        } = parse(BUILT_IN).map_err(failed)?;
         tools.retain(|pin| pin.platform == platform());
         built_in_tools
             .retain(|pin| pin.platform == platform() && tools.iter().all(|own| own.name != pin.name));
@@ -154,7 +196,28 @@ impl Pins {
                 .iter()
                 .any(|custom| custom.kubernetes == pin.kubernetes && custom.platform == pin.platform)
         });
-        Ok(Self { custom, built_in, tools })
+        controllers.retain(|pin| pin.platform == platform());
+        built_in_controllers.retain(|pin| {
+            pin.platform == platform() && controllers.iter().all(|own| own.kubernetes != pin.kubernetes)
+        });
+        controllers.append(&mut built_in_controllers);
+        controllers.sort_by_key(|pin| (pin.kubernetes, pin.origin()));
+        Ok(Self { custom, built_in, tools, controllers })
+    }
+
+    /// The pins that go with the servers that `wanted` means, official first. Never empty.
+    pub fn select_controllers(
+        mut self,
+        wanted: KubernetesVersion,
+        origin: Option<Origin>,
+    ) -> Result<Vec<ControllersPin>, BinariesError> {
+        let version = self.select(wanted, origin)?[0].kubernetes;
+        self.controllers
+            .retain(|pin| pin.kubernetes == version && origin.is_none_or(|origin| pin.origin() == origin));
+        match self.controllers.is_empty() {
+            true => Err(BinariesError::ControllersNotPinned { version, scope: scope(origin) }),
+            false => Ok(self.controllers),
+        }
     }
 
     /// The pins of `tool`, official first. Never empty.
@@ -175,6 +238,7 @@ impl Pins {
         self.for_this_platform()
             .flat_map(Pin::artifacts)
             .chain(self.tools.iter().flat_map(ToolPin::artifacts))
+            .chain(self.controllers.iter().flat_map(ControllersPin::artifacts))
     }
 
     pub fn for_this_platform(&self) -> impl Iterator<Item = &Pin> {
@@ -224,8 +288,10 @@ fn parse(text: &str) -> Result<PinsFile, String> {
             file.version
         ));
     }
-    match file.pin.iter().find(|pin| !pin.kubernetes.is_exact()) {
-        Some(pin) => Err(format!("{} needs a patch number", pin.kubernetes)),
+    let servers = file.pin.iter().map(|pin| pin.kubernetes);
+    match servers.chain(file.controllers.iter().map(|pin| pin.kubernetes)).find(|version| !version.is_exact())
+    {
+        Some(version) => Err(format!("{version} needs a patch number")),
         None => Ok(file),
     }
 }
@@ -240,6 +306,28 @@ fn platform() -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn built_in_controllers_come_from_the_release_or_package_of_their_server() {
+        let file = parse(BUILT_IN).unwrap();
+        let source = |artifact: &Artifact, program: Program| match &artifact.source {
+            ArtifactSource::Download { url, .. } => {
+                url.as_str().strip_suffix(program.name()).map(str::to_owned)
+            }
+            ArtifactSource::Package(spec) => Some(spec.clone()),
+        };
+        for pin in &file.controllers {
+            let is_its_server = |server: &&Pin| {
+                (server.kubernetes, &server.platform, server.origin())
+                    == (pin.kubernetes, &pin.platform, pin.origin())
+            };
+            let server = file.pin.iter().find(is_its_server).unwrap();
+            for (program, artifact) in pin.artifacts() {
+                assert_eq!(source(artifact, program), source(&server.kube_apiserver, Program::KubeApiserver));
+            }
+        }
+        assert!(!file.controllers.is_empty());
+    }
 
     #[test]
     fn built_in_urls_are_https_and_name_their_platform() {

@@ -50,12 +50,18 @@ impl RenderTool {
 pub(crate) enum Program {
     KubeApiserver,
     Etcd,
+    KubeControllerManager,
+    KubeScheduler,
     Tool(RenderTool),
 }
 
 impl Program {
+    /// Those that run for as long as a control plane does.
+    pub const CONTROL_PLANE: [Self; 4] =
+        [Self::KubeApiserver, Self::Etcd, Self::KubeControllerManager, Self::KubeScheduler];
+
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::KubeApiserver, Self::Etcd]
+        Self::CONTROL_PLANE
             .into_iter()
             .chain(RenderTool::ALL.iter().chain(RenderTool::ENGINES).copied().map(Self::Tool))
     }
@@ -64,6 +70,8 @@ impl Program {
         match self {
             Self::KubeApiserver => "kube-apiserver",
             Self::Etcd => "etcd",
+            Self::KubeControllerManager => "kube-controller-manager",
+            Self::KubeScheduler => "kube-scheduler",
             Self::Tool(tool) => tool.into(),
         }
     }

@@ -10,6 +10,7 @@ mod readiness;
 mod requests;
 mod response;
 mod schema;
+mod watch;
 
 pub(crate) use self::error::ApiError;
 pub(crate) use self::lost_items::lost_items;

@@ -40,7 +40,7 @@ pub(super) enum PatchKind {
 
 #[derive(Clone)]
 pub(crate) struct Client {
-    kube: kube::Client,
+    pub(super) kube: kube::Client,
     slots: Arc<Semaphore>,
     concurrency: usize,
     timeout: Duration,
@@ -128,6 +128,12 @@ impl Client {
         // By default a Job waits for the garbage collector to orphan its Pods, and none runs.
         let path = format!("{}?propagationPolicy=Background", object_path(object_ref)?);
         self.send(Method::DELETE, &path, (header::ACCEPT, "application/json"), &[]).await
+    }
+
+    /// Deletes the object or the collection at `path`, with these `DeleteOptions`.
+    pub async fn delete_with(&self, path: &str, options: &Value) -> Result<Response, ApiError> {
+        let body = options.to_string();
+        self.send(Method::DELETE, path, (header::CONTENT_TYPE, "application/json"), body.as_bytes()).await
     }
 
     pub async fn post(

@@ -1,44 +1,72 @@
 //! How kube-controller-manager is started.
 
-use std::path::PathBuf;
+use std::path::Path;
+use std::process::Command;
 
-use futures::FutureExt;
-use futures::future::BoxFuture;
-
-use super::component::{Component, Launch, ServerAccess};
+use crate::testenv::binaries::Program;
 use crate::testenv::client::{ApiError, Client};
+use crate::testenv::error::ControlPlaneError;
+use crate::testenv::process::{Invocation, Process, Tuning};
+use crate::testenv::workdir::Workdir;
 
-pub(crate) struct ControllerManager {
-    pub path: PathBuf,
-    /// Names for `--controllers`. The ServiceAccount controller always runs, since no Pod is admitted without it.
-    pub controllers: &'static [&'static str],
+/// Left out are those that call a cloud, a metrics API or a storage system, and those that would evict the Pods of
+/// Nodes that send no heartbeats.
+pub(super) const CONTROLLERS: &[&str] = &[
+    "clusterrole-aggregation-controller",
+    "cronjob-controller",
+    "daemonset-controller",
+    "deployment-controller",
+    "disruption-controller",
+    "endpoints-controller",
+    "endpointslice-controller",
+    "ephemeral-volume-controller",
+    "garbage-collector-controller",
+    "job-controller",
+    "namespace-controller",
+    "persistentvolume-binder-controller",
+    "persistentvolume-protection-controller",
+    "persistentvolumeclaim-protection-controller",
+    "replicaset-controller",
+    "replicationcontroller-controller",
+    "resourcequota-controller",
+    "root-ca-certificate-publisher-controller",
+    "serviceaccount-controller",
+    "serviceaccount-token-controller",
+    "statefulset-controller",
+    "ttl-after-finished-controller",
+];
+
+pub(super) fn spawn(
+    path: &Path,
+    controllers: &[&str],
+    kubeconfig: &Path,
+    shared_flags: &[String],
+    workdir: &Workdir,
+) -> Result<Process, ControlPlaneError> {
+    let mut flags = vec![
+        format!("--kubeconfig={}", kubeconfig.display()),
+        format!("--controllers={}", controllers.join(",")),
+        "--leader-elect=false".into(),
+        "--secure-port=0".into(),
+        // Policies exempt the controllers by the names of their ServiceAccounts.
+        "--use-service-account-credentials".into(),
+        "--service-account-private-key-file=accounts.key".into(),
+        "--kube-api-qps=2000".into(),
+        "--kube-api-burst=2000".into(),
+        // A claim that came before its StorageClass is looked at again only after this period, by default 15 s.
+        "--pvclaimbinder-sync-period=1s".into(),
+    ];
+    flags.extend_from_slice(shared_flags);
+    let name = Program::KubeControllerManager.name();
+    Process::spawn_command(name, Command::new(path), Invocation::of_component(flags), Tuning::Off, workdir)
 }
 
-impl Component for ControllerManager {
-    fn name(&self) -> &'static str {
-        "kube-controller-manager"
+/// It serves no health endpoint here, so the objects that it gives every Namespace are the sign.
+pub(super) async fn wait_until_ready(client: &Client) -> Result<(), ApiError> {
+    for object in ["serviceaccounts/default", "configmaps/kube-root-ca.crt"] {
+        let path = &format!("/api/v1/namespaces/default/{object}");
+        let exists = || async move { Ok(client.get(path).await?.is_success().then_some(())) };
+        client.poll("kube-controller-manager to be ready", exists).await?;
     }
-
-    fn launch(&self, access: &ServerAccess) -> Launch {
-        let flags = vec![
-            format!("--kubeconfig={}", access.kubeconfig.display()),
-            format!("--controllers={}", [self.controllers, &["serviceaccount"]].concat().join(",")),
-            "--leader-elect=false".into(),
-            "--secure-port=0".into(),
-            "--kube-api-qps=500".into(),
-            "--kube-api-burst=500".into(),
-        ];
-        Launch::Command { path: self.path.clone(), flags }
-    }
-
-    /// It serves no health endpoint here, so a ServiceAccount that it creates is the sign.
-    fn ready<'a>(&'a self, client: &'a Client) -> BoxFuture<'a, Result<(), ApiError>> {
-        let exists = move |namespace: &'static str| {
-            client.poll(self.name(), move || async move {
-                let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/default");
-                Ok(client.get(&path).await?.is_success().then_some(()))
-            })
-        };
-        async move { exists("kube-system").await.and(exists("default").await) }.boxed()
-    }
+    Ok(())
 }

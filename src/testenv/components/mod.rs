@@ -1,11 +1,18 @@
-//! The parts of a cluster that can run beside etcd and kube-apiserver.
+//! The parts of a cluster that run beside etcd and kube-apiserver.
 
-mod component;
 mod controller_manager;
+mod controllers;
+mod informer;
+mod informers;
 mod kubelet;
-mod running;
+mod load_balancer;
+mod missing;
+mod provisioner;
+mod scheduler;
+mod stand_in;
+#[cfg(test)]
 pub(crate) mod test_tools;
 
-pub(crate) use self::controller_manager::ControllerManager;
-pub(crate) use self::kubelet::{KubeletStandIn, missing_dependency};
-pub(crate) use self::running::Components;
+pub(crate) use self::controllers::Controllers;
+pub(crate) use self::informer::{Informer, Key};
+pub(crate) use self::missing::Missing;

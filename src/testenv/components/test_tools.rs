@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::model::DisabledApis;
+use super::controller_manager;
+use super::controllers::Controllers;
+use crate::model::{DisabledApis, Nodes};
 use crate::testenv::apiserver::AdmissionProfile;
 use crate::testenv::binaries::KubernetesVersion;
 use crate::testenv::client::Readiness;
@@ -32,4 +34,17 @@ pub(crate) async fn start_servers() -> Servers {
         Servers::start(&binaries, &options, AdmissionProfile::All, DisabledApis::default()).await.unwrap();
     servers.supervise(servers.client.wait_until(Readiness::Seeded)).await.unwrap();
     servers
+}
+
+pub(crate) async fn start_controllers(servers: &Servers) -> Controllers {
+    let options = server_options();
+    let binaries = Controllers::provide_binaries(&options, KubernetesVersion::default()).await.unwrap();
+    Controllers::start(servers, &binaries, &options, &Nodes::on_demand()).await.unwrap()
+}
+
+/// With no scheduler and no kubelet, so that Pods stay as `controllers` create them.
+pub(crate) fn start_controller_manager(servers: &Servers, controllers: &[&str]) -> impl Sized + use<> {
+    let kubeconfig = servers.write_kubeconfig("default").unwrap();
+    let path = program("kube-controller-manager");
+    controller_manager::spawn(&path, controllers, &kubeconfig, &[], &servers.workdir).unwrap()
 }
