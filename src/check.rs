@@ -9,7 +9,7 @@ use crate::plan::{InstallMode, PlanOptions, ServerReuse};
 use crate::progress::Event;
 use crate::report::{FailurePolicy, Selector, WaiverEntry};
 use crate::sources::{Base, HelmChart, Input, InputSpec, changed_charts, charts_in, first_differing};
-use crate::testenv::{ApiserverFlag, KubernetesVersion, ServerOptions};
+use crate::testenv::{ApiserverFlag, KubernetesVersion, ServerOptions, WebhookProgram};
 
 /// What to check, and against what kind of cluster. Start from [`Check::new`] and set fields.
 #[derive(Debug, Clone)]
@@ -54,6 +54,8 @@ pub struct Check {
     pub kubernetes: Vec<KubernetesVersion>,
     /// How the servers are started.
     pub server: ServerOptions,
+    /// The programs that serve webhooks. A Service that nothing names is an error, unless the check has a `target`.
+    pub webhooks: Vec<WebhookProgram>,
     /// Fill in [`Report::diff`].
     pub diff: bool,
     /// More fields for the diff to hide, each a path in which `*` matches anything, or one key.
@@ -109,6 +111,7 @@ impl Check {
             cluster_state: Vec::new(),
             kubernetes: Vec::new(),
             server: ServerOptions::default(),
+            webhooks: Vec::new(),
             diff: false,
             diff_ignore: Vec::new(),
             keep_defaulted: false,
@@ -207,6 +210,7 @@ impl Check {
                 .apiserver_flags
                 .iter()
                 .any(ApiserverFlag::sets_service_range),
+            webhook_services: self.webhooks.iter().map(|program| program.service.clone()).collect(),
             install,
             reuse,
         }

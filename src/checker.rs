@@ -48,6 +48,7 @@ impl Check {
         if !ObjectRef::fits_url(&self.namespace) {
             return Err(RunError::Options("--namespace is not the name of a namespace"));
         }
+        RunError::refuse_repeated_webhook(&self.webhooks)?;
         check_schema_folders(&self.schemas)?;
         Ok(self.input_spec().check_paths()?)
     }

@@ -13,7 +13,10 @@ use crate::model::{Finding, Inputs, Nodes, User, objects_of};
 use crate::pipeline::{Session, without_secrets};
 use crate::sources::{FileCache, Input};
 use crate::testenv::components::Controllers;
-use crate::testenv::{ApiserverFlag, Authorization, KubernetesVersion, ServerOptions, Servers};
+use crate::testenv::{
+    ApiserverFlag, Authorization, ControlPlaneError, KubernetesVersion, ServerOptions, Servers,
+    WebhookProgram, WebhookWatcher, envtest,
+};
 
 /// Which [`ControlPlane`] to start, and what it holds at first.
 #[derive(Debug, Clone, Default)]
@@ -31,6 +34,10 @@ pub struct ControlPlaneOptions {
     pub namespace: Option<String>,
     /// Refuse objects whose Namespace, ServiceAccount, PriorityClass or RuntimeClass is missing, as a real cluster does.
     pub complete: bool,
+    /// The programs that serve the webhooks of `with`, and those that are stored later.
+    pub webhooks: Vec<WebhookProgram>,
+    /// Also call the webhooks that a Go test stores and serves itself, through envtest's `WebhookInstallOptions`.
+    pub envtest_webhooks: bool,
     /// Whom [`ControlPlane::kubeconfig`] impersonates. It turns RBAC on, as the flag `authorization-mode=RBAC` does.
     pub user: Option<User>,
     /// Also run kube-controller-manager, kube-scheduler, and stand-ins for the kubelet and for a provisioner of volumes.
@@ -45,7 +52,11 @@ pub struct ControlPlaneOptions {
 pub struct ControlPlane {
     // Fields drop in this order, and the controllers run in the servers' folder.
     controllers: Option<Controllers>,
+    // It shares the webhook programs, so it is dropped before the session.
+    watcher: WebhookWatcher,
     session: Session,
+    /// Their Secret values are kept out of errors.
+    inputs: Inputs,
     client: kube::Client,
     kubeconfig: PathBuf,
     version: String,
@@ -59,16 +70,28 @@ impl ControlPlane {
     ///
     /// When there are no binaries, a path cannot be read, or the servers do not start.
     pub async fn start(options: ControlPlaneOptions) -> Result<Self, Error> {
-        let ControlPlaneOptions { kubernetes, server, with, exclude, namespace, complete, user, controllers } =
-            options;
+        let ControlPlaneOptions {
+            kubernetes,
+            server,
+            with,
+            exclude,
+            namespace,
+            complete,
+            user,
+            controllers,
+            webhooks,
+            envtest_webhooks,
+        } = options;
         let complete = complete || controllers;
-        let mut check = Check { server, with, exclude, complete, user, ..Check::new(Vec::<Input>::new()) };
+        let mut check =
+            Check { server, with, exclude, complete, user, webhooks, ..Check::new(Vec::<Input>::new()) };
         if let Some(namespace) = namespace {
             check.namespace = namespace;
         }
         let asked = check.server.apiserver_flags.iter().filter_map(ApiserverFlag::authorization).next_back();
         check.server.authorization =
             asked.or(check.user.as_ref().map(|_| Authorization::Rbac)).unwrap_or_default();
+        check.server.calls_webhooks = envtest_webhooks || !check.webhooks.is_empty();
         Ok(Self::start_for(&check, kubernetes, controllers).await?)
     }
 
@@ -79,10 +102,16 @@ impl ControlPlane {
     ) -> Result<Self, RunError> {
         let (spec, files) = (check.input_spec(), FileCache::default());
         spec.check_paths()?;
+        RunError::refuse_repeated_webhook(&check.webhooks)?;
         let reading = async { Ok::<_, RunError>(spec.load(&files).await?) };
         let starting = async {
             let binaries = Servers::provide_binaries(&check.server, version).await?;
-            Ok(Session::start(check, &binaries, Default::default()).await?)
+            let session = match check.server.calls_webhooks {
+                true => Session::start_with_webhooks(check, &binaries, &check.webhooks).await?,
+                false => Session::start(check, &binaries, Default::default()).await?,
+            };
+            envtest::link_assets(session.servers.folder(), &binaries).map_err(ControlPlaneError::from)?;
+            Ok(session)
         };
         let providing = async {
             let binaries = controllers.then(|| Controllers::provide_binaries(&check.server, version));
@@ -100,7 +129,10 @@ impl ControlPlane {
         let starting = cluster
             .as_ref()
             .map(|(binaries, nodes)| Controllers::start(servers, binaries, &check.server, nodes));
+        let said = notes.iter().map(|note| note.message.clone()).collect();
         Ok(Self {
+            watcher: WebhookWatcher::start(servers, session.webhooks().cloned(), &check.server, said)?,
+            inputs,
             controllers: OptionFuture::from(starting).await.transpose()?,
             client: servers.kube_client()?,
             kubeconfig: match &check.user {
@@ -125,7 +157,24 @@ impl ControlPlane {
 
     /// A command whose environment leads `program` to this server, and to no other.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        self.session.servers.command(program, &self.kubeconfig)
+        let mut command = self.session.servers.command(program, &self.kubeconfig);
+        envtest::set_variables(&mut command, self.session.servers.folder());
+        command
+    }
+
+    /// Waits until each stored webhook is routed to its program, or a notice has said that it will not run.
+    /// Without this call, that happens a moment after a webhook is stored.
+    ///
+    /// # Errors
+    ///
+    /// When a program of [`ControlPlaneOptions::webhooks`] has died, or nothing has named its Service so far.
+    pub async fn sync_webhooks(&self) -> Result<(), Error> {
+        let webhooks = self.session.webhooks();
+        let synced = self.session.supervise(Box::pin(self.watcher.catch_up())).await;
+        synced.map_err(|error| RunError::from(without_secrets(error, &self.inputs)))?;
+        let Some(program) = webhooks.and_then(|webhooks| webhooks.unnamed()) else { return Ok(()) };
+        let hint = "its program was never called".to_owned();
+        Err(RunError::UnnamedWebhook { service: program.to_string(), hint }.into())
     }
 
     /// The server's version, such as `1.34.3`.
@@ -133,19 +182,26 @@ impl ControlPlane {
         &self.version
     }
 
-    /// One note for each object of [`ControlPlaneOptions::with`] that could not be stored.
+    /// One note for each object of [`ControlPlaneOptions::with`] that could not be stored, and for each of their
+    /// webhooks that will not run. Those that are stored later are announced by [`Event::Notice`](crate::Event::Notice).
     pub fn notes(&self) -> &[Finding] {
         &self.notes
     }
 
-    /// Waits until a server or a controller dies, and says which, with the end of its log.
+    /// Waits until a server, a controller or a webhook program dies, and says which, with the end of its log.
     pub async fn failure(&self) -> Error {
-        let (servers, forever) = (&self.session.servers, std::future::pending::<Result<Infallible, _>>());
-        let Err(error) = match &self.controllers {
-            Some(controllers) => controllers.supervise(servers, forever).await,
-            None => servers.supervise(forever).await,
+        let (servers, forever) = (&self.session.servers, std::future::pending::<Result<Infallible, _>>);
+        let of_controllers = async {
+            match &self.controllers {
+                Some(controllers) => controllers.supervise(servers, forever()).await,
+                None => std::future::pending().await,
+            }
         };
-        RunError::from(error).into()
+        let Err(error) = tokio::select! {
+            ended = of_controllers => ended,
+            ended = self.session.supervise(forever()) => ended,
+        };
+        RunError::from(without_secrets(error, &self.inputs)).into()
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::model::DocumentSet;
 use crate::model::nodes::TooLarge;
 use crate::sources::SourceError;
-use crate::testenv::{BinariesError, ControlPlaneError};
+use crate::testenv::{BinariesError, ControlPlaneError, WebhookProgram};
 
 /// The check could not be made. Its message says why, and what to do.
 #[derive(Debug, thiserror::Error)]
@@ -20,7 +20,7 @@ pub enum ErrorKind {
     Input,
     /// There is no verified kube-apiserver and etcd to run.
     Binaries,
-    /// The servers did not start, died or stopped answering.
+    /// The servers or a webhook program did not start, died or stopped answering.
     Server,
 }
 
@@ -32,6 +32,8 @@ impl Error {
             | RunError::Waiver(_)
             | RunError::ImageGlob(_)
             | RunError::UnknownUnit { .. }
+            | RunError::UnnamedWebhook { .. }
+            | RunError::RepeatedWebhook(_)
             | RunError::UnknownCluster { .. } => ErrorKind::Options,
             RunError::TooLarge(_)
             | RunError::ControlPlane(ControlPlaneError::Node { .. })
@@ -56,6 +58,10 @@ pub(crate) enum RunError {
     UnknownCluster { name: String, known: String },
     #[error("--only {name}: no deploy unit has this name; {hint}")]
     UnknownUnit { name: String, hint: String },
+    #[error("--webhook {service}: no webhook configuration or CRD names this Service; {hint}")]
+    UnnamedWebhook { service: String, hint: String },
+    #[error("--webhook {0} is given twice")]
+    RepeatedWebhook(String),
     #[error("the input holds no Kubernetes documents{0}")]
     NoDocuments(String),
     #[error("none of the input could be rendered{0}")]
@@ -69,6 +75,10 @@ pub(crate) enum RunError {
 }
 
 impl RunError {
+    pub fn refuse_repeated_webhook(programs: &[WebhookProgram]) -> Result<(), Self> {
+        WebhookProgram::repeated_in(programs).map_or(Ok(()), |it| Err(Self::RepeatedWebhook(it.to_string())))
+    }
+
     /// The message lists the notes, which say what was skipped.
     pub fn no_documents(desired: &DocumentSet) -> Self {
         let lines = desired.findings.iter().filter_map(|note| {

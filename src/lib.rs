@@ -61,7 +61,7 @@ pub use control_plane::{ControlPlane, ControlPlaneOptions};
 pub use testenv::cleanup::clean_up_and_exit;
 pub use testenv::{
     ApiserverFlag, Binaries, BinaryOptions, ControllerBinaries, KubernetesVersion, Origin, PinnedTool,
-    PinnedVersion, RenderTool, ServerOptions,
+    PinnedVersion, RenderTool, ServerOptions, WebhookProgram,
 };
 
 pub use error::{Error, ErrorKind};

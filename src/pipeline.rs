@@ -19,6 +19,7 @@ mod server_facts;
 mod server_logs;
 mod session;
 mod warm_up;
+mod webhooks;
 
 pub(crate) use self::loader::Loader;
 pub(crate) use self::outside::Outside;
@@ -82,6 +83,7 @@ impl<'a> Pipeline<'a> {
         if self.check.target.is_none() {
             only::require_known(&inputs, &self.check.only)?;
         }
+        let unnamed_webhooks = webhooks::unnamed(&inputs, self.check)?;
         // An Application and the Secrets that it renders may be on different clusters.
         let (mut report, unit_secrets) = (Report::default(), UnitSecrets::of(&inputs));
         for ClusterInputs { cluster, inputs } in clusters::split(&inputs, &self.check.clusters)? {
@@ -95,6 +97,7 @@ impl<'a> Pipeline<'a> {
         report.tools = loader.tools();
         report.tools.extend(self.engines.used().await);
         report.unknown_units = only::unknown(&inputs, &self.check.only);
+        report.unnamed_webhooks = unnamed_webhooks;
         Ok((report, self.answers))
     }
 
@@ -171,6 +174,7 @@ impl<'a> Pipeline<'a> {
             default_namespace: &self.options.namespace,
             is_complete: self.options.is_complete,
             bootstrap_budget: self.check.bootstrap_budget,
+            webhook_services: &plan.setup.webhooks.services,
         };
         let view = ClusterView { results: &execution.results, ..without_results };
         let judged =

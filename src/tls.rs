@@ -10,6 +10,13 @@ pub(crate) fn ensure_provider() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
+pub(crate) fn client_trusting(roots: rustls::RootCertStore) -> rustls::ClientConfig {
+    ensure_provider();
+    // This builder takes the installed provider.
+    #[allow(deprecated)]
+    rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth()
+}
+
 /// The innermost cause, which is the one that says what happened, without the URL and its credentials.
 pub(crate) fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{Parser, Subcommand};
-use dryrun::{GraphFormat, Listing, Origin, Selector};
+use dryrun::{GraphFormat, Listing, Origin, Selector, WebhookProgram};
 
 use super::console::Verbosity;
 use super::settings::Settings;
@@ -61,6 +61,11 @@ pub struct Args {
     /// Print which unit applies or waits for which
     #[arg(long, value_name = "mermaid|dot", conflicts_with = "list", help_heading = "Looking inside")]
     pub graph: Option<GraphFormat>,
+
+    // It chooses a program, so it has no key in dryrun.toml, which a pull request can edit.
+    /// Run this shell command in place of a Service, and send it the calls of that Service's webhooks
+    #[arg(long, value_name = "NAMESPACE/SERVICE=COMMAND", global = true, help_heading = "The cluster")]
+    pub webhook: Vec<WebhookProgram>,
 
     /// Print a rule's page, with an example and its fix, or the list of rules, and stop
     #[arg(long, value_name = "RULE", help_heading = "Looking inside")]

@@ -90,7 +90,10 @@ pub fn into_reports(
     }
     let fatal = errors.pop_if(|_| reports.iter().all(|report| report.runs.is_empty()));
     errors.iter().for_each(|error| console.error(error));
-    fatal.or_else(|| unknown_unit(checks, &reports)).map_or(Ok(reports), Err)
+    fatal
+        .or_else(|| unknown_unit(checks, &reports))
+        .or_else(|| unnamed_webhook(checks, &reports))
+        .map_or(Ok(reports), Err)
 }
 
 /// One target may lack a unit of `--only`, but not all of them.
@@ -102,4 +105,12 @@ fn unknown_unit(checks: &[Check], reports: &[Report]) -> Option<anyhow::Error> {
     let is_unknown = |name: &&String| reports.iter().all(|report| report.unknown_units.contains(name));
     let name = checks.first()?.only.iter().find(is_unknown)?;
     Some(anyhow!("--only {name}: no target has a deploy unit of this name; --list units shows them"))
+}
+
+/// One target may have no use for a program of `--webhook`, but not all of them.
+fn unnamed_webhook(checks: &[Check], reports: &[Report]) -> Option<anyhow::Error> {
+    let is_unnamed =
+        |service: &String| reports.iter().all(|report| report.unnamed_webhooks.contains(service));
+    let service = checks.first()?.webhooks.iter().map(ToString::to_string).find(is_unnamed)?;
+    Some(anyhow!("--webhook {service}: no webhook configuration or CRD of any target names this Service"))
 }

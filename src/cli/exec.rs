@@ -23,6 +23,7 @@ pub async fn run(
 ) -> anyhow::Result<ExitStatus> {
     let mut options = options(config)?;
     options.controllers = controllers;
+    let has_programs = !options.webhooks.is_empty();
     let control_plane = tokio::select! {
         signal = signals.next() => return Ok(ExitStatus::Signal(signal as i32)),
         started = ControlPlane::start(options) => started?,
@@ -57,10 +58,12 @@ pub async fn run(
             }
             status = child.wait() => {
                 let status = status?;
-                if has_failed && status.success() {
+                // Without its webhook, the command is bound to fail, which then says nothing about it.
+                if has_failed && (status.success() || has_programs) {
                     return Ok(ExitStatus::CouldNotCheck);
                 }
-                return Ok(status.code().map_or_else(|| ExitStatus::Signal(status.signal().unwrap_or_default()), ExitStatus::Command));
+                let Some(code) = status.code() else { return Ok(ExitStatus::Signal(status.signal().unwrap_or_default())) };
+                return Ok(after_webhooks(code, &control_plane, has_programs, console).await);
             }
             signal = signals.next() => {
                 if let Some(pid) = child.id().filter(|_| !came_from_terminal(signal)) {
@@ -69,6 +72,29 @@ pub async fn run(
             }
         }
     }
+}
+
+/// The command's own status, unless a program of `--webhook` has died or was never called.
+async fn after_webhooks(
+    code: i32,
+    control_plane: &ControlPlane,
+    has_programs: bool,
+    console: &Console,
+) -> ExitStatus {
+    let error = control_plane.sync_webhooks().await.err().filter(|_| has_programs);
+    // A command that failed may not have got as far as storing its webhooks.
+    let Some(error) = error.filter(|error| code == 0 || error.kind() != dryrun::ErrorKind::Options) else {
+        return ExitStatus::Command(code);
+    };
+    console.error(&error.into());
+    ExitStatus::CouldNotCheck
+}
+
+/// Whether the command runs in a Go module that can use envtest. Elsewhere, webhooks stay exactly as they are stored.
+fn is_in_operator_module() -> bool {
+    let folder = std::env::current_dir().unwrap_or_default();
+    let module = folder.ancestors().find_map(|folder| std::fs::read_to_string(folder.join("go.mod")).ok());
+    module.is_some_and(|module| module.contains("sigs.k8s.io/controller-runtime"))
 }
 
 fn options(config: RunConfig) -> anyhow::Result<ControlPlaneOptions> {
@@ -83,6 +109,8 @@ fn options(config: RunConfig) -> anyhow::Result<ControlPlaneOptions> {
     options.exclude = check.exclude;
     options.namespace = Some(check.namespace);
     options.complete = check.complete;
+    options.webhooks = check.webhooks;
+    options.envtest_webhooks = is_in_operator_module();
     options.user = check.user;
     Ok(options)
 }

@@ -75,6 +75,7 @@ impl RunConfig {
             let mut check = check(name.clone(), settings.clone(), server.clone());
             check.waivers = waivers(args, &config, name.as_ref());
             check.only.clone_from(&args.only);
+            check.webhooks.clone_from(&args.webhook);
             check.settings_files = config.path.iter().chain(&args.binaries.pins).cloned().collect();
             check.keep_rendered = args.rendered.is_some() || args.list == Some(Listing::Images);
             (check.cache, check.refresh) = (args.no_cache != Some(true), args.refresh);

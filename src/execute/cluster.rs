@@ -10,13 +10,12 @@ use tokio::sync::OnceCell;
 use super::resources;
 use crate::manifest::{GroupKind, items};
 use crate::model::{ApplyMethod, Diagnostic, ObjectRef, Resource};
-use crate::testenv::{ApiError, Client, Effect, Response};
-
-/// The label of our own namespaces, which the user's policies are kept out of.
-pub(super) const SCRATCH_LABEL: &str = "dryrun.invalid/scratch";
+use crate::testenv::{ApiError, Client, Effect, Response, SCRATCH_LABEL, Webhooks};
 
 pub(crate) struct Cluster {
     pub client: Client,
+    /// `None` if the server calls no admission webhook.
+    pub webhooks: Option<Arc<Webhooks>>,
     state: Mutex<State>,
 }
 
@@ -25,6 +24,8 @@ struct State {
     live: HashMap<usize, SeedResult>,
     kinds: HashMap<GroupKind, CrdInstall>,
     probe_rounds: u32,
+    /// The desired configurations that could not be put in force.
+    unrun_webhooks: Vec<ObjectRef>,
 }
 
 /// The outcome of storing a live object.
@@ -57,7 +58,7 @@ pub(super) enum CrdInstall {
 
 impl Cluster {
     pub fn new(client: Client) -> Self {
-        Self { client, state: Mutex::default() }
+        Self { client, webhooks: None, state: Mutex::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -74,6 +75,14 @@ impl Cluster {
 
     pub(super) fn forget_live_objects(&self) {
         self.state().live.clear();
+    }
+
+    pub(super) fn record_unrun_webhooks(&self, configuration: ObjectRef) {
+        self.state().unrun_webhooks.push(configuration);
+    }
+
+    pub(super) fn has_unrun_webhooks(&self, configuration: &ObjectRef) -> bool {
+        self.state().unrun_webhooks.contains(configuration)
     }
 
     /// A number that makes a probe object differ from all that this server has had.

@@ -23,7 +23,7 @@ pub(super) async fn check_and_install(validator: &Validator<'_>, crd: &Crd) -> R
     // and the CRD's resources can then still be checked.
     let mut body = validator.body.value.clone();
     strip_exported_metadata(&mut body);
-    stored_form::alter(object, &mut body);
+    stored_form::alter(context, object, &mut body);
     // Only a write at full size shows whether etcd takes a large CRD.
     if !object.is_large() {
         stored_form::remove_crd_descriptions(&context.plan.setup, &mut body);

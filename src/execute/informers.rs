@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::cluster::{Cluster, SCRATCH_LABEL};
+use super::cluster::Cluster;
 use super::{pvcs, resources};
 use crate::model::{ApplyMethod, Cause, PolicyKind, Resource};
 use crate::plan::Informer;
-use crate::testenv::{ApiError, Client, Effect, Response};
+use crate::testenv::{ApiError, Client, Effect, Response, SCRATCH_LABEL};
 
 /// The name of the probe objects and of their namespace.
 const PROBE: &str = "dryrun-canary";

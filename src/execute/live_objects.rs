@@ -9,7 +9,7 @@ use super::cluster::{CrdInstall, SeedResult};
 use super::context::Context;
 use super::validate::{Requester, choose_stand_ins};
 use super::{crds, pvcs, resources, stored_form, write};
-use crate::model::{ApplyEffect, ApplyMethod, KindClass};
+use crate::model::{ApplyEffect, ApplyMethod, KindClass, WebhookClient};
 use crate::plan::{LiveObject, ResolvedObject, Stage};
 use crate::testenv::{ApiError, Effect, Response};
 
@@ -80,11 +80,15 @@ async fn store(
         body = choose_stand_ins(&requester, object, body).await?.value;
         result.body = Some(Arc::new(body.clone()));
     }
-    if stored_form::is_altered(object) {
+    if stored_form::is_altered(context, object) {
         if wants_before {
             result.before = with_defaults(context, object).await?;
         }
-        stored_form::alter(object, &mut body);
+        stored_form::alter(context, object, &mut body);
+        // A three-way patch then takes back what was done to the webhooks.
+        if cluster.webhooks.is_some() && !WebhookClient::all_in(&body).is_empty() {
+            result.body = Some(Arc::new(body.clone()));
+        }
     }
     let stored = match &object.crd {
         Some(crd) => {

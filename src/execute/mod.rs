@@ -26,6 +26,7 @@ mod schema_trials;
 mod stages;
 mod stored_form;
 mod validate;
+mod webhooks;
 mod write;
 
 pub(crate) use self::answers::{Answer, Answers, assemble};

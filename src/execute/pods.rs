@@ -29,7 +29,7 @@ pub(super) async fn check(
     for attempt in &attempts {
         checked = checked.and(report(validator, attempt, replicas, validation).await?);
     }
-    if !setup.policies.is_empty()
+    if (!setup.policies.is_empty() || setup.webhooks.admits())
         && (checked != Checked::Failed || replicas == 0)
         && let Some(mut owner) = dry_run_intermediate_owner(requester, workload, object).await?
     {

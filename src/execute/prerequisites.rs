@@ -14,9 +14,9 @@ pub(super) async fn check_and_store(validator: &Validator<'_>) -> Result<Validat
     }
     let mut validation = validate(validator).await?;
     let can_be_stored = !validation.has_failed() || validation.response.is_some();
-    if can_be_stored && stored_form::is_altered(object) {
+    if can_be_stored && stored_form::is_altered(context, object) {
         let mut body = validator.body.value.clone();
-        stored_form::alter(object, &mut body);
+        stored_form::alter(context, object, &mut body);
         // Another apply method may have stored the live version, and its fields would then stay.
         if validator.seeded.is_stored && object.class != KindClass::Namespace {
             write::delete(context, &object.reference).await?;

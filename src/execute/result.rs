@@ -4,7 +4,7 @@ use super::pods::PodsCheck;
 use super::quota_probes::{QuotaProbes, Usage, counted_objects};
 use super::rollout::Rollout;
 use super::validate::{Validation, Validator, dropped_fields};
-use super::{diff, pods, rollout};
+use super::{diff, pods, rollout, webhooks};
 use crate::model::{
     ApplyEffect, Checked, Checks, Diagnostic, KindClass, ObjectResult, OnUpdate, Operation, Pod, Rule,
     SkipReason,
@@ -29,6 +29,7 @@ pub(super) async fn finish(
     let workload = if let KindClass::Workload(workload) = object.class { Some(workload) } else { None };
     let is_counted = probes.cover(&object.reference) && validator.step.effect == ApplyEffect::Applied;
     validation.add(forced_recreation(validator));
+    validation.add(webhooks::unrun_note(validator));
     if matches!(object.class, KindClass::Pod | KindClass::Pvc) {
         validation.create = validation.create.and(pods::unknown_limits(validator));
     }

@@ -1,5 +1,6 @@
 //! Takes a plan through the server, in the order in which verdicts depend on each other.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -12,9 +13,9 @@ use super::informers::InformerSync;
 use super::quota_probes::QuotaProbes;
 use super::result::StepResult;
 use super::validate::{Validation, Validator, check_under_policies, validate};
-use super::{crds, live_objects, prerequisites, resources, result, write};
+use super::{crds, live_objects, prerequisites, resources, result, webhooks, write};
 use crate::manifest::FieldPath;
-use crate::model::{Checked, Diagnostic, ObjectResult, Rule, SkipReason};
+use crate::model::{Checked, Diagnostic, ObjectRef, ObjectResult, Rule, SkipReason};
 use crate::plan::{ApplyStep, Informer, InstallMode, Selection, Stage, Strategy, WorkItem};
 use crate::progress::Event;
 use crate::testenv::{ApiError, Readiness};
@@ -77,6 +78,7 @@ impl<'a> Stages<'a> {
             self.store_stand_in_namespaces()
         )?;
         cluster.client.wait_until(Readiness::Validating).await?;
+        let earlier_webhooks = Box::pin(webhooks::start(context)).await?;
         live_objects::dry_run_unstored(context).await?;
         for namespace in &setup.default_service_accounts {
             cluster.try_set_up(&resources::service_accounts(), namespace, "default", json!({})).await?;
@@ -86,14 +88,13 @@ impl<'a> Stages<'a> {
             crds::await_discovery(context).await?;
             informers.await_policies(&setup.earlier_policies).await?;
         }
-        for stage in [
-            Stage::LiveObjects,
-            Stage::CrdAndNamespaceUpdates,
-            Stage::OtherPrerequisites,
-            Stage::LimitRangesAndPolicies,
-        ] {
+        stored.extend(self.stage(Stage::LiveObjects, &mut informers).await?);
+        Box::pin(self.put_webhooks_in_force(&earlier_webhooks, &mut stored)).await?;
+        for stage in [Stage::CrdAndNamespaceUpdates, Stage::OtherPrerequisites, Stage::LimitRangesAndPolicies]
+        {
             stored.extend(self.stage(stage, &mut informers).await?);
         }
+        Box::pin(webhooks::store_for_other_programs(context)).await?;
         let mut probes = QuotaProbes::set_up(context, &mut informers).await?;
         informers.await_informers(&setup.informers).await?;
         if !setup.policies.is_empty() || setup.install == InstallMode::Full {
@@ -113,6 +114,27 @@ impl<'a> Stages<'a> {
             .collect();
         let results = stream::iter(finishing).buffered(cluster.client.concurrency()).try_collect().await?;
         Ok((probes, results))
+    }
+
+    /// `stored` are the desired objects that were created without the webhooks, which now see them.
+    async fn put_webhooks_in_force(
+        &self,
+        earlier: &[ObjectRef],
+        stored: &mut [(usize, Stored<'a>)],
+    ) -> Result<(), ApiError> {
+        let is_checked =
+            |object: &Arc<_>| self.pending.iter().any(|(_, step)| Arc::ptr_eq(&step.object, object));
+        webhooks::put_in_force(self.context, earlier, is_checked).await?;
+        for (_, stored) in stored.iter_mut().filter(|_| self.context.plan.setup.webhooks.admits()) {
+            if let Stored::Validated(validated) = stored
+                && !validated.1.has_failed()
+            {
+                let (validator, validation) = &mut **validated;
+                check_under_policies(validator, validation).await?;
+                webhooks::mutate_stored(validator, validation).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn stage(

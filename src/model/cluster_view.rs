@@ -9,6 +9,7 @@ use super::finding::Finding;
 use super::inputs::Inputs;
 use super::result::ObjectResult;
 use super::state_index::StateIndex;
+use super::webhook_client::ServiceRef;
 use crate::manifest::Object;
 
 /// All that a rule or a report may read.
@@ -24,6 +25,8 @@ pub(crate) struct ClusterView<'a> {
     pub is_complete: bool,
     /// `--bootstrap-budget`.
     pub bootstrap_budget: Option<Duration>,
+    /// The Services whose webhooks the server has called.
+    pub webhook_services: &'a [ServiceRef],
 }
 
 impl<'a> ClusterView<'a> {

@@ -67,7 +67,11 @@ impl Diagnostic {
 
     /// The finding for an error of the server. `message` is the server's text, perhaps shortened or introduced.
     pub fn from_error(rule: Rule, error: &FieldError, message: impl Into<String>) -> Self {
-        let rule = if matches!(error.cause, Cause::Missing(_)) { Rule::MissingReference } else { rule };
+        let rule = match error.cause {
+            Cause::Missing(_) => Rule::MissingReference,
+            Cause::Webhook => Rule::Webhook,
+            _ => rule,
+        };
         Self {
             field: error.field.clone(),
             status: Some(error.status.clone()),

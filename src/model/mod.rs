@@ -61,6 +61,7 @@ mod unrendered;
 mod user;
 mod value_origins;
 pub(crate) mod value_places;
+mod webhook_client;
 pub(crate) mod workload;
 
 pub(crate) use self::access::{
@@ -141,4 +142,5 @@ pub(crate) use self::value_origins::{
     ChartValues, DataFiles, GivenValues, KnowsKeys, ObjectField, SetVariable, Setter, ValueOrigins,
     ValuesLayer, Variables,
 };
+pub(crate) use self::webhook_client::{ServiceRef, WebhookClient};
 pub(crate) use self::workload::{DerivedObject, Workload};

@@ -51,7 +51,7 @@ pub enum SkipReason {
     Excluded,
     /// The tool that applies the deploy unit does not apply this object.
     NotApplied,
-    /// Admission and conversion webhooks do not run here.
+    /// An admission or conversion webhook has no program from `--webhook`.
     Webhook,
     /// Another finding keeps the check from running.
     EarlierError,

@@ -5,6 +5,9 @@ use serde::Deserialize;
 use super::finding::ServerStatus;
 use crate::manifest::FieldPath;
 
+/// How the server begins the denial of a webhook.
+pub(super) const ADMISSION_WEBHOOK: &str = "admission webhook \"";
+
 /// The `Status` object with which the server refuses a request.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -33,7 +36,8 @@ pub(crate) struct StatusCause {
 impl Status {
     /// The server validates and admits a create before it finds that the name is taken, so this is a yes.
     pub fn is_already_exists(&self) -> bool {
-        self.code == 409 && self.reason == "AlreadyExists"
+        // A webhook chooses the code and the reason of its denial.
+        self.code == 409 && self.reason == "AlreadyExists" && !self.message.starts_with(ADMISSION_WEBHOOK)
     }
 }
 
@@ -81,6 +85,8 @@ pub(crate) enum Cause {
     AlreadyAllocated,
     /// The admission policy of this name denies the request.
     Policy(String),
+    /// An admission webhook denies the request, or a conversion webhook refuses the object.
+    Webhook,
     PodSecurity,
     LimitRange,
     /// An admission plugin cannot find an object that this one names.

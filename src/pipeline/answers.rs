@@ -3,6 +3,7 @@
 use super::known_answers::KnownAnswers;
 use super::send::send;
 use super::server::Server;
+use super::webhooks;
 use crate::error::RunError;
 use crate::execute::Answers;
 use crate::model::{CacheKey, Inputs};
@@ -16,6 +17,9 @@ pub(super) async fn answers(
     work: &Work<'_>,
     wanted: &Selection,
 ) -> Result<Answers, RunError> {
+    if work.plan.setup.webhooks.is_used() {
+        return Box::pin(webhooks::answers(server, inputs, work, wanted)).await;
+    }
     let (check, store) = (server.check, server.store().await?);
     let options = CacheKey::of(&("answer", server.identity().await?.key, check.diff, check.keep_defaulted));
     let keys = work.keys(options).into_iter().filter(|(item, _)| wanted.contains(item));

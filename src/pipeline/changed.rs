@@ -62,6 +62,7 @@ fn own_findings(inputs: &Inputs, plan: &Plan, check: &Check) -> Vec<(usize, Cach
         default_namespace: &check.namespace,
         is_complete: check.complete,
         bootstrap_budget: check.bootstrap_budget,
+        webhook_services: &plan.setup.webhooks.services,
     };
     let planned = results
         .iter()

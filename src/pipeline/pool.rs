@@ -19,6 +19,8 @@ pub(crate) struct Pool {
     servers: Mutex<HashMap<String, Arc<EqualServers>>>,
     /// An answer stays for as long as the last run of some check uses it.
     pub(super) answers: Mutex<HashMap<CacheKey, Weak<Answer>>>,
+    /// Held while the programs of `--webhook` run.
+    pub(super) webhook_turn: tokio::sync::Mutex<()>,
 }
 
 /// The servers that have the same binaries and flags.
@@ -38,7 +40,7 @@ pub(super) struct EqualServers {
 
 impl Pool {
     pub fn new(reuse: ServerReuse) -> Self {
-        Self { reuse, servers: Mutex::default(), answers: Mutex::default() }
+        Self { reuse, servers: Mutex::default(), answers: Mutex::default(), webhook_turn: Default::default() }
     }
 
     pub(super) fn servers_for(&self, check: &Check, version: KubernetesVersion) -> Arc<EqualServers> {

@@ -14,7 +14,7 @@ use crate::error::RunError;
 use crate::manifest::{GroupKind, Object};
 use crate::model::DisabledApis;
 use crate::plan::{ServerReuse, unused_apis};
-use crate::testenv::{Binaries, KubernetesVersion, Servers, binaries};
+use crate::testenv::{Binaries, KubernetesVersion, Servers, WebhookProgram, binaries};
 
 pub(super) struct Server<'a> {
     pub check: &'a Check,
@@ -67,13 +67,23 @@ impl<'a> Server<'a> {
     }
 
     pub async fn start(&self, disabled: DisabledApis) -> Result<Session, RunError> {
+        let binaries = self.binaries_to_start().await?;
+        Ok(Box::pin(Session::start(self.check, &binaries, disabled)).await?)
+    }
+
+    pub async fn start_with_webhooks(&self, programs: &[WebhookProgram]) -> Result<Session, RunError> {
+        let binaries = self.binaries_to_start().await?;
+        Ok(Box::pin(Session::start_with_webhooks(self.check, &binaries, programs)).await?)
+    }
+
+    async fn binaries_to_start(&self) -> Result<Binaries, RunError> {
         self.equal.has_started.store(true, Ordering::Relaxed);
         let binaries = self.verify().await?;
         // The next start may be hours away.
         if self.pool.reuse == ServerReuse::Kept {
             self.equal.verified.lock().await.take();
         }
-        Ok(Box::pin(Session::start(self.check, &binaries, disabled)).await?)
+        Ok(binaries)
     }
 
     /// A server that holds nothing and lacks at most `disabled`. The caller may only read from it, and dry-run.

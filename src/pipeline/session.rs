@@ -1,5 +1,7 @@
 //! One running server.
 
+use std::sync::Arc;
+
 use crate::check::Check;
 use crate::execute::{self, Answer, Answers, Cluster, Context, QuotaProbes};
 use crate::manifest::Object;
@@ -9,7 +11,10 @@ use crate::model::{
 };
 use crate::plan::{self, InstallMode, Plan, Selection, ServerReuse, WorkItem, api_versions_to_discover};
 use crate::report::{self, ReportInputs, Run, UnitSecrets};
-use crate::testenv::{AdmissionProfile, Authorization, Binaries, ControlPlaneError, Readiness, Servers};
+use crate::testenv::{
+    AdmissionProfile, ApiError, Authorization, Binaries, ControlPlaneError, Readiness, Servers,
+    WebhookProgram, Webhooks,
+};
 
 pub(crate) struct Session {
     pub servers: Servers,
@@ -28,6 +33,34 @@ impl Session {
         let admission = if check.complete { AdmissionProfile::All } else { AdmissionProfile::Namespaces };
         let servers = Servers::start(binaries, &check.server, admission, disabled.clone()).await?;
         Ok(Self { cluster: Cluster::new(servers.client.clone()), servers, disabled, probes: None })
+    }
+
+    /// A server that calls webhooks. The programs start once a plan has stored its CRDs.
+    pub async fn start_with_webhooks(
+        check: &Check,
+        binaries: &Binaries,
+        programs: &[WebhookProgram],
+    ) -> Result<Self, ControlPlaneError> {
+        let mut check = check.clone();
+        check.server.calls_webhooks = true;
+        let mut session = Self::start(&check, binaries, DisabledApis::default()).await?;
+        session.cluster.webhooks = Some(Arc::new(Webhooks::new(&session.servers, programs, &check.server)?));
+        Ok(session)
+    }
+
+    pub fn webhooks(&self) -> Option<&Arc<Webhooks>> {
+        self.cluster.webhooks.as_ref()
+    }
+
+    /// Runs `work`. Its result counts only if the servers and the webhook programs still run afterwards.
+    pub async fn supervise<T>(
+        &self,
+        work: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<T, ControlPlaneError> {
+        match self.webhooks() {
+            Some(webhooks) => webhooks.supervise(&self.servers, work).await,
+            None => self.servers.supervise(work).await,
+        }
     }
 
     /// The built-in API versions that `inputs` use. The server can say this early in its start.
@@ -60,10 +93,8 @@ impl Session {
             self.servers.client.hide_in_log(rendered_secrets(inputs.parts().into_iter().flatten()));
         }
         let mut probes = self.probes.take();
-        let answers = self
-            .servers
-            .supervise(Box::pin(execute::run(self.context(check, plan), pending, &mut probes)))
-            .await;
+        let answers =
+            self.supervise(Box::pin(execute::run(self.context(check, plan), pending, &mut probes))).await;
         self.probes = probes;
         answers
     }
@@ -120,6 +151,7 @@ impl Session {
             default_namespace: &options.namespace,
             is_complete: options.is_complete,
             bootstrap_budget: None,
+            webhook_services: &plan.setup.webhooks.services,
         };
         let report = report::build(
             ReportInputs {

@@ -18,7 +18,7 @@ pub(super) async fn warm_up(server: &Server<'_>) -> Result<(), RunError> {
     server.verify().await?;
     // Other inputs load in less time than a server saves by starting with only the APIs in use.
     let is_slow = |input: &Input| !matches!(input, Input::Path(_) | Input::Helm(_) | Input::Kustomize(_));
-    if check.input_spec().all_inputs().any(is_slow) && !check.changed {
+    if check.input_spec().all_inputs().any(is_slow) && !check.changed && check.webhooks.is_empty() {
         server.spare(DisabledApis::default()).await.map(drop)?;
     }
     Ok(())

@@ -8,6 +8,7 @@ use super::options::PlanOptions;
 use super::resolved_object::{ResolvedObject, Resolver};
 use super::unknown_kind;
 use super::unknown_kind::UnknownKind;
+use super::webhooks;
 use crate::manifest::{FieldPath, GroupKind, Object, sops};
 use crate::model::{
     ClusterState, Diagnostic, Disposition, Document, DocumentSet, KindClass, ObjectRef, OnGenerateName,
@@ -200,9 +201,12 @@ impl Decider<'_> {
             let resource = &object.reference.resource;
             self.add_to_group(GroupFinding::SchemaOnly(resource.group_kind(), file, resource.namespaced));
         }
+        let services = &self.options.webhook_services;
         if object.class == KindClass::Webhook {
-            self.add_to_group(GroupFinding::AdmissionWebhooks);
-        } else if crd.is_some_and(|crd| crd.converts_by_webhook) {
+            if services.is_empty() || !webhooks::clients(object).iter().all(|it| it.calls_one_of(services)) {
+                self.add_to_group(GroupFinding::AdmissionWebhooks);
+            }
+        } else if crd.is_some_and(|crd| crd.lacks_conversion(services)) {
             self.add_to_group(GroupFinding::ConversionWebhooks);
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::manifest::{CrdOutline, GroupKind, Object, SCHEMA_FILE_ANNOTATION, items, sops};
-use crate::model::{ObjectRef, Patching, Resource};
+use crate::model::{ObjectRef, Patching, Resource, ServiceRef};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Crd {
@@ -18,6 +18,7 @@ pub(crate) struct Crd {
     resource_names: Vec<String>,
     kind_names: Vec<String>,
     pub converts_by_webhook: bool,
+    conversion_service: Option<ServiceRef>,
     /// Its resources reach the cluster still encrypted, for an operator to decrypt.
     pub declares_sops: bool,
     /// The file of `--schemas` that it was made from. Its scope, names and versions are then guesses.
@@ -41,10 +42,17 @@ impl Crd {
                 .collect(),
             kind_names: vec![name("listKind").unwrap_or_else(|| format!("{kind}List")), kind],
             converts_by_webhook: spec.conversion["strategy"] == "Webhook",
+            conversion_service: ServiceRef::called_by(&spec.conversion["webhook"]["clientConfig"]),
             declares_sops: sops::has_sops_key(object),
             schema_file: object.annotation(SCHEMA_FILE_ANNOTATION),
             plural,
         })
+    }
+
+    /// Whether it has a conversion webhook that none of these Services serves.
+    pub fn lacks_conversion(&self, services: &[ServiceRef]) -> bool {
+        self.converts_by_webhook
+            && !self.conversion_service.as_ref().is_some_and(|own| services.contains(own))
     }
 
     /// Its resources, one for each served version.

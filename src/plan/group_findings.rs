@@ -89,8 +89,8 @@ impl GroupFinding {
             Self::EncryptedIdentity => (None, format!("skipped {documents} whose kind or name SOPS has encrypted")),
             Self::Placeholders(SkipReason::UnknownVariable) => (None, format!("variables that are not in Git were replaced by placeholders ({documents}); --var supplies them")),
             Self::Placeholders(_) => (None, format!("values that SOPS has encrypted were replaced by placeholders ({documents})")),
-            Self::AdmissionWebhooks => (None, format!("admission webhooks do not run here, so what they would refuse or change is not checked ({documents})")),
-            Self::ConversionWebhooks => (None, "conversion webhooks do not run here, so each custom resource is checked only at its own version".to_owned()),
+            Self::AdmissionWebhooks => (None, format!("admission webhooks do not run unless --webhook names their Service, so what they would refuse or change is not checked ({documents})")),
+            Self::ConversionWebhooks => (None, "conversion webhooks do not run unless --webhook names their Service, so each custom resource is checked only at its own version".to_owned()),
         };
         let diagnostic = match self.reason() {
             Some(reason) => Diagnostic::not_checked(reason, message),

@@ -9,6 +9,7 @@ use super::resolved_object::{ResolvedObject, Resolver};
 use super::step::{LiveOrigin, PreviousVersion};
 use super::unknown_kind;
 use super::unknown_kind::UnknownKind;
+use super::webhooks;
 use crate::manifest::Content;
 use crate::model::{
     ClusterState, Diagnostic, Disposition, Document, DocumentSet, Inputs, Inventory, LiveEntry, LiveSource,
@@ -61,6 +62,7 @@ pub(super) fn resolve_live(
                 options,
             ) {
                 Ok(object) => {
+                    live.notes.extend(webhooks::notes_for_other_programs(&entry.document, &object, options));
                     live.objects.push(LiveCandidate {
                         object,
                         index: StateIndex::Live(index),
@@ -173,7 +175,7 @@ fn resolve(
         && resolver
             .mapper
             .crd(&resource.group_kind())
-            .is_some_and(|crd| crd.converts_by_webhook || crd.schema_file.is_some())
+            .is_some_and(|crd| crd.lacks_conversion(&options.webhook_services) || crd.schema_file.is_some())
     {
         return Err(Unstorable {
             reason: SkipReason::Webhook,

@@ -24,6 +24,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 mod unknown_kind;
+mod webhooks;
 mod work;
 
 pub(crate) use self::allocations::Allocation;

@@ -1,6 +1,7 @@
 //! The options of a check that the plan depends on.
 
 use crate::manifest::Object;
+use crate::model::ServiceRef;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct PlanOptions {
@@ -13,6 +14,8 @@ pub(crate) struct PlanOptions {
     pub ignores_missing_crds: bool,
     /// The server has the cluster's own range of Service IPs.
     pub has_cluster_service_range: bool,
+    /// The Services that have a program from `--webhook`.
+    pub webhook_services: Vec<ServiceRef>,
     pub install: InstallMode,
     pub reuse: ServerReuse,
 }

@@ -10,12 +10,15 @@ use super::policy_parameters::PolicyParameter;
 use super::resolved_object::ResolvedObject;
 use super::rest_mapper::RestMapper;
 use super::step::{Stage, StoreReason, Storing, Strategy};
-use crate::model::{Disposition, KindClass, OnUpdate, PolicyKind, workload};
+use super::webhooks;
+use crate::model::{Disposition, KindClass, OnUpdate, PolicyKind, ServiceRef, workload};
 
 /// The features that the inputs use, which decide what must be stored.
 pub(super) struct Requirements<'a> {
     pub options: &'a PlanOptions,
     pub has_policies: bool,
+    /// The Services whose programs run.
+    pub webhook_services: Vec<ServiceRef>,
     has_pvcs: bool,
     has_updates: bool,
     pub parameters: Vec<PolicyParameter>,
@@ -43,6 +46,7 @@ impl<'a> Requirements<'a> {
         Self {
             options,
             has_updates,
+            webhook_services: webhooks::called_services(on_cluster, options),
             has_policies: on_cluster.iter().any(|object| matches!(object.class, KindClass::PolicyBinding(_))),
             has_pvcs: on_cluster.iter().any(|object| {
                 object.class == KindClass::Pvc || workload::may_have_pvc_templates(&object.written)
@@ -53,6 +57,11 @@ impl<'a> Requirements<'a> {
         }
     }
 
+    /// Whether a policy or a webhook may read any object, in any version, and its Namespace.
+    pub fn has_custom_admission(&self) -> bool {
+        self.has_policies || !self.webhook_services.is_empty()
+    }
+
     fn is_parameter(&self, object: &ResolvedObject) -> bool {
         self.parameters.iter().any(|parameter| parameter.may_select(object))
     }
@@ -61,6 +70,8 @@ impl<'a> Requirements<'a> {
     pub fn prerequisite(&self, object: &ResolvedObject) -> Option<StoreReason> {
         let admission = Some(StoreReason::ReadByAdmission);
         match object.class {
+            // An operator watches its kinds, whether or not the inputs use them.
+            KindClass::Crd if !self.webhook_services.is_empty() => Some(StoreReason::ReadByWebhook),
             KindClass::Crd => object
                 .reference
                 .name
@@ -94,8 +105,10 @@ impl<'a> Requirements<'a> {
             // A stored APIService makes its group answer 503.
             _ if object.class == KindClass::ApiService => None,
             (Disposition::Retained, _) => {
+                let is_read = !self.webhook_services.is_empty() && object.class != KindClass::Webhook;
                 self.prerequisite(object)
                     .or(allocations)
+                    .or(is_read.then_some(StoreReason::ReadByWebhook))
                     .or((self.options.install == InstallMode::Full).then_some(StoreReason::FullInstall))
             }
             // Tools delete last, so its ports are still taken during the apply.
@@ -109,10 +122,19 @@ impl<'a> Requirements<'a> {
                 Stage::ClassesAndServiceAccounts
             }
             KindClass::LimitRange => Stage::LimitRangesAndPolicies,
+            KindClass::Webhook if self.options.install == InstallMode::Full => Stage::WebhookConfigurations,
             KindClass::PolicyBinding(_) => Stage::PolicyBindings,
             KindClass::Crd | KindClass::Namespace => Stage::CrdsAndNamespaces,
             KindClass::StorageClass | KindClass::PriorityClass | KindClass::PodPrerequisite => {
                 Stage::ClassesAndServiceAccounts
+            }
+            _ if reason == StoreReason::ReadByWebhook
+                && matches!(
+                    object.reference.resource.group_kind().as_strs(),
+                    ("", "ConfigMap" | "Secret")
+                ) =>
+            {
+                Stage::ProgramSettings
             }
             _ if self.is_parameter(object) && object.class != KindClass::Pvc => {
                 Stage::ClassesAndServiceAccounts
@@ -132,7 +154,7 @@ impl<'a> Requirements<'a> {
                 KindClass::ApiService => Strategy::DryRun,
                 _ if allocates => Strategy::DryRunThenWrite(StoreReason::HoldsAllocations),
                 _ if object.is_large() => Strategy::DryRunThenWrite(StoreReason::NearSizeLimit),
-                KindClass::Crd if is_new && !self.has_policies => Strategy::EarlyDryRun,
+                KindClass::Crd if is_new && !self.has_custom_admission() => Strategy::EarlyDryRun,
                 _ => Strategy::DryRun,
             };
         };

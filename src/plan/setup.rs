@@ -13,6 +13,7 @@ use super::resolved_object::ResolvedObject;
 use super::rest_mapper::RestMapper;
 use super::schedule::Requirements;
 use super::step::{LiveObject, Stage};
+use super::webhooks::WebhookSetup;
 use crate::manifest::{FieldPath, SYSTEM_NAMESPACES, placeholder, text};
 use crate::model::{
     Disposition, FLUX_NAMESPACE, KindClass, LoadedUnit, ObjectRef, PolicyKind, SkipReason, UnrenderedUnits,
@@ -33,6 +34,7 @@ pub(crate) struct ClusterSetup {
     pub policies: BTreeSet<(PolicyKind, String)>,
     /// The same for the mutating policies that shaped the live objects.
     pub earlier_policies: BTreeSet<(PolicyKind, String)>,
+    pub webhooks: WebhookSetup,
     /// The informers of admission plugins that must have seen what was stored.
     pub informers: BTreeSet<Informer>,
     /// The CRDs that are stored one by one, so that the same one always loses a clash of names.
@@ -93,12 +95,13 @@ impl ClusterSetup {
             } else {
                 Allocations::new(&requested)
             },
+            webhooks: WebhookSetup::new(&requirements.webhook_services, on_cluster, live),
             clashing_crds: requirements.clashing_crds.clone(),
             crd_usage: partly_used_crds(inputs),
             pvcs: pvcs
                 .filter_map(|pvc| pvc.reference.namespace.clone().zip(pvc.reference.name.clone()))
                 .collect(),
-            priority_defaults: (!options.is_complete && (requirements.has_policies || has_quotas))
+            priority_defaults: (!options.is_complete && (requirements.has_custom_admission() || has_quotas))
                 .then(|| PriorityDefaults::of(on_cluster)),
             needs_default_objects: names_system_priority
                 || sent.iter().any(|object| object.may_exist_by_default()),
@@ -127,7 +130,7 @@ impl ClusterSetup {
             let Some(namespace) = object.reference.namespace.as_deref() else { continue };
             // Pod Security looks up a Pod's Namespace, and a policy looks up any object's.
             let is_looked_up = object.class.runs_pods()
-                || inputs.requirements.has_policies
+                || inputs.requirements.has_custom_admission()
                 || self.is_complete
                 || self.install == InstallMode::Full;
             let may_exist = || {
@@ -168,6 +171,7 @@ impl ClusterSetup {
                 _ => None,
             });
         }
+        self.informers.extend(self.webhooks.admits().then_some(Informer::Namespaces));
         for live in inputs.live {
             let (object, stage) = (&live.object, live.storing.map(|storing| storing.stage));
             self.informers.extend(
@@ -297,7 +301,7 @@ pub(super) fn implicit_namespaces(units: &[LoadedUnit]) -> HashSet<&str> {
 fn partly_used_crds(inputs: &SetupInputs) -> BTreeMap<String, CrdUsage> {
     let options = inputs.requirements.options;
     // A policy can ask for any version, and add any field.
-    if inputs.requirements.has_policies || options.install == InstallMode::Full {
+    if inputs.requirements.has_custom_admission() || options.install == InstallMode::Full {
         return BTreeMap::new();
     }
     let objects = inputs.live.iter().map(|live| &*live.object).chain(inputs.submitted.iter().copied());

@@ -116,6 +116,8 @@ pub(crate) struct Storing {
 pub(crate) enum Stage {
     /// The live version of each CRD and Namespace, or else the desired one.
     CrdsAndNamespaces,
+    /// The ConfigMaps and Secrets that a program of `--webhook` may read as it starts.
+    ProgramSettings,
     /// What live objects need when they are created: StorageClasses, ServiceAccounts, mutating policies and the like.
     ClassesAndServiceAccounts,
     LiveObjects,
@@ -124,6 +126,8 @@ pub(crate) enum Stage {
     OtherPrerequisites,
     /// From here on the server refuses objects for the cluster's own reasons.
     LimitRangesAndPolicies,
+    /// On a server for another program, the webhooks of `--with`.
+    WebhookConfigurations,
     PolicyBindings,
     /// Updates of CRDs, Namespaces and ServiceAccounts that policies must see.
     AfterPolicies,
@@ -134,6 +138,7 @@ pub(crate) enum StoreReason {
     DefinesKind,
     ReadByAdmission,
     PolicyParameter,
+    ReadByWebhook,
     PreviousVersion,
     HoldsAllocations,
     NearSizeLimit,
@@ -146,6 +151,7 @@ impl fmt::Display for StoreReason {
             Self::DefinesKind => "the inputs use its kind, or its names may clash with another CRD's",
             Self::ReadByAdmission => "admission reads it when it checks other objects",
             Self::PolicyParameter => "a policy may read it as a parameter",
+            Self::ReadByWebhook => "a program of --webhook may read it",
             Self::PreviousVersion => "a document is checked as an update of it",
             Self::HoldsAllocations => "a dry run does not allocate node ports or cluster IPs",
             Self::NearSizeLimit => "a dry run does not show whether it fits into etcd",

@@ -37,6 +37,7 @@ impl Report {
         #[cfg(test)]
         self.after_apply.append(&mut other.after_apply);
         self.unknown_units.append(&mut other.unknown_units);
+        self.unnamed_webhooks.append(&mut other.unnamed_webhooks);
         self.hidden_changes += other.hidden_changes;
         self.elapsed += other.elapsed;
         self.unused_waivers.append(&mut other.unused_waivers);

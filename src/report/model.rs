@@ -35,6 +35,8 @@ pub struct Report {
     /// The names of [`Check::only`](crate::Check::only) that no deploy unit of a target has. Another target may have
     /// the unit, so they are an error only in a check without a target.
     pub unknown_units: Vec<String>,
+    /// Those of [`Check::webhooks`](crate::Check::webhooks) that nothing names, as `NAMESPACE/SERVICE`, if the check has a `target`.
+    pub unnamed_webhooks: Vec<String>,
     /// The objects, their images and the links between the deploy units.
     pub(crate) contents: Contents,
     /// How long it took.

@@ -31,7 +31,8 @@ impl<'a> DocumentSecrets<'a> {
     }
 
     pub fn redact(&self, diagnostic: &mut Diagnostic) {
-        let is_from_policy = diagnostic.is_from_policy;
+        // A webhook can say as much as a policy, and its warnings cannot be told from the server's own.
+        let is_from_policy = diagnostic.is_from_policy || self.plan.setup.webhooks.is_used();
         let Learnt { sent, anywhere } =
             self.learnt[usize::from(is_from_policy)].get_or_init(|| self.learn(is_from_policy));
         if matches!(diagnostic.identity, Identity::Server { .. }) {
@@ -47,13 +48,14 @@ impl<'a> DocumentSecrets<'a> {
         }
     }
 
-    /// A policy can also quote its parameter, which may be a Secret.
+    /// A policy can also quote its parameter, which may be a Secret, and a webhook can read any that is stored.
     fn learn(&self, with_parameters: bool) -> Learnt {
         let mut learnt = Learnt { sent: Redactor::default(), anywhere: self.rendered.clone() };
         let stored = with_parameters.then(|| self.plan.stored_objects()).into_iter().flatten();
         let parameters = stored
             .filter(|(object, reason)| {
-                *reason == StoreReason::PolicyParameter && object.written.holds_secrets
+                (*reason == StoreReason::PolicyParameter || self.plan.setup.webhooks.is_used())
+                    && object.written.holds_secrets
             })
             .map(|(object, _)| &object.written);
         for secret in self.own.iter().copied().chain(parameters).map(Object::value) {

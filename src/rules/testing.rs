@@ -93,6 +93,7 @@ impl Scenario {
             default_namespace: "default",
             is_complete: *is_complete,
             bootstrap_budget: self.bootstrap_budget,
+            webhook_services: &plan.setup.webhooks.services,
         };
         look(&Cluster::of(view))
     }

@@ -13,7 +13,10 @@ use super::workdir::Workdir;
 use super::{etcd, machine};
 use crate::model::{DisabledApis, V4_SERVICE_RANGE, V6_SERVICE_RANGE};
 
-/// These plugins would call any address that a stored webhook configuration names.
+/// The server makes every outgoing connection through this socket in its folder. Only the webhook relay creates it.
+pub(super) const EGRESS_SOCKET: &str = "egress";
+
+/// These plugins call the webhooks that are stored.
 const WEBHOOK_PLUGINS: &str = "MutatingAdmissionWebhook,ValidatingAdmissionWebhook";
 /// These plugins refuse an object whose Namespace, ServiceAccount, PriorityClass or RuntimeClass is missing.
 const REFERENCE_PLUGINS: &str = "NamespaceLifecycle,ServiceAccount,Priority,RuntimeClass";
@@ -33,6 +36,7 @@ pub(crate) enum AdmissionProfile {
 pub(super) struct Features {
     pub lookups: AdmissionProfile,
     pub disabled: DisabledApis,
+    pub calls_webhooks: bool,
     pub authorization: Authorization,
 }
 
@@ -52,10 +56,11 @@ pub(super) fn prepare(
     let file = |flag: &str, name: &str, contents: &str| {
         workdir.write(name, contents).map(|()| format!("--{flag}={name}"))
     };
-    let reference_plugins = match features.lookups {
-        AdmissionProfile::All => String::new(),
-        AdmissionProfile::Namespaces => format!(",{REFERENCE_PLUGINS}"),
-    };
+    let plugins_off = [
+        (!features.calls_webhooks).then_some(WEBHOOK_PLUGINS),
+        (features.lookups == AdmissionProfile::Namespaces).then_some(REFERENCE_PLUGINS),
+    ];
+    let plugins_off: Vec<_> = plugins_off.into_iter().flatten().collect();
     let ((v4, v4_length), (v6, v6_length)) = (V4_SERVICE_RANGE, V6_SERVICE_RANGE);
     let mut flags = vec![
         format!("--etcd-servers={}", etcd::URL),
@@ -68,7 +73,7 @@ pub(super) fn prepare(
         "--allow-privileged=true".into(),
         "--service-account-issuer=https://kubernetes.default.svc".into(),
         format!("--service-cluster-ip-range={v4}/{v4_length},{v6}/{v6_length}"),
-        format!("--disable-admission-plugins={WEBHOOK_PLUGINS}{reference_plugins}"),
+        format!("--disable-admission-plugins={}", plugins_off.join(",")),
         file("tls-cert-file", "serving.crt", &credentials.serving_certificate)?,
         file("tls-private-key-file", "serving.key", &credentials.serving_key)?,
         file("service-account-key-file", "accounts.pub", &credentials.service_account_public_key)?,
@@ -78,7 +83,7 @@ pub(super) fn prepare(
             "tokens.csv",
             &format!("{},dryrun,dryrun,system:masters\n", credentials.token),
         )?,
-        file("egress-selector-config-file", "egress.json", &no_egress().to_string())?,
+        file("egress-selector-config-file", "egress.json", &egress().to_string())?,
         file("admission-control-config-file", "admission.json", &admission().to_string())?,
     ];
     // The last of a repeated flag wins.
@@ -108,15 +113,15 @@ pub(super) fn prepare(
     })
 }
 
-/// Sends every outgoing connection, such as a conversion webhook's, to a socket that does not exist.
-fn no_egress() -> Value {
-    let nowhere = json!({"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": "no-egress"}}});
+/// Sends every outgoing connection, such as a conversion webhook's, to [`EGRESS_SOCKET`].
+fn egress() -> Value {
+    let socket = json!({"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": EGRESS_SOCKET}}});
     json!({
         "apiVersion": "apiserver.k8s.io/v1beta1",
         "kind": "EgressSelectorConfiguration",
         "egressSelections": [
-            {"name": "cluster", "connection": nowhere},
-            {"name": "controlplane", "connection": nowhere},
+            {"name": "cluster", "connection": socket},
+            {"name": "controlplane", "connection": socket},
         ],
     })
 }

@@ -7,6 +7,7 @@ pub(crate) mod cleanup;
 mod client;
 pub(crate) mod components;
 mod credentials;
+pub(crate) mod envtest;
 mod error;
 mod etcd;
 mod flag;
@@ -15,6 +16,7 @@ pub(crate) mod machine;
 mod no_network;
 mod process;
 mod servers;
+mod webhooks;
 mod workdir;
 
 pub(crate) use self::apiserver::AdmissionProfile;
@@ -24,11 +26,15 @@ pub use self::binaries::{
     RenderTool,
 };
 pub(crate) use self::child::die_with_parent;
-pub(crate) use self::client::{ApiError, Client, Effect, Readiness, Response, Schema, lost_items};
+pub(crate) use self::client::{
+    ApiError, Client, Effect, Readiness, Response, SCRATCH_LABEL, SETUP_USER, Schema, lost_items,
+};
 pub(crate) use self::error::ControlPlaneError;
 pub use self::flag::ApiserverFlag;
 pub(crate) use self::flag::Authorization;
 pub(crate) use self::no_network::deny_network;
 pub use self::servers::ServerOptions;
 pub(crate) use self::servers::Servers;
+pub use self::webhooks::WebhookProgram;
+pub(crate) use self::webhooks::{WebhookWatcher, Webhooks, switch_off};
 pub(crate) use self::workdir::Workdir;

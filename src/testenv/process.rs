@@ -170,7 +170,7 @@ fn refuses_flag(log: &str, flag: &str) -> bool {
 
 /// Linux sends the parent-death signal when the spawning *thread* ends, so that thread must
 /// outlive the child. That thread also waits for the child.
-fn spawn_on_own_thread(
+pub(super) fn spawn_on_own_thread(
     mut command: Command,
 ) -> io::Result<(Arc<SharedChild>, watch::Receiver<Option<ExitStatus>>)> {
     let (spawned, outcome) = mpsc::channel();

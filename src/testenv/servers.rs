@@ -30,6 +30,8 @@ pub struct ServerOptions {
     /// Receives the progress of downloads and phases.
     pub progress: Progress,
     pub(crate) authorization: Authorization,
+    /// The admission webhook plugins are on. The server still reaches only what a relay admits.
+    pub(crate) calls_webhooks: bool,
 }
 
 impl Default for ServerOptions {
@@ -40,6 +42,7 @@ impl Default for ServerOptions {
             timeout: Duration::from_secs(60),
             progress: Progress::default(),
             authorization: Authorization::default(),
+            calls_webhooks: false,
         }
     }
 }
@@ -84,17 +87,9 @@ impl Servers {
         lookups: AdmissionProfile,
         disabled: DisabledApis,
     ) -> Result<Self, ControlPlaneError> {
-        options
-            .progress
-            .timed(
-                "server start",
-                Self::start_from(
-                    binaries,
-                    options,
-                    &Features { lookups, disabled, authorization: options.authorization },
-                ),
-            )
-            .await
+        let ServerOptions { authorization, calls_webhooks, .. } = *options;
+        let features = Features { lookups, disabled, authorization, calls_webhooks };
+        options.progress.timed("server start", Self::start_from(binaries, options, &features)).await
     }
 
     async fn start_from(
@@ -185,6 +180,11 @@ impl Servers {
         self.credentials.client(self.port, |_| ())
     }
 
+    /// The text of a kubeconfig with every right.
+    pub(super) fn kubeconfig(&self, namespace: &str) -> String {
+        self.credentials.kubeconfig(self.port, namespace)
+    }
+
     pub fn write_kubeconfig(&self, namespace: &str) -> Result<PathBuf, ControlPlaneError> {
         self.write_named_kubeconfig("kubeconfig", namespace)
     }
@@ -194,7 +194,7 @@ impl Servers {
         name: &str,
         namespace: &str,
     ) -> Result<PathBuf, ControlPlaneError> {
-        self.workdir.write(name, &self.credentials.kubeconfig(self.port, namespace))?;
+        self.workdir.write(name, &self.kubeconfig(namespace))?;
         Ok(self.folder().join(name))
     }
 

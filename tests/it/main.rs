@@ -27,3 +27,4 @@ mod shortcuts;
 mod supervisor;
 mod upgrades;
 mod watch;
+mod webhook;

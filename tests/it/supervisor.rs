@@ -216,7 +216,7 @@ fn the_server_dials_nobody() {
 
     // Under exec the user can store them as they are, so only the egress configuration keeps the server from connecting.
     project.write("store.sh", "kubectl apply -f callers.yaml && kubectl wait --for=condition=Established crd --all; kubectl apply -f user.yaml; kubectl wait --for=jsonpath='{.status.conditions[0].reason}'=FailedDiscoveryCheck apiservice/v1.own.example.org");
-    proxied("exec -- sh store.sh").exits(0).says("no-egress");
+    proxied("exec -- sh store.sh").exits(0).says("dial unix egress");
     assert!(listener.accept().is_err(), "the server connected");
 }
 

@@ -85,7 +85,7 @@ pub(crate) async fn validate(validator: &Validator<'_>) -> Result<Validation, Ap
     Ok(validation)
 }
 
-/// Checks the create of a stored prerequisite again, now that the policies are in force.
+/// Checks the create of a stored prerequisite again, now that the policies or webhooks are in force.
 pub(crate) async fn check_under_policies(
     validator: &Validator<'_>,
     validation: &mut Validation,

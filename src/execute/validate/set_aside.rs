@@ -62,6 +62,8 @@ pub(crate) async fn sort_errors<'e>(
                     Some(reason) => {
                         let refuser = if let Cause::Policy(name) = &error.cause {
                             format!("the policy {name}")
+                        } else if error.cause == Cause::Webhook {
+                            "a webhook".to_owned()
                         } else {
                             "the server".to_owned()
                         };
@@ -109,6 +111,11 @@ async fn unknown_value(
         // A variable can also stand in a key.
         return Ok(placeholder::is_in(&error.path.to_string()).then_some(SkipReason::UnknownVariable));
     };
+    if error.cause == Cause::Webhook {
+        // Nothing tells what a webhook has read, unless it names a field.
+        let read = object.placeholders.iter().find(|placeholder| placeholder.path.starts_with(&error.path));
+        return Ok(read.map(|placeholder| placeholder.reason));
+    }
     if error.cause == Cause::UnknownField {
         return Ok(placeholder::is_in(&error.path.to_string()).then_some(first.reason));
     }

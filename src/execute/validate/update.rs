@@ -12,8 +12,8 @@ use super::validator::Validator;
 use super::{changed_ciphertext, hints};
 use crate::manifest::{FieldPath, Quantity, placeholder, text};
 use crate::model::{
-    Change, Checked, Complaint, Diagnostic, FieldError, Identity, KindClass, OnUpdate, Operation, RecreateOn,
-    RequestPhase, Rule, Severity, SkipReason, changes, server_messages,
+    Cause, Change, Checked, Complaint, Diagnostic, FieldError, Identity, KindClass, OnUpdate, Operation,
+    RecreateOn, RequestPhase, Rule, Severity, SkipReason, changes, server_messages,
 };
 use crate::testenv::{ApiError, Effect};
 
@@ -185,7 +185,10 @@ async fn describe(
     let listed: Vec<_> = listed.chain(more).collect();
     // Fingerprints cover this text.
     let changed = if listed.is_empty() { String::new() } else { format!("; changed: {}", listed.join(", ")) };
-    let words = server_messages::without_dumps(&error.message, changes::MAX_SHOWN_BYTES);
+    let words = match error.cause {
+        Cause::Webhook => error.message.clone(),
+        _ => server_messages::without_dumps(&error.message, changes::MAX_SHOWN_BYTES),
+    };
     let identity = Identity::Server {
         text: format!("{words}{changed}"),
         across_versions: server_messages::without_version_differences(&words) + &changed,

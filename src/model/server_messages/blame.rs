@@ -2,6 +2,7 @@
 
 use super::admission::{policy_denial, without_object_name};
 use super::phrases::{INTERNAL_ERROR, TOO_LARGE, TYPED_PATCH};
+use super::webhooks::{conversion_failure, webhook_denial};
 use crate::model::status::{Blame, Status};
 
 /// How the 500s begin that are the object's fault. Server-side apply and strategic merge return plain Go errors:
@@ -49,6 +50,17 @@ const BUSY: &[&str] = &[
     "failed to allocate a serviceIP",
 ];
 
+/// How client-go says that a conversion webhook gave no usable answer. Any other text is the webhook's own.
+const FAILED_CALLS: &[&str] = &[
+    "Post \"",
+    "the server ",
+    "an error on the server ",
+    "converted object",
+    "returned ",
+    "no response",
+    "expected ",
+];
+
 pub(crate) fn blame(status: &Status) -> Blame {
     let message = status.message.strip_prefix(INTERNAL_ERROR).unwrap_or(&status.message);
     let begins = |phrases: &[&str]| phrases.iter().any(|phrase| message.starts_with(phrase));
@@ -60,7 +72,13 @@ pub(crate) fn blame(status: &Status) -> Blame {
                     && words.ends_with("not yet synced to use for admission")
             })
     };
+    if let Some(failure) = conversion_failure(status) {
+        let is_unanswered = FAILED_CALLS.iter().any(|opening| failure.starts_with(opening));
+        return if is_unanswered { Blame::FailedServer } else { Blame::Object };
+    }
     match status.code {
+        // A webhook chooses the code of its denial.
+        _ if webhook_denial(&status.message).is_some() => Blame::Object,
         // After a time-out the write may have happened, so it must not be repeated.
         504 => Blame::FailedServer,
         401 | 429 | 501.. => Blame::BusyServer,

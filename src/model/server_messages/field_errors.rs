@@ -10,6 +10,7 @@ use super::admission::{
 use super::parts::{quoted_prefix, split_value};
 use super::phrases::{INTERNAL_ERROR, TOO_LARGE, TYPED_PATCH};
 use super::random_text::RandomText;
+use super::webhooks::{CONVERSION_WEBHOOK, conversion_failure, webhook_denial};
 use crate::manifest::{FieldPath, PathResolver, PathStep, Selector, items, text};
 use crate::model::finding::ServerStatus;
 use crate::model::status::{Cause, FieldError, MissingKind, Status, StatusCause};
@@ -45,6 +46,12 @@ impl ErrorParser<'_> {
     fn errors(&mut self) -> Vec<FieldError> {
         let status = self.status;
         let (message, causes) = (status.message.as_str(), &status.details.causes);
+        if let Some((opening, words)) = webhook_denial(message) {
+            return self.webhook_errors(opening, words);
+        } else if conversion_failure(status).is_some() {
+            let from_webhook = &message[message.find(CONVERSION_WEBHOOK).unwrap_or_default()..];
+            return vec![self.error(Cause::Webhook, from_webhook)];
+        }
         // A failed client-side patch quotes the whole object before it gives the reason.
         if let Some(cause) = causes.iter().find(|cause| cause.field == "patch") {
             let reason = cause.message.rsplit_once("}\": ").or_else(|| cause.message.rsplit_once("]\": "));
@@ -79,6 +86,33 @@ impl ErrorParser<'_> {
 
     fn error_at(&self, cause: Cause, message: &str, path: FieldPath) -> FieldError {
         FieldError { field: Some(path.to_string()), path, ..self.error(cause, message) }
+    }
+
+    /// controller-runtime lists the fields of an `Invalid` error as causes. Other webhooks may name one in their words.
+    fn webhook_errors(&mut self, opening: &str, words: &str) -> Vec<FieldError> {
+        let causes = &self.status.details.causes;
+        if causes.iter().any(|cause| !cause.field.is_empty()) {
+            let errors = causes.iter().map(|cause| self.validation_error(cause));
+            let denial = |it: FieldError| FieldError {
+                cause: Cause::Webhook,
+                message: format!("{opening}{}", it.message),
+                ..it
+            };
+            return errors.map(denial).collect();
+        }
+        let names =
+            words.split_whitespace().map(|word| word.trim_matches(|c: char| "'\"`():,;.".contains(c)));
+        let field = names.filter(|name| name.contains('.')).find_map(|name| {
+            // The last part may be a field that is missing.
+            let (path, rest) = self.paths.follow(name);
+            (!path.is_empty() && !rest.trim_start_matches('.').contains('.')).then(|| (name.to_owned(), path))
+        });
+        let (field, path) = field.unzip();
+        vec![FieldError {
+            field,
+            path: path.unwrap_or_default(),
+            ..self.error(Cause::Webhook, &self.status.message)
+        }]
     }
 
     fn validation_error(&mut self, listed: &StatusCause) -> FieldError {

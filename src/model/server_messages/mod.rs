@@ -12,6 +12,7 @@ mod parts;
 mod phrases;
 mod random_text;
 mod warnings;
+mod webhooks;
 
 pub(crate) use self::admission::{escalation, pod_security_violations, without_object_name};
 pub(crate) use self::blame::blame;
@@ -25,3 +26,4 @@ pub(crate) use self::parts::{
     without_version_differences,
 };
 pub(crate) use self::warnings::{parse_warning, without_field};
+pub(crate) use self::webhooks::{failed_webhook, is_refused_by_proxy};

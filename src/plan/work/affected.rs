@@ -21,7 +21,8 @@ pub(crate) fn affected_documents(work: &Work, is_changed: &[bool]) -> BTreeSet<u
     let scopes: HashSet<_> = changed.iter().flat_map(|object| rules.holding(object)).collect();
     let namespaces: HashSet<_> =
         changed.iter().filter_map(|object| object.reference.namespace.as_ref()).collect();
-    let resources = policy_resources(work, &rules, &changed);
+    let mut resources = policy_resources(work, &rules, &changed);
+    resources.extend(webhook_resources(work, &changed));
 
     let changes_rights =
         changed.iter().any(|object| object.reference.resource.group_kind().group == RBAC_GROUP);
@@ -57,9 +58,20 @@ fn policy_resources(work: &Work, rules: &ScopeRules, changed: &[&ResolvedObject]
         policies.filter(|policy| may_be_any || policy.reference.name.iter().any(|name| names.contains(name)))
     {
         let policy = policy.written.value();
-        let listed = items(&policy["spec"]["matchConstraints"]["resourceRules"]).iter();
-        let listed = listed.flat_map(|rule| items(&rule["resources"])).map(text);
-        resources.extend(listed.map(|resource| resource.split('/').next().unwrap_or_default().to_owned()));
+        resources.extend(resources_in(&policy["spec"]["matchConstraints"]["resourceRules"]));
     }
     resources
+}
+
+/// The resources that the `changed` configurations match, if `--webhook` runs them.
+fn webhook_resources(work: &Work, changed: &[&ResolvedObject]) -> Vec<String> {
+    let is_run = work.plan.setup.webhooks.is_used();
+    let configurations = changed.iter().filter(|object| is_run && object.class == KindClass::Webhook);
+    let webhooks = configurations.flat_map(|it| items(&it.written.value()["webhooks"]).to_vec());
+    webhooks.flat_map(|webhook| resources_in(&webhook["rules"])).collect()
+}
+
+fn resources_in(rules: &serde_json::Value) -> Vec<String> {
+    let listed = items(rules).iter().flat_map(|rule| items(&rule["resources"])).map(text);
+    listed.map(|resource| resource.split('/').next().unwrap_or_default().to_owned()).collect()
 }

@@ -13,6 +13,7 @@ use crate::plan::resolved_object::ResolvedObject;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Scope {
     /// What can change any answer: policies, their bindings and parameters, APIServices and Service ranges.
+    /// A program of `--webhook` can read every object.
     Cluster,
     /// A Namespace with its LimitRanges and ResourceQuotas, and under `--complete` its ServiceAccounts.
     Namespace(String),
@@ -69,6 +70,7 @@ impl<'a> ScopeRules<'a> {
             by_kind,
             reference.id().map(Scope::Versions),
             self.parameter_kinds.contains(&group_kind).then_some(Scope::Cluster),
+            self.plan.setup.webhooks.is_used().then_some(Scope::Cluster),
             self.plan.setup.may_clash(object).then_some(Scope::ClashingCrds),
             (!object.allocations.is_empty()).then_some(Scope::Allocations),
         ];

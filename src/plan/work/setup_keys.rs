@@ -36,6 +36,8 @@ impl<'a> SetupKeys<'a> {
             informers: _,
             crd_usage: _,
             needs_default_objects: _,
+            // No result is kept if a program runs.
+            webhooks: _,
         } = setup;
         let everywhere =
             (install, is_complete, keeps_admitted, policies, earlier_policies, unknown_policies, unrendered);

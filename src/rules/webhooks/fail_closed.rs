@@ -3,8 +3,9 @@
 use indexmap::IndexMap;
 
 use crate::manifest::FieldPath;
+use crate::model::ServiceRef;
 use crate::model::Workload;
-use crate::rules::cluster::webhooks::{Registration, ServiceRef, Webhook, Write};
+use crate::rules::cluster::webhooks::{Registration, Webhook, Write};
 use crate::rules::cluster::{Cluster, ClusterObject, PodSet};
 
 /// A Service, with the webhooks that it serves.

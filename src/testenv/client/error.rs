@@ -15,4 +15,7 @@ pub(crate) enum ApiError {
     Server { request: String, status: Status },
     #[error("timed out after {} s waiting for {waiting_for}; --timeout sets the limit", limit.as_secs_f32())]
     Timeout { waiting_for: String, limit: Duration },
+    /// A program of `--webhook` cannot be put to work.
+    #[error("{0}")]
+    Webhook(String),
 }

@@ -15,6 +15,6 @@ mod watch;
 pub(crate) use self::error::ApiError;
 pub(crate) use self::lost_items::lost_items;
 pub(crate) use self::readiness::Readiness;
-pub(crate) use self::requests::{Client, Effect, SETUP_USER};
+pub(crate) use self::requests::{Client, Effect, SCRATCH_LABEL, SETUP_USER};
 pub(crate) use self::response::Response;
 pub(crate) use self::schema::Schema;

@@ -25,6 +25,9 @@ const ATTEMPTS: u32 = 14;
 /// The user that stores live objects. Pod Security lets this user through.
 pub(crate) const SETUP_USER: &str = "dryrun:setup";
 
+/// The label of our own namespaces, which the user's policies and webhooks are kept out of.
+pub(crate) const SCRATCH_LABEL: &str = "dryrun.invalid/scratch";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Effect {
     DryRun,

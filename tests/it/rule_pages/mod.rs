@@ -45,5 +45,6 @@ page_tests! {
     unknown_value missing_image webhook_backend webhook_deadlock webhook_window webhook_single_pod
     contested_field moved unstable_render start_timeout bad_expression bootstrap_budget breaking_schema
     unpredicted unconfirmed
+    webhook
     forbidden
 }

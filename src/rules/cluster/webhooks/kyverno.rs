@@ -4,9 +4,10 @@
 use serde_json::{Value, json};
 
 use super::matcher::{Matcher, ResourceRule};
-use super::webhook::{Registration, ServiceRef, Webhook};
+use super::webhook::{Registration, Webhook};
 use super::writes::NAME_LABEL;
 use crate::manifest::{FieldPath, items, text};
+use crate::model::ServiceRef;
 use crate::rules::cluster::object::ClusterObject;
 use crate::rules::cluster::objects::Objects;
 

@@ -1,4 +1,4 @@
-//! Admission webhooks, and the writes that each would get. dryrun calls none of them.
+//! Admission webhooks, and the writes that each would get.
 
 mod kyverno;
 mod matcher;
@@ -9,12 +9,13 @@ mod webhook;
 mod writes;
 
 use self::mutators::Mutator;
-pub(in crate::rules) use self::webhook::{Registration, ServiceRef, Webhook};
+pub(in crate::rules) use self::webhook::{Registration, Webhook};
 pub(in crate::rules) use self::writes::Write;
 use self::writes::Writes;
 use super::object::ClusterObject;
 use super::objects::Objects;
 use super::pods::PodSet;
+use crate::model::ServiceRef;
 
 pub(in crate::rules) struct Webhooks<'a> {
     /// Those of the supplied configurations.
@@ -23,6 +24,8 @@ pub(in crate::rules) struct Webhooks<'a> {
     registered: Vec<Webhook<'a>>,
     mutators: Vec<Mutator<'a>>,
     writes: Writes<'a>,
+    /// The Services that have a program from `--webhook`.
+    with_programs: &'a [ServiceRef],
 }
 
 impl<'a> Webhooks<'a> {
@@ -31,7 +34,7 @@ impl<'a> Webhooks<'a> {
         let (registered, mutators) = (kyverno::webhooks(cluster), Mutator::all_in(cluster));
         let is_used = !(configured.is_empty() && registered.is_empty() && mutators.is_empty());
         let writes = if is_used { Writes::of(cluster) } else { Writes::default() };
-        Self { configured, registered, mutators, writes }
+        Self { configured, registered, mutators, writes, with_programs: cluster.view.webhook_services }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Webhook<'a>> {
@@ -52,11 +55,16 @@ impl<'a> Webhooks<'a> {
     }
 
     /// The configuration of a mutating webhook, or the policy of Kyverno or Gatekeeper, that may change these Pods or
-    /// their workload. It errs towards yes.
+    /// their workload, and that was not run on them. It errs towards yes.
     pub fn mutator_of(&self, pods: &PodSet) -> Option<ClusterObject<'a>> {
+        let has_run = |webhook: &Webhook| {
+            pods.is_admitted()
+                && webhook.service.as_ref().is_some_and(|service| self.with_programs.contains(service))
+        };
         let writes = [self.writes.of_object(pods.owner), self.writes.of_pods(pods.owner)];
         writes.into_iter().flatten().find_map(|write| {
-            let mut webhooks = self.configured.iter().filter(|webhook| webhook.is_mutating);
+            let mut webhooks =
+                self.configured.iter().filter(|webhook| webhook.is_mutating && !has_run(webhook));
             let webhook = webhooks.find(|webhook| webhook.matcher.may_match(write, &self.writes));
             let policy = || self.mutators.iter().find(|mutator| mutator.may_change(write, &self.writes));
             webhook.map(|webhook| webhook.source).or_else(|| Some(policy()?.policy))

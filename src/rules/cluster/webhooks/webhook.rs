@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::matcher::{ADMISSION_GROUP, Matcher};
 use crate::manifest::{FieldPath, items, text};
+use crate::model::ServiceRef;
 use crate::rules::cluster::object::ClusterObject;
 use crate::rules::cluster::objects::Objects;
 
@@ -29,12 +30,6 @@ pub(in crate::rules) enum Registration {
     Applied,
     /// Its own Pods create the configuration once they run.
     AtRunTime,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize)]
-pub(in crate::rules) struct ServiceRef {
-    pub namespace: String,
-    pub name: String,
 }
 
 impl<'a> Webhook<'a> {
@@ -67,10 +62,8 @@ impl<'a> Webhook<'a> {
         let field = FieldPath::of("webhooks").index(index);
         let is_known = source.knows(&field);
         let knows = |below: &str| is_known || source.knows(&field.join(&FieldPath::of(below)));
-        let service = &webhook["clientConfig"]["service"];
-        let service = (service["namespace"].as_str().zip(service["name"].as_str()))
-            .filter(|_| knows("clientConfig.service"))
-            .map(|(namespace, name)| ServiceRef { namespace: namespace.to_owned(), name: name.to_owned() });
+        let service =
+            ServiceRef::called_by(&webhook["clientConfig"]).filter(|_| knows("clientConfig.service"));
         let matcher = match ["rules", "namespaceSelector", "objectSelector"].into_iter().all(knows) {
             true => Matcher::of(webhook, &webhook["rules"]),
             false => Matcher::unknown(),
@@ -92,11 +85,5 @@ impl<'a> Webhook<'a> {
 impl fmt::Display for Webhook<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the webhook {}", self.name)
-    }
-}
-
-impl fmt::Display for ServiceRef {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Service {}/{}", self.namespace, self.name)
     }
 }
