@@ -1,6 +1,5 @@
 //! A throwaway API server for the user's own tests and programs, as envtest gives in Go.
 
-use std::convert::Infallible;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,13 +8,14 @@ use futures::future::OptionFuture;
 
 use crate::check::Check;
 use crate::error::{Error, RunError};
-use crate::model::{Finding, Inputs, Nodes, User, objects_of};
+use crate::model::nodes::{check_pod_count, pod_count};
+use crate::model::{Document, Finding, Inputs, Nodes, User, export, objects_of};
 use crate::pipeline::{Session, without_secrets};
 use crate::sources::{FileCache, Input};
 use crate::testenv::components::Controllers;
 use crate::testenv::{
-    ApiserverFlag, Authorization, ControlPlaneError, KubernetesVersion, ServerOptions, Servers,
-    WebhookProgram, WebhookWatcher, envtest,
+    ApiserverFlag, Authorization, ControlPlaneError, ControllerBinaries, KubernetesVersion, ServerOptions,
+    Servers, WebhookProgram, WebhookWatcher, envtest,
 };
 
 /// Which [`ControlPlane`] to start, and what it holds at first.
@@ -103,7 +103,11 @@ impl ControlPlane {
         let (spec, files) = (check.input_spec(), FileCache::default());
         spec.check_paths()?;
         RunError::refuse_repeated_webhook(&check.webhooks)?;
-        let reading = async { Ok::<_, RunError>(spec.load(&files).await?) };
+        let reading = async {
+            let mut inputs = spec.load(&files).await?;
+            let nodes = controllers.then(|| prepare_for_controllers(&mut inputs)).transpose()?;
+            Ok::<_, RunError>((inputs, nodes))
+        };
         let starting = async {
             let binaries = Servers::provide_binaries(&check.server, version).await?;
             let session = match check.server.calls_webhooks {
@@ -117,18 +121,14 @@ impl ControlPlane {
             let binaries = controllers.then(|| Controllers::provide_binaries(&check.server, version));
             Ok(OptionFuture::from(binaries).await.transpose()?)
         };
-        let (mut inputs, mut session, binaries) = futures::try_join!(reading, starting, providing)?;
-        let cluster = match binaries {
-            Some(binaries) => Some((binaries, take_nodes(&mut inputs)?)),
-            None => None,
-        };
+        let ((inputs, nodes), mut session, binaries) = futures::try_join!(reading, starting, providing)?;
         let (version, notes) =
             session.install_all(check, &inputs).await.map_err(|error| without_secrets(error, &inputs))?;
         let servers = &session.servers;
         // They start last, so that they know the kinds of `with`, and create nothing that `with` holds.
-        let starting = cluster
-            .as_ref()
-            .map(|(binaries, nodes)| Controllers::start(servers, binaries, &check.server, nodes));
+        let starting = binaries
+            .zip(nodes)
+            .map(|(binaries, nodes)| start_controllers(&session, binaries, &check.server, nodes));
         let said = notes.iter().map(|note| note.message.clone()).collect();
         Ok(Self {
             watcher: WebhookWatcher::start(servers, session.webhooks().cloned(), &check.server, said)?,
@@ -189,25 +189,45 @@ impl ControlPlane {
     }
 
     /// Waits until a server, a controller or a webhook program dies, and says which, with the end of its log.
+    /// With controllers, it also ends when there are more Pods than the limit.
     pub async fn failure(&self) -> Error {
-        let (servers, forever) = (&self.session.servers, std::future::pending::<Result<Infallible, _>>);
-        let of_controllers = async {
+        let too_large = async {
             match &self.controllers {
-                Some(controllers) => controllers.supervise(servers, forever()).await,
+                Some(controllers) => {
+                    controllers.supervise(&self.session.servers, controllers.excess_of_pods()).await
+                }
                 None => std::future::pending().await,
             }
         };
-        let Err(error) = tokio::select! {
-            ended = of_controllers => ended,
-            ended = self.session.supervise(forever()) => ended,
+        let ended = tokio::select! {
+            ended = too_large => ended,
+            ended = self.session.supervise(std::future::pending()) => ended,
         };
-        RunError::from(without_secrets(error, &self.inputs)).into()
+        ended.map_or_else(|error| without_secrets(error, &self.inputs).into(), RunError::TooLarge).into()
     }
 }
 
-/// The stand-in for the kubelet registers the Nodes, so they are not stored with the other objects.
-fn take_nodes(inputs: &mut Inputs) -> Result<Nodes, RunError> {
-    let nodes = Nodes::supplied(objects_of(&inputs.existing.documents))?;
-    inputs.existing.documents.retain(|document| !document.object().is_some_and(Nodes::is_node));
-    Ok(nodes.unwrap_or_else(Nodes::on_demand))
+/// Takes the Nodes and their documents out of `inputs`, since the stand-in for the kubelet registers those.
+fn prepare_for_controllers(inputs: &mut Inputs) -> Result<(Nodes, Vec<Document>), RunError> {
+    let documents = &mut inputs.existing.documents;
+    let nodes = Nodes::supplied(objects_of(documents))?.unwrap_or_else(Nodes::on_demand);
+    check_pod_count(pod_count(objects_of(documents), nodes.objects().len()))?;
+    let exported =
+        documents.iter_mut().filter(|document| document.object().is_some_and(export::refers_by_uid));
+    exported.for_each(|document| document.edit(export::forget_uids));
+    Ok((nodes, documents.extract_if(.., |document| document.object().is_some_and(Nodes::is_node)).collect()))
+}
+
+async fn start_controllers(
+    session: &Session,
+    binaries: ControllerBinaries,
+    options: &ServerOptions,
+    (nodes, node_documents): (Nodes, Vec<Document>),
+) -> Result<Controllers, RunError> {
+    session.remove_probes().await?;
+    let servers = &session.servers;
+    let started = Controllers::start(servers, &binaries, options, &nodes).await;
+    let mut controllers = started.map_err(|error| error.with_file_of_node(&node_documents))?;
+    controllers.follow_new_kinds(servers).await?;
+    Ok(controllers)
 }

@@ -51,6 +51,7 @@ pub async fn run(
     let (mut failure, mut has_failed) = (std::pin::pin!(control_plane.failure()), false);
     loop {
         tokio::select! {
+            biased;
             // The command goes on, since it may have to clean up, but its success no longer counts.
             error = &mut failure, if !has_failed => {
                 console.error(&error.into());

@@ -4,11 +4,9 @@ use serde_json::Value;
 
 use super::validate::{DerivedAttempt, Validator, dry_run_intermediate_owner};
 use crate::manifest::{FieldPath, items, parse_json, secret, text};
+use crate::model::workload::RANDOM_SUFFIX;
 use crate::model::{AdmittedObject, Derivation, KindClass, Operation, Workload, workload};
 use crate::testenv::ApiError;
-
-/// The server draws these letters at random, after a `generateName` and in the name of a Pod's token volume.
-const RANDOM_SUFFIX: &str = "x7k2p";
 
 /// `object` is the document as the server returned or decoded it, and `attempts` are its Pod and claims.
 pub(super) async fn collect(
@@ -35,7 +33,7 @@ pub(super) async fn collect(
         derived: None,
     }];
     let KindClass::Workload(workload) = resolved.class else { return Ok(admitted) };
-    let derived = |DerivedAttempt { derived, reference, attempt }: &DerivedAttempt, user: &str| {
+    let derived = |DerivedAttempt { derived, reference, attempt }: &DerivedAttempt| {
         let response = Some(&attempt.response).filter(|response| response.is_success());
         let value = response.map_or_else(|| derived.object.clone(), |response| response.object());
         let (template, replicas) = (derived.template.clone(), workload.replicas(object));
@@ -44,16 +42,15 @@ pub(super) async fn collect(
             json: with_fixed_uid(json, object),
             old_json: None,
             resource: reference.resource.plural.clone(),
-            derived: Some(Derivation { template, user: user.to_owned(), replicas }),
+            derived: Some(Derivation { template, user: derived.creator.to_owned(), replicas }),
         }
     };
-    admitted.extend(attempts.iter().map(|attempt| derived(attempt, workload.controller())));
+    admitted.extend(attempts.iter().map(derived));
     // A ReplicaSet holds nothing that its Deployment and its Pod do not, but many policies are about Jobs.
     if workload == Workload::CronJob
-        && let Some((_, user)) = workload.intermediate_owner(object)
         && let Some(job) = dry_run_intermediate_owner(&validator.requester, workload, object).await?
     {
-        admitted.push(derived(&job, user));
+        admitted.push(derived(&job));
     }
     Ok(admitted)
 }
@@ -61,8 +58,7 @@ pub(super) async fn collect(
 /// The JSON of `object` without what our server chose at random or by the clock.
 fn repeatable(mut object: Value, is_named: bool) -> String {
     if let Some(prefix) = object["metadata"]["generateName"].as_str().filter(|_| !is_named) {
-        let name = format!("{}{RANDOM_SUFFIX}", &prefix[..prefix.floor_char_boundary(58)]);
-        object["metadata"]["name"] = name.into();
+        object["metadata"]["name"] = workload::generated_name(prefix).into();
     }
     for field in ["resourceVersion", "creationTimestamp", "managedFields", "generation"] {
         FieldPath::of("metadata").key(field).remove(&mut object);

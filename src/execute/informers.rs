@@ -221,6 +221,14 @@ impl<'a> InformerSync<'a> {
     }
 }
 
+/// Controllers would act on the probe objects, and would take the StorageClass for one of the user's.
+pub(crate) async fn remove_probes(cluster: &Cluster) -> Result<(), ApiError> {
+    for resource in [resources::pvcs(), resources::storage_classes(), resources::namespaces()] {
+        cluster.client.for_setup().delete(&resource.object(PROBE, Some(PROBE))).await?;
+    }
+    Ok(())
+}
+
 fn pod() -> Value {
     json!({"spec": {"containers": [{"name": "main", "image": "none"}]}})
 }

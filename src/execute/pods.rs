@@ -23,8 +23,7 @@ pub(super) async fn check(
 ) -> Result<PodsCheck, ApiError> {
     let (requester, setup) = (&validator.requester, &validator.context().plan.setup);
     let replicas = workload.replicas(object);
-    let attempts =
-        dry_run_pod(requester, &requester.client.acting_as(workload.controller()), workload, object).await?;
+    let attempts = dry_run_pod(requester, None, workload, object).await?;
     let mut checked = Checked::Passed;
     for attempt in &attempts {
         checked = checked.and(report(validator, attempt, replicas, validation).await?);

@@ -271,7 +271,7 @@ impl QuotaProbes {
                 for field in ACCOUNT_FIELDS {
                     workload.template().join(&FieldPath::of(field)).remove(&mut value);
                 }
-                attempts = dry_run_pod(&requester, &client, workload, &value).await?;
+                attempts = dry_run_pod(&requester, Some(&client), workload, &value).await?;
             }
         }
         Ok(self

@@ -21,6 +21,7 @@ mod diagnostic;
 mod discovery;
 pub(crate) mod discovery_snapshot;
 mod document;
+pub(crate) mod export;
 mod expression;
 mod finding;
 mod flux_controllers;

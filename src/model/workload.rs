@@ -4,13 +4,18 @@ use serde_json::{Value, json};
 
 use super::diagnostic::Diagnostic;
 use super::rule::Severity;
-use crate::manifest::{FieldPath, GroupKind, Object, items, text};
+use crate::manifest::{FieldPath, GroupKind, LAST_APPLIED, Object, items, text};
 
 /// As long as the longest hash that a controller puts in a name or label.
 const HASH: &str = "5d4f7b9c86";
 const TEMPLATE_HASH: &str = "pod-template-hash";
 /// A CronJob's Jobs are named for their minute since 1970.
 const MINUTE: &str = "29000000";
+const MINUTE_AS_TIME: &str = "2025-02-19T21:20:00Z";
+/// The server draws these letters at random, after a `generateName` and in the name of a Pod's token volume.
+pub(crate) const RANDOM_SUFFIX: &str = "x7k2p";
+/// The server cuts a longer `generateName`.
+const MAX_NAME_PREFIX: usize = 58;
 pub(crate) const UID: &str = "00000000-0000-4000-8000-000000000000";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,6 +34,8 @@ pub(crate) struct DerivedObject {
     pub object: Value,
     /// Where in the workload its `metadata` and `spec` are written.
     pub template: FieldPath,
+    /// The user that creates it. Policies often exempt these ServiceAccounts.
+    pub creator: &'static str,
 }
 
 impl Workload {
@@ -49,7 +56,7 @@ impl Workload {
         FieldPath::of(if self == Self::CronJob { "spec.jobTemplate.spec.template" } else { "spec.template" })
     }
 
-    /// The user that creates the Pods. Policies often exempt these ServiceAccounts.
+    /// The user that creates the Pods.
     pub fn controller(self) -> &'static str {
         match self {
             Self::Deployment | Self::ReplicaSet => "system:serviceaccount:kube-system:replicaset-controller",
@@ -80,6 +87,17 @@ impl Workload {
         }
     }
 
+    /// How many Pods a Deployment may run beyond its replicas while it rolls out.
+    pub fn max_surge(self, workload: &Value) -> u64 {
+        let (replicas, strategy) = (self.replicas(workload), &workload["spec"]["strategy"]);
+        if self != Self::Deployment || strategy["type"] == "Recreate" || replicas == 0 {
+            return 0;
+        }
+        let surge = &strategy["rollingUpdate"]["maxSurge"];
+        let percent = text(surge).trim_end_matches('%').parse().unwrap_or(25);
+        surge.as_u64().unwrap_or(replicas.saturating_mul(percent).div_ceil(100))
+    }
+
     /// `workload` must be one that the server returned, so that its shape is known.
     pub fn pod(self, workload: &Value) -> DerivedObject {
         let template = self.template();
@@ -94,7 +112,7 @@ impl Workload {
         };
         let mut pod = from_template("Pod", written, workload);
         pod["metadata"]["generateName"] = format!("{}-", &owner[..owner.floor_char_boundary(252)]).into();
-        pod["metadata"]["ownerReferences"] = json!([{"apiVersion": api_version, "kind": kind, "name": owner, "uid": UID, "controller": true, "blockOwnerDeletion": true}]);
+        pod["metadata"]["ownerReferences"] = controlled_by(api_version, kind, &owner);
         match self {
             Self::Deployment => label(&mut pod, TEMPLATE_HASH, HASH),
             Self::ReplicaSet | Self::ReplicationController => {}
@@ -103,25 +121,20 @@ impl Workload {
             Self::Job => job_pod(&mut pod, &workload["spec"], &owner),
             Self::CronJob => job_pod(&mut pod, &workload["spec"]["jobTemplate"]["spec"], &owner),
         }
-        DerivedObject { object: pod, template }
+        DerivedObject { object: pod, template, creator: self.controller() }
     }
 
     /// The ReplicaSet or Job that owns the workload's Pods, and the user that creates it.
     pub fn intermediate_owner(self, workload: &Value) -> Option<(DerivedObject, &'static str)> {
-        let (spec, pod) = (&workload["spec"], self.pod(workload).object);
+        let pod = self.pod(workload).object;
         let (mut object, template, creator) = match self {
-            Self::Deployment => {
-                let written = json!({"metadata": spec["template"]["metadata"], "spec": {"replicas": spec["replicas"], "selector": spec["selector"], "template": spec["template"]}});
-                let mut set = from_template("ReplicaSet", &written, workload);
-                set["metadata"]["annotations"] = workload["metadata"]["annotations"].clone();
-                set["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = "1".into();
-                set["spec"]["selector"]["matchLabels"][TEMPLATE_HASH] = HASH.into();
-                label(&mut set["spec"]["template"], TEMPLATE_HASH, HASH);
-                label(&mut set, TEMPLATE_HASH, HASH);
-                (set, FieldPath::default(), "system:serviceaccount:kube-system:deployment-controller")
-            }
+            Self::Deployment => (
+                replica_set(workload),
+                FieldPath::default(),
+                "system:serviceaccount:kube-system:deployment-controller",
+            ),
             Self::CronJob => (
-                from_template("Job", &spec["jobTemplate"], workload),
+                scheduled_job(workload),
                 FieldPath::of("spec.jobTemplate"),
                 "system:serviceaccount:kube-system:cronjob-controller",
             ),
@@ -130,8 +143,9 @@ impl Workload {
         let itself = &pod["metadata"]["ownerReferences"][0];
         (object["apiVersion"], object["metadata"]["name"]) =
             (itself["apiVersion"].clone(), itself["name"].clone());
-        object["metadata"]["ownerReferences"] = json!([{"apiVersion": workload["apiVersion"], "kind": workload["kind"], "name": name_of(workload), "uid": UID, "controller": true}]);
-        Some((DerivedObject { object, template }, creator))
+        object["metadata"]["ownerReferences"] =
+            controlled_by(text(&workload["apiVersion"]), text(&workload["kind"]), name_of(workload));
+        Some((DerivedObject { object, template, creator }, creator))
     }
 
     /// The PersistentVolumeClaims of one Pod: from `volumeClaimTemplates`, and for ephemeral volumes.
@@ -147,15 +161,22 @@ impl Workload {
             pvcs.push(DerivedObject {
                 object,
                 template: FieldPath::of("spec.volumeClaimTemplates").index(index),
+                creator: self.controller(),
             });
         }
         let volumes = self.template().join(&FieldPath::of("spec.volumes"));
         for (path, volume) in volumes.children(volumes.get(workload).unwrap_or(&Value::Null)) {
             let template = FieldPath::of("ephemeral.volumeClaimTemplate");
-            if let Some(written) = template.get(volume) {
-                let mut object = from_template("PersistentVolumeClaim", written, workload);
-                object["metadata"]["generateName"] = format!("{}-", text(&volume["name"])).into();
-                pvcs.push(DerivedObject { object, template: path.join(&template) });
+            // A claim template replaces the volume of its name.
+            let is_replaced = items(&workload["spec"]["volumeClaimTemplates"])
+                .iter()
+                .any(|claim| volume["name"] == name_of(claim));
+            if let Some(written) = template.get(volume).filter(|_| !is_replaced) {
+                pvcs.push(DerivedObject {
+                    object: ephemeral_pvc(&self.pod(workload).object, text(&volume["name"]), written),
+                    template: path.join(&template),
+                    creator: "system:serviceaccount:kube-system:ephemeral-volume-controller",
+                });
             }
         }
         pvcs
@@ -183,6 +204,54 @@ pub(crate) fn pvc_name(template: &Value, set: &Value, ordinal: u64) -> String {
 
 pub(crate) fn first_ordinal(set: &Value) -> u64 {
     set["spec"]["ordinals"]["start"].as_u64().unwrap_or(0)
+}
+
+/// A name that the server could make from this `generateName`.
+pub(crate) fn generated_name(prefix: &str) -> String {
+    format!("{}{RANDOM_SUFFIX}", &prefix[..prefix.floor_char_boundary(MAX_NAME_PREFIX)])
+}
+
+fn controlled_by(api_version: &str, kind: &str, name: &str) -> Value {
+    json!([{"apiVersion": api_version, "kind": kind, "name": name, "uid": UID, "controller": true, "blockOwnerDeletion": true}])
+}
+
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/controller/deployment/sync.go>
+fn replica_set(deployment: &Value) -> Value {
+    let spec = &deployment["spec"];
+    let written = json!({
+        "metadata": {"labels": spec["template"]["metadata"]["labels"], "annotations": deployment["metadata"]["annotations"]},
+        "spec": {"replicas": spec["replicas"], "minReadySeconds": spec["minReadySeconds"], "selector": spec["selector"], "template": spec["template"]},
+    });
+    let mut set = from_template("ReplicaSet", &written, deployment);
+    FieldPath::of("metadata.annotations").key(LAST_APPLIED).remove(&mut set);
+    let replicas = Workload::Deployment.replicas(deployment);
+    let most = replicas.saturating_add(Workload::Deployment.max_surge(deployment));
+    for (key, number) in [("revision", 1), ("desired-replicas", replicas), ("max-replicas", most)] {
+        set["metadata"]["annotations"][format!("deployment.kubernetes.io/{key}")] = number.to_string().into();
+    }
+    set["spec"]["selector"]["matchLabels"][TEMPLATE_HASH] = HASH.into();
+    label(&mut set["spec"]["template"], TEMPLATE_HASH, HASH);
+    label(&mut set, TEMPLATE_HASH, HASH);
+    set
+}
+
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/controller/cronjob/utils.go>
+fn scheduled_job(cron_job: &Value) -> Value {
+    let mut job = from_template("Job", &cron_job["spec"]["jobTemplate"], cron_job);
+    FieldPath::of("metadata.finalizers").remove(&mut job);
+    job["metadata"]["annotations"]["batch.kubernetes.io/cronjob-scheduled-timestamp"] = MINUTE_AS_TIME.into();
+    job
+}
+
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/controller/volume/ephemeral/controller.go>
+fn ephemeral_pvc(pod: &Value, volume: &str, template: &Value) -> Value {
+    let pod_name = pod["metadata"]["name"]
+        .as_str()
+        .map_or_else(|| generated_name(text(&pod["metadata"]["generateName"])), str::to_owned);
+    let mut pvc = from_template("PersistentVolumeClaim", template, pod);
+    pvc["metadata"]["name"] = format!("{pod_name}-{volume}").into();
+    pvc["metadata"]["ownerReferences"] = controlled_by("v1", "Pod", &pod_name);
+    pvc
 }
 
 fn from_template(kind: &str, template: &Value, workload: &Value) -> Value {
@@ -243,12 +312,18 @@ fn job_pod(pod: &mut Value, job: &Value, job_name: &str) {
     }
     label(pod, INDEX, "0");
     pod["metadata"]["annotations"][INDEX] = "0".into();
-    pod["metadata"]["generateName"] = format!("{job_name}-0-").into();
+    if !job["backoffLimitPerIndex"].is_null() {
+        pod["metadata"]["annotations"]["batch.kubernetes.io/job-index-failure-count"] = "0".into();
+    }
+    let stem = &job_name[..job_name.floor_char_boundary(MAX_NAME_PREFIX - "-0-".len())];
+    pod["metadata"]["generateName"] = format!("{stem}-0-").into();
     pod["spec"]["hostname"] = format!("{job_name}-0").into();
     let variable = json!({"name": "JOB_COMPLETION_INDEX", "valueFrom": {"fieldRef": {"fieldPath": format!("metadata.labels['{INDEX}']")}}});
     for list in ["initContainers", "containers"] {
         for container in pod["spec"].get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
-            put(&mut container["env"], variable.clone(), &["name"]);
+            if !items(&container["env"]).iter().any(|own| own["name"] == variable["name"]) {
+                put(&mut container["env"], variable.clone(), &["name"]);
+            }
         }
     }
 }

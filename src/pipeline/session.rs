@@ -63,6 +63,11 @@ impl Session {
         }
     }
 
+    /// Leaves the server to controllers.
+    pub async fn remove_probes(&self) -> Result<(), ControlPlaneError> {
+        self.servers.supervise(execute::remove_probes(&self.cluster)).await
+    }
+
     /// The built-in API versions that `inputs` use. The server can say this early in its start.
     pub(super) async fn discover(&self, inputs: &Inputs) -> Result<Discovery, ControlPlaneError> {
         let client = &self.servers.client;

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use super::binaries::BinariesError;
 use super::{machine, workdir};
+use crate::manifest::Object;
+use crate::model::{Document, Nodes};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ControlPlaneError {
@@ -22,10 +24,22 @@ pub(crate) enum ControlPlaneError {
     Spawn { path: PathBuf, cause: io::Error },
     #[error("cannot make a client for the server: {0}")]
     Client(#[from] Box<kube::Error>),
-    #[error("cannot register Node {name}: {cause}")]
-    Node { name: String, cause: String },
+    #[error("{}cannot register Node {name}: {cause}", place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default())]
+    Node { place: Option<String>, name: String, cause: String },
     #[error("{problem}\n{logs}")]
     Server { problem: String, logs: String },
+}
+
+impl ControlPlaneError {
+    /// If the server has refused a Node that is among `documents`, says where that is written.
+    pub fn with_file_of_node(mut self, documents: &[Document]) -> Self {
+        if let Self::Node { place, name, .. } = &mut self {
+            let is_it = |node: &Object| Nodes::is_node(node) && node.name.as_ref() == Some(name);
+            let document = documents.iter().rfind(|document| document.object().is_some_and(is_it));
+            *place = document.map(|document| format!("{}:{}", document.file(), document.line()));
+        }
+        self
+    }
 }
 
 impl From<io::Error> for ControlPlaneError {

@@ -13,8 +13,8 @@ mod etcd;
 mod flag;
 pub(crate) mod kubeconfig;
 pub(crate) mod machine;
-mod no_network;
 mod process;
+mod seccomp;
 mod servers;
 mod webhooks;
 mod workdir;
@@ -32,7 +32,7 @@ pub(crate) use self::client::{
 pub(crate) use self::error::ControlPlaneError;
 pub use self::flag::ApiserverFlag;
 pub(crate) use self::flag::Authorization;
-pub(crate) use self::no_network::deny_network;
+pub(crate) use self::seccomp::deny_network;
 pub use self::servers::ServerOptions;
 pub(crate) use self::servers::Servers;
 pub use self::webhooks::WebhookProgram;

@@ -1,6 +1,7 @@
 //! A throwaway etcd and kube-apiserver on loopback.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::apiserver::{AdmissionProfile, Features};
@@ -52,7 +53,7 @@ pub(crate) struct Servers {
     // Fields drop in this order: the processes must be gone before their folder is.
     apiserver: Process,
     etcd: Process,
-    pub(super) workdir: Workdir,
+    pub(super) workdir: Arc<Workdir>,
     credentials: Credentials,
     port: u16,
     pub client: Client,
@@ -125,7 +126,7 @@ impl Servers {
         features: &Features,
         tuning: Tuning,
     ) -> Result<Self, ControlPlaneError> {
-        let workdir = Workdir::create()?;
+        let workdir = Arc::new(Workdir::create()?);
         let etcd =
             Process::spawn(Program::Etcd.name(), &binaries.etcd, etcd::invocation(), tuning, &workdir)?;
         let credentials = Credentials::generate()?;

@@ -11,10 +11,10 @@ use nix::sys::statvfs::statvfs;
 use nix::unistd::{Pid, geteuid};
 use tempfile::TempDir;
 
-use super::binaries::Program;
 use super::cleanup::Registration;
 
 const PREFIX: &str = "dryrun-";
+const PID_SUFFIX: &str = ".pid";
 
 /// etcd reserves its log in pieces of this size.
 const ETCD_SEGMENT_BYTES: u128 = 64_000_000;
@@ -98,7 +98,7 @@ pub(super) fn log_name(program: &str) -> String {
 }
 
 fn pid_name(program: &str) -> String {
-    format!("{program}.pid")
+    format!("{program}{PID_SUFFIX}")
 }
 
 fn remove_abandoned(parent: &Path) {
@@ -115,8 +115,10 @@ fn remove_if_abandoned(folder: &Path) -> io::Result<()> {
     }
     let lock = File::open(folder)?;
     lock.try_lock()?;
-    for program in Program::CONTROL_PLANE {
-        let _ = kill_orphan(folder, program.name());
+    for file in fs::read_dir(folder)?.flatten() {
+        if let Some(program) = file.file_name().to_string_lossy().strip_suffix(PID_SUFFIX) {
+            let _ = kill_orphan(folder, program);
+        }
     }
     fs::remove_dir_all(folder)
 }

@@ -11,6 +11,7 @@ mod cases;
 mod client_apply;
 mod cluster_state;
 mod compat;
+mod controllers;
 mod faults;
 mod findings;
 mod folders;

@@ -17,9 +17,10 @@ pub(crate) struct DerivedAttempt {
 }
 
 /// One Pod of `object` and its PersistentVolumeClaims. `owner` sends `object`, which the server must have decoded.
+/// Each is sent as its controller, unless another `client` is given.
 pub(crate) async fn dry_run_pod(
     owner: &Requester<'_>,
-    client: &Client,
+    client: Option<&Client>,
     workload: Workload,
     object: &Value,
 ) -> Result<Vec<DerivedAttempt>, ApiError> {
@@ -28,7 +29,8 @@ pub(crate) async fn dry_run_pod(
     let pvcs = workload.pvcs(object).into_iter().map(|pvc| (resources::pvcs(), pvc));
     let mut attempts = Vec::new();
     for (resource, derived) in [(resources::pods(), pod)].into_iter().chain(pvcs) {
-        attempts.push(dry_run(owner, client.clone(), &resource, derived).await?);
+        let client = client.cloned().unwrap_or_else(|| owner.client.acting_as(derived.creator));
+        attempts.push(dry_run(owner, client, &resource, derived).await?);
     }
     Ok(attempts)
 }

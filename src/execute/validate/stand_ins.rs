@@ -129,9 +129,8 @@ async fn probe(
     let mut found: Vec<_> =
         attempt.errors.into_iter().map(|error| Found { error, is_in_pod: false }).collect();
     if let (KindClass::Workload(workload), true) = (object.class, is_admitted) {
-        let controller = requester.client.acting_as(workload.controller());
         for DerivedAttempt { derived, attempt, .. } in
-            dry_run_pod(requester, &controller, workload, &copy.object).await?
+            dry_run_pod(requester, None, workload, &copy.object).await?
         {
             found.extend(attempt.errors.into_iter().map(|error| Found {
                 error: FieldError { path: derived.template.join(&error.path), ..error },

@@ -181,15 +181,7 @@ fn alternatives(spec: &Value) -> Option<Vec<Requirements>> {
 
 /// Counts the surge of a rolling update.
 fn most_pods(workload: Workload, object: &Value) -> Option<u64> {
-    let (replicas, strategy) = (workload.replicas(object), &object["spec"]["strategy"]);
-    match workload {
-        Workload::DaemonSet => None,
-        Workload::Deployment if strategy["type"] != "Recreate" => {
-            let surge = &strategy["rollingUpdate"]["maxSurge"];
-            let percent = text(surge).trim_end_matches('%').parse().unwrap_or(25);
-            let surge = surge.as_u64().unwrap_or(replicas.saturating_mul(percent).div_ceil(100));
-            Some(replicas.saturating_add(surge.min(replicas)))
-        }
-        _ => Some(replicas),
-    }
+    let replicas = workload.replicas(object);
+    (workload != Workload::DaemonSet)
+        .then(|| replicas.saturating_add(workload.max_surge(object).min(replicas)))
 }

@@ -181,7 +181,7 @@ pub(super) fn node<'a>(
     resources: impl Iterator<Item = &'a String>,
     serial: usize,
 ) -> Value {
-    let own_name = format!("made-{serial}");
+    let own_name = name(serial);
     for (key, requirement) in &requirements.0 {
         let usual = match key.as_str() {
             OS => vec!["linux".to_owned(), "windows".to_owned()],
@@ -205,8 +205,12 @@ pub(super) fn node<'a>(
     }))
 }
 
+pub(super) fn name(serial: usize) -> String {
+    format!("made-{serial}")
+}
+
 /// The start of the values that are made up for `key`, such as `zone`.
-fn stem(key: &str) -> &str {
+pub(super) fn stem(key: &str) -> &str {
     let name = key.rsplit(['/', ' ']).next().unwrap_or(key);
     &name[..name.len().min(40)]
 }

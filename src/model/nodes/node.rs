@@ -9,6 +9,8 @@ pub(super) const HOSTNAME: &str = "kubernetes.io/hostname";
 pub(super) const OS: &str = "kubernetes.io/os";
 pub(super) const ARCHITECTURE: &str = "kubernetes.io/arch";
 pub(crate) const ZONE: &str = "topology.kubernetes.io/zone";
+/// Admission gives every new Node this taint. On a real cluster, the node lifecycle controller removes it.
+pub(crate) const NOT_READY: &str = "node.kubernetes.io/not-ready";
 pub(super) const MAX_LABEL_VALUE: usize = 63;
 
 /// More than any manifests ask for, and little enough that the scheduler's scores do not overflow.

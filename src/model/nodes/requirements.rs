@@ -75,6 +75,12 @@ impl Requirements {
         Some(self)
     }
 
+    pub fn are_met_by(&self, node: &Value) -> bool {
+        self.0.iter().all(|(key, requirement)| {
+            label(node, key).map_or(!requirement.is_required, |value| requirement.accepts(value))
+        })
+    }
+
     pub fn only(&self, keep: impl Fn(&str) -> bool) -> Self {
         Self(
             self.0
@@ -124,6 +130,12 @@ impl Requirement {
         let others = others.filter(|value| !preferred.contains(value));
         preferred.iter().cloned().chain(others).filter(|value| self.accepts(value))
     }
+}
+
+/// The value of a label, or the name.
+pub(super) fn label<'a>(node: &'a Value, key: &str) -> Option<&'a str> {
+    let metadata = &node["metadata"];
+    if key == NAME { metadata["name"].as_str() } else { metadata["labels"][key].as_str() }
 }
 
 pub(super) fn is_label_key(key: &str) -> bool {

@@ -56,12 +56,8 @@ pub(crate) enum Program {
 }
 
 impl Program {
-    /// Those that run for as long as a control plane does.
-    pub const CONTROL_PLANE: [Self; 4] =
-        [Self::KubeApiserver, Self::Etcd, Self::KubeControllerManager, Self::KubeScheduler];
-
     pub fn all() -> impl Iterator<Item = Self> {
-        Self::CONTROL_PLANE
+        [Self::KubeApiserver, Self::Etcd, Self::KubeControllerManager, Self::KubeScheduler]
             .into_iter()
             .chain(RenderTool::ALL.iter().chain(RenderTool::ENGINES).copied().map(Self::Tool))
     }

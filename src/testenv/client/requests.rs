@@ -205,6 +205,17 @@ impl Client {
         .await
     }
 
+    /// Replaces a subresource that takes no patch, such as `finalize` of a Namespace.
+    pub async fn put_subresource(
+        &self,
+        object_ref: &ObjectRef,
+        subresource: &str,
+        object: &Value,
+    ) -> Result<Response, ApiError> {
+        let (path, body) = (format!("{}/{subresource}", object_path(object_ref)?), object.to_string());
+        self.send(Method::PUT, &path, (header::CONTENT_TYPE, "application/json"), body.as_bytes()).await
+    }
+
     /// Calls `probe` until it gives a value, within the time limit.
     pub async fn poll<T, F>(&self, waiting_for: &str, mut probe: impl FnMut() -> F) -> Result<T, ApiError>
     where

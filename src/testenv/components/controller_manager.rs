@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::testenv::binaries::Program;
 use crate::testenv::client::{ApiError, Client};
 use crate::testenv::error::ControlPlaneError;
 use crate::testenv::process::{Invocation, Process, Tuning};
+use crate::testenv::seccomp;
 use crate::testenv::workdir::Workdir;
 
 /// Left out are those that call a cloud, a metrics API or a storage system, and those that would evict the Pods of
@@ -36,7 +36,9 @@ pub(super) const CONTROLLERS: &[&str] = &[
     "ttl-after-finished-controller",
 ];
 
+/// `name` is that of the process in errors, and of its log.
 pub(super) fn spawn(
+    name: &'static str,
     path: &Path,
     controllers: &[&str],
     kubeconfig: &Path,
@@ -57,8 +59,23 @@ pub(super) fn spawn(
         "--pvclaimbinder-sync-period=1s".into(),
     ];
     flags.extend_from_slice(shared_flags);
-    let name = Program::KubeControllerManager.name();
-    Process::spawn_command(name, Command::new(path), Invocation::of_component(flags), Tuning::Off, workdir)
+    // To reclaim a `hostPath` volume below any `/tmp/`, the volume controller would remove that folder of this machine.
+    // https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/volume/hostpath/host_path.go
+    let mut command = Command::new(path);
+    seccomp::deny_removing_files(&mut command)
+        .map_err(|cause| ControlPlaneError::Spawn { path: path.to_owned(), cause })?;
+    Process::spawn_command(name, command, Invocation::of_component(flags), Tuning::Off, workdir)
+}
+
+/// The flag that turns off the last built-in volume plugins that call a storage system, where the release has them.
+pub(super) async fn without_storage_plugins(client: &Client) -> Result<Option<String>, ApiError> {
+    let version = client.version().await?;
+    let gates = match version["minor"].as_str().and_then(|minor| minor.parse().ok()) {
+        Some(30) => "CSIMigrationRBD=true,CSIMigrationPortworx=true,InTreePluginPortworxUnregister=true",
+        Some(31..=34) => "InTreePluginPortworxUnregister=true",
+        _ => return Ok(None),
+    };
+    Ok(Some(format!("--feature-gates={gates}")))
 }
 
 /// It serves no health endpoint here, so the objects that it gives every Namespace are the sign.

@@ -1,5 +1,7 @@
 //! Starts all that runs beside kube-apiserver, and turns the death of any of it into an error.
 
+use std::sync::Arc;
+
 use futures::future::{BoxFuture, Shared, select_all};
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use serde_json::Value;
@@ -8,12 +10,16 @@ use tokio::task::AbortHandle;
 use super::informers::Informers;
 use super::kubelet::{self, NodeKeeper, PodRunner};
 use super::load_balancer::LoadBalancer;
+use super::namespace_sweeper::NamespaceSweeper;
+use super::new_kinds::{Collector, NewKinds};
+use super::node_adder::NodeAdder;
 use super::provisioner::{self, Provisioner};
 use super::stand_in::{self, StandIn};
 use super::{controller_manager, scheduler};
 use crate::manifest::text;
 use crate::model::Nodes;
-use crate::testenv::binaries::{self, ControllerBinaries, KubernetesVersion};
+use crate::model::nodes::{MAX_PODS, TooLarge};
+use crate::testenv::binaries::{self, ControllerBinaries, KubernetesVersion, Program};
 use crate::testenv::client::{ApiError, Readiness};
 use crate::testenv::error::ControlPlaneError;
 use crate::testenv::process::Process;
@@ -24,15 +30,17 @@ pub(crate) struct Controllers {
     manager: Process,
     scheduler: Process,
     stand_ins: Vec<Task>,
+    collector: Arc<Collector>,
     /// What the stand-ins see of the cluster.
     pub informers: Informers,
 }
 
 impl Drop for Controllers {
-    /// Kills both before waiting for either.
+    /// Kills all before waiting for any.
     fn drop(&mut self) {
         self.manager.kill();
         self.scheduler.kill();
+        self.collector.stop();
     }
 }
 
@@ -81,12 +89,17 @@ impl Controllers {
         let shared = options.apiserver_flags.iter().filter(|flag| flag.is_for_every_component());
         let shared: Vec<_> = shared.map(ToString::to_string).collect();
         let controllers = controller_manager::CONTROLLERS;
-        let started = Self {
+        let mut manager_flags =
+            Vec::from_iter(servers.supervise(controller_manager::without_storage_plugins(client)).await?);
+        manager_flags.extend_from_slice(&shared);
+        let (name, path) = (Program::KubeControllerManager.name(), &binaries.kube_controller_manager);
+        let mut started = Self {
             manager: controller_manager::spawn(
-                &binaries.kube_controller_manager,
+                name,
+                path,
                 controllers,
                 &kubeconfig,
-                &shared,
+                &manager_flags,
                 workdir,
             )?,
             scheduler: scheduler::spawn(&binaries.kube_scheduler, &kubeconfig, &shared, workdir)?,
@@ -95,12 +108,33 @@ impl Controllers {
                 Task::spawn(PodRunner::new(client.clone(), informers.clone())),
                 Task::spawn(Provisioner { client: client.clone(), informers: informers.clone() }),
                 Task::spawn(LoadBalancer::new(client.clone(), informers.services.clone())),
+                Task::spawn(NamespaceSweeper { client: client.clone(), informers: informers.clone() }),
             ],
+            collector: Arc::new(Collector::new(path, kubeconfig, shared, workdir)),
             informers,
         };
+        if let Nodes::OnDemand(_) = nodes {
+            let adder = NodeAdder { client: client.clone(), informers: started.informers.clone() };
+            started.stand_ins.push(Task::spawn(adder));
+        }
         started.supervise(servers, scheduler::wait_until_ready(&started.scheduler, client)).await?;
         started.supervise(servers, controller_manager::wait_until_ready(client)).await?;
         Ok(started)
+    }
+
+    /// From now on, what the objects of a new CRD own is collected at once, and not up to 30 s late.
+    pub async fn follow_new_kinds(&mut self, servers: &Servers) -> Result<(), ControlPlaneError> {
+        let new_kinds = servers.supervise(NewKinds::start(&servers.client, &self.collector)).await?;
+        self.stand_ins.push(Task::spawn(new_kinds));
+        Ok(())
+    }
+
+    /// Waits until there are more Pods than the limit, and then stops the controllers from making more.
+    pub async fn excess_of_pods(&self) -> Result<TooLarge, ApiError> {
+        let mut changes = self.informers.pods.changes();
+        while changes.try_next().await?.is_some() && self.informers.pods.count() as u64 <= MAX_PODS {}
+        self.manager.kill();
+        Ok(TooLarge::StoredPods)
     }
 
     /// Runs `work`, unless a server or a component dies first.
@@ -131,15 +165,17 @@ impl Controllers {
     }
 }
 
-async fn register(servers: &Servers, nodes: &[Value]) -> Result<(), ControlPlaneError> {
+pub(super) async fn register(servers: &Servers, nodes: &[Value]) -> Result<(), ControlPlaneError> {
     let client = &servers.client;
     let requests: Vec<_> = nodes.iter().map(|node| kubelet::register(client, node).boxed()).collect();
     let answers = futures::stream::iter(requests).buffered(client.concurrency()).try_collect().boxed();
     let refusals: Vec<_> = servers.supervise(answers).await?;
     match nodes.iter().zip(refusals).find_map(|(node, refusal)| Some((node, refusal?))) {
-        Some((node, cause)) => {
-            Err(ControlPlaneError::Node { name: text(&node["metadata"]["name"]).to_owned(), cause })
-        }
+        Some((node, cause)) => Err(ControlPlaneError::Node {
+            place: None,
+            name: text(&node["metadata"]["name"]).to_owned(),
+            cause,
+        }),
         None => Ok(()),
     }
 }

@@ -32,7 +32,7 @@ impl Key {
 
 /// Clones share the copy, and the watch ends with the last of them.
 ///
-/// The objects have no `apiVersion`, `kind` or managed fields, and ConfigMaps and Secrets have only their keys.
+/// The objects have no `apiVersion`, `kind` or managed fields. ConfigMaps and Secrets have only their keys, and CRDs no schemas.
 #[derive(Clone)]
 pub(crate) struct Informer {
     pub resource: Arc<Resource>,
@@ -77,6 +77,17 @@ impl Informer {
     /// In the order of their keys.
     pub fn objects(&self) -> Vec<Arc<Value>> {
         self.store.lock().objects.values().cloned().collect()
+    }
+
+    pub fn count(&self) -> usize {
+        self.store.lock().objects.len()
+    }
+
+    pub fn objects_in(&self, namespace: &str) -> Vec<Arc<Value>> {
+        let state = self.store.lock();
+        let objects =
+            state.objects.range(Key::new(namespace, "")..).take_while(|(key, _)| key.namespace == namespace);
+        objects.map(|(_, object)| object.clone()).collect()
     }
 
     pub fn reference(&self, key: &Key) -> ObjectRef {
@@ -179,6 +190,10 @@ impl Feed {
                 let data = object.get_mut(field).and_then(Value::as_object_mut);
                 data.into_iter().flat_map(|data| data.values_mut()).for_each(|value| *value = "".into());
             }
+        }
+        if self.resource.group_kind().as_strs() == ("apiextensions.k8s.io", "CustomResourceDefinition") {
+            let versions = object.pointer_mut("/spec/versions").and_then(Value::as_array_mut);
+            versions.into_iter().flatten().for_each(|version| drop(version["schema"].take()));
         }
         object
     }

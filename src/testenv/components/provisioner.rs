@@ -53,12 +53,40 @@ impl StandIn for Provisioner {
         match self.informers.claims.get(key).filter(|claim| !stand_in::is_terminating(claim)) {
             Some(claim) if claim["status"]["phase"] == "Bound" => self.expand(&claim).await,
             Some(claim) if claim["spec"]["volumeName"].is_null() => self.provision(&claim).await,
+            Some(claim) if claim["status"]["phase"] == "Lost" => self.restore(&claim).await,
             _ => Ok(()),
         }
     }
 }
 
 impl Provisioner {
+    /// An exported claim names a volume that its cluster has, and that the export may lack or hold without the claim's new uid.
+    async fn restore(&self, claim: &Value) -> Result<(), ApiError> {
+        let volumes = &self.informers.volumes;
+        if let Some(volume) = volumes.get(&Key::new("", text(&claim["spec"]["volumeName"]))) {
+            let reference = &volume["spec"]["claimRef"];
+            let reserved_for = Key::new(text(&reference["namespace"]), text(&reference["name"]));
+            if reserved_for != Key::of(claim) || reference["uid"].is_string() {
+                return Ok(());
+            }
+            // No change of the claim would follow a conflict, so this names no resource version.
+            let patch = json!({"spec": {"claimRef": {"uid": claim["metadata"]["uid"]}}});
+            let response =
+                self.client.patch_as_controller(&volumes.reference(&Key::of(&volume)), &patch).await?;
+            return stand_in::unless_outdated(&response);
+        }
+        let class =
+            json!({"metadata": {"name": claim["spec"]["storageClassName"]}, "reclaimPolicy": "Delete"});
+        let mut volume = volume(claim, &class, &Value::Null);
+        volume["metadata"]["name"] = claim["spec"]["volumeName"].clone();
+        self.create(&volume).await
+    }
+
+    async fn create(&self, volume: &Value) -> Result<(), ApiError> {
+        let volumes = self.informers.volumes.resource.object("", None);
+        stand_in::unless_outdated(&self.client.post(&volumes, volume, Effect::Store).await?)
+    }
+
     async fn provision(&self, claim: &Value) -> Result<(), ApiError> {
         let annotations = &claim["metadata"]["annotations"];
         if annotations[WANTED_PROVISIONER].as_str().is_none_or(|wanted| wanted == NO_PROVISIONER) {
@@ -71,9 +99,7 @@ impl Provisioner {
             Some(name) => self.read(&self.informers.nodes, name).await?,
             None => Value::Null,
         };
-        let (volumes, volume) =
-            (self.informers.volumes.resource.object("", None), volume(claim, &class, &node));
-        stand_in::unless_outdated(&self.client.post(&volumes, &volume, Effect::Store).await?)
+        self.create(&volume(claim, &class, &node)).await
     }
 
     async fn expand(&self, claim: &Value) -> Result<(), ApiError> {

@@ -42,9 +42,21 @@ pub(crate) async fn start_controllers(servers: &Servers) -> Controllers {
     Controllers::start(servers, &binaries, &options, &Nodes::on_demand()).await.unwrap()
 }
 
+pub(crate) async fn register_nodes(servers: &Servers, nodes: &Nodes) {
+    super::controllers::register(servers, nodes.objects()).await.unwrap();
+}
+
 /// With no scheduler and no kubelet, so that Pods stay as `controllers` create them.
 pub(crate) fn start_controller_manager(servers: &Servers, controllers: &[&str]) -> impl Sized + use<> {
     let kubeconfig = servers.write_kubeconfig("default").unwrap();
     let path = program("kube-controller-manager");
-    controller_manager::spawn(&path, controllers, &kubeconfig, &[], &servers.workdir).unwrap()
+    controller_manager::spawn(
+        "kube-controller-manager",
+        &path,
+        controllers,
+        &kubeconfig,
+        &[],
+        &servers.workdir,
+    )
+    .unwrap()
 }

@@ -7,7 +7,7 @@ mod controller;
 use dryrun::{Check, ControlPlane, ControlPlaneOptions, ErrorKind, Format, Rule, ServerOptions, Severity};
 
 use super::BAD;
-use crate::support::{Project, cache, repository};
+use crate::support::{Project, cache, repository, tools};
 
 fn server() -> ServerOptions {
     let mut server = ServerOptions::default();
@@ -17,10 +17,12 @@ fn server() -> ServerOptions {
 }
 
 #[tokio::test]
-async fn the_example_controller_retries_until_the_missing_object_appears() {
+async fn the_example_controller_retries_until_its_namespace_appears_and_its_children_are_collected() {
     let mut options = ControlPlaneOptions::default();
     options.server = server();
-    options.with.push(repository().join("crds").into());
+    options.server.binaries.bin_dir = Some(tools());
+    options.with.push(repository().join("examples/operator").into());
+    options.controllers = true;
     // An operator's tests may start it from any task.
     let control_plane = tokio::spawn(ControlPlane::start(options)).await.unwrap().unwrap();
     let (client, kubeconfig) = (control_plane.client(), control_plane.kubeconfig().to_owned());
@@ -28,7 +30,13 @@ async fn the_example_controller_retries_until_the_missing_object_appears() {
     let events = controller::demonstrate(client.clone()).await.unwrap();
     assert_eq!(
         events,
-        ["reconcile failed: there are no house-rules", "reconcile succeeded: 20 seats. No food."]
+        [
+            r#"reconcile failed: namespaces "east" not found; next try in 50ms"#,
+            r#"reconcile failed: namespaces "east" not found; next try in 100ms"#,
+            r#"reconcile failed: namespaces "east" not found; next try in 200ms"#,
+            "reconcile succeeded: 20 seats, and 2 catalogue Pods are ready",
+            "the branch is deleted, and its notice, Deployment and Pods are collected",
+        ]
     );
 
     assert!(kubeconfig.exists());

@@ -89,6 +89,52 @@ fn macos_is_added_once_its_archive_is_published_and_nothing_is_added_twice() {
 }
 
 #[test]
+fn controllers_are_added_to_a_pinned_version_once_they_are_published() {
+    let project = Project::new();
+    let mirror = publish(&project, b"server", b"etcd");
+    add_pin(&project, &mirror, "1.99.1").exits(0).says("linux-amd64: controllers left out");
+    let fetch = format!(
+        "fetch --controllers --tools=false --kubernetes 1.99 --pins pins.toml --mirror {mirror} --cache-dir cache"
+    );
+    let online = format!("{fetch} --offline=false");
+    project
+        .run(&online)
+        .exits(2)
+        .says("kube-scheduler 1.99.1 are not pinned")
+        .says("--origin")
+        .says("--bin-dir");
+
+    for name in ["kube-controller-manager", "kube-scheduler"] {
+        for arch in ["amd64", "arm64"] {
+            let path = format!("mirror/release/v1.99.1/bin/linux/{arch}/{name}");
+            project.write(&path, name);
+            project.write(&format!("{path}.sha256"), hex::encode(Sha256::digest(name)));
+        }
+    }
+    add_pin(&project, &mirror, "1.99.1").exits(0).says("added the controllers of 1.99.1");
+    add_pin(&project, &mirror, "1.99.1").exits(0).never_says("added");
+    project.run(&online.replace("--controllers", "")).exits(0).never_says("kube-scheduler");
+    project.run(&fetch).exits(2).says("run `dryrun fetch --controllers` first");
+
+    let tampered =
+        ["amd64", "arm64"].map(|arch| format!("mirror/release/v1.99.1/bin/linux/{arch}/kube-scheduler"));
+    tampered.iter().for_each(|path| project.write(path, "another"));
+    project.run(&online).exits(2).says("does not match its pinned digest");
+    tampered.iter().for_each(|path| project.write(path, "kube-scheduler"));
+    project.run(&online).exits(0).says("Controllers 1.99 (official)");
+
+    // Old downloads stay for as long as a pin names them.
+    Outcome::of(project.command("sh").args(["-ec", "touch -d 2020-01-01 cache/servers/*"])).exits(0);
+    project.run("fetch --prune --pins pins.toml --cache-dir cache").exits(0);
+    project.run(&fetch).exits(0);
+    project
+        .run("fetch --list --controllers --pins pins.toml --cache-dir cache")
+        .says("1.99.1      official     yes");
+    project.run("fetch --prune --cache-dir cache").exits(0);
+    assert_eq!(crate::support::files_below(&project.path("cache/servers")), [std::path::Path::new("lock")]);
+}
+
+#[test]
 fn a_missing_or_garbled_checksum_writes_nothing() {
     let project = Project::new();
     let mirror = publish(&project, b"server", b"etcd");

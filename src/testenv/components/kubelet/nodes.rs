@@ -4,13 +4,11 @@ use serde_json::{Value, json};
 
 use crate::manifest::{items, text};
 use crate::model::Resource;
-use crate::model::nodes::{is_ready, with_kubelet_defaults};
+use crate::model::nodes::{NOT_READY, is_ready, with_kubelet_defaults};
 use crate::testenv::client::{ApiError, Client, Effect};
 use crate::testenv::components::informer::{Changes, Informer, Key};
 use crate::testenv::components::stand_in::{self, StandIn};
 
-/// Admission gives every new Node this taint. On a real cluster, the node lifecycle controller removes it.
-const NOT_READY: &str = "node.kubernetes.io/not-ready";
 const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 
 /// Creates `node`, ready for Pods. Returns the server's message if it is refused.

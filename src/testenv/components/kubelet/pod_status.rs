@@ -37,9 +37,15 @@ pub(super) fn waiting(pod: &Value, missing: &Missing) -> Option<Value> {
     if old.any(|container| container["state"]["waiting"]["message"].as_str() == message) {
         return None;
     }
-    let has_init_containers = !items(&pod["spec"]["initContainers"]).is_empty();
-    let not_created = if has_init_containers { "PodInitializing" } else { "ContainerCreating" };
+    let init_containers = items(&pod["spec"]["initContainers"]);
+    // Those before the one that waits have had their turn.
+    let passed = missing.container.as_ref().map_or(0, |name| {
+        init_containers.iter().take_while(|container| container["name"] != name.as_str()).count()
+    });
+    let is_initialized = passed == init_containers.len();
+    let not_created = if is_initialized { "ContainerCreating" } else { "PodInitializing" };
     let mut status = status(pod, "Pending", |container, _| match &missing.container {
+        _ if init_containers[..passed].contains(container) => after_start(container, true),
         Some(name) if container["name"] == name.as_str() => {
             ContainerState::Waiting { reason: "CreateContainerConfigError", message }
         }
@@ -47,7 +53,7 @@ pub(super) fn waiting(pod: &Value, missing: &Missing) -> Option<Value> {
         None => ContainerState::Waiting { reason: not_created, message },
     });
     set_condition(&mut status, "PodReadyToStartContainers", missing.container.is_some(), None);
-    set_condition(&mut status, "Initialized", !has_init_containers, Some("ContainersNotInitialized"));
+    set_condition(&mut status, "Initialized", is_initialized, Some("ContainersNotInitialized"));
     set_ready(&mut status, false, "ContainersNotReady");
     Some(status)
 }
@@ -87,10 +93,7 @@ fn runs_to_completion(pod: &Value) -> bool {
 }
 
 fn running(pod: &Value) -> Value {
-    let mut status = status(pod, "Running", |container, is_init| {
-        let is_done = is_init && container["restartPolicy"] != "Always";
-        if is_done { ContainerState::Completed } else { ContainerState::Running }
-    });
+    let mut status = status(pod, "Running", after_start);
     set_condition(&mut status, "PodReadyToStartContainers", true, None);
     set_condition(&mut status, "Initialized", true, None);
     // The controller that would open a gate does not run here. A gate that somebody has closed stays closed.
@@ -101,6 +104,12 @@ fn running(pod: &Value) -> Value {
     let is_ready = gates(pod).all(|gate| holds(&status, gate));
     set_condition(&mut status, "Ready", is_ready, Some("ReadinessGatesNotReady"));
     status
+}
+
+/// An init container ends, unless it is a sidecar.
+fn after_start(container: &Value, is_init: bool) -> ContainerState<'static> {
+    let is_done = is_init && container["restartPolicy"] != "Always";
+    if is_done { ContainerState::Completed } else { ContainerState::Running }
 }
 
 fn succeeded(pod: &Value) -> Value {
