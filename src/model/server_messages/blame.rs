@@ -2,7 +2,7 @@
 
 use super::admission::{policy_denial, without_object_name};
 use super::phrases::{INTERNAL_ERROR, TOO_LARGE, TYPED_PATCH};
-use super::webhooks::{conversion_failure, webhook_denial};
+use super::webhooks::{conversion_failure, is_unanswered, patch_failure, webhook_denial};
 use crate::model::status::{Blame, Status};
 
 /// How the 500s begin that are the object's fault. Server-side apply and strategic merge return plain Go errors:
@@ -50,17 +50,6 @@ const BUSY: &[&str] = &[
     "failed to allocate a serviceIP",
 ];
 
-/// How client-go says that a conversion webhook gave no usable answer. Any other text is the webhook's own.
-const FAILED_CALLS: &[&str] = &[
-    "Post \"",
-    "the server ",
-    "an error on the server ",
-    "converted object",
-    "returned ",
-    "no response",
-    "expected ",
-];
-
 pub(crate) fn blame(status: &Status) -> Blame {
     let message = status.message.strip_prefix(INTERNAL_ERROR).unwrap_or(&status.message);
     let begins = |phrases: &[&str]| phrases.iter().any(|phrase| message.starts_with(phrase));
@@ -73,8 +62,7 @@ pub(crate) fn blame(status: &Status) -> Blame {
             })
     };
     if let Some(failure) = conversion_failure(status) {
-        let is_unanswered = FAILED_CALLS.iter().any(|opening| failure.starts_with(opening));
-        return if is_unanswered { Blame::FailedServer } else { Blame::Object };
+        return if is_unanswered(failure) { Blame::FailedServer } else { Blame::Object };
     }
     match status.code {
         // A webhook chooses the code of its denial.
@@ -83,7 +71,7 @@ pub(crate) fn blame(status: &Status) -> Blame {
         504 => Blame::FailedServer,
         401 | 429 | 501.. => Blame::BusyServer,
         403 | 422 if is_starting() => Blame::BusyServer,
-        500 if begins(OBJECT_FAULTS) || begins(TOO_LARGE) => Blame::Object,
+        500 if begins(OBJECT_FAULTS) || begins(TOO_LARGE) || patch_failure(status).is_some() => Blame::Object,
         500 if begins(BUSY) => Blame::BusyServer,
         500 => Blame::FailedServer,
         _ => Blame::Object,

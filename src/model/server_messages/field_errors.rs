@@ -10,7 +10,7 @@ use super::admission::{
 use super::parts::{quoted_prefix, split_value};
 use super::phrases::{INTERNAL_ERROR, TOO_LARGE, TYPED_PATCH};
 use super::random_text::RandomText;
-use super::webhooks::{CONVERSION_WEBHOOK, conversion_failure, webhook_denial};
+use super::webhooks::{CONVERSION_WEBHOOK, conversion_failure, patch_failure, webhook_denial};
 use crate::manifest::{FieldPath, PathResolver, PathStep, Selector, items, text};
 use crate::model::finding::ServerStatus;
 use crate::model::status::{Cause, FieldError, MissingKind, Status, StatusCause};
@@ -51,6 +51,10 @@ impl ErrorParser<'_> {
         } else if conversion_failure(status).is_some() {
             let from_webhook = &message[message.find(CONVERSION_WEBHOOK).unwrap_or_default()..];
             return vec![self.error(Cause::Webhook, from_webhook)];
+        } else if let Some(why) = patch_failure(status) {
+            return vec![
+                self.error(Cause::Webhook, &format!("the patch of a mutating webhook does not fit: {why}")),
+            ];
         }
         // A failed client-side patch quotes the whole object before it gives the reason.
         if let Some(cause) = causes.iter().find(|cause| cause.field == "patch") {

@@ -129,6 +129,9 @@ impl State {
     }
 
     async fn handle(&self, resource: &Arc<Resource>, mut stored: Value) -> Result<(), ApiError> {
+        if WebhookClient::all_in(&stored).is_empty() {
+            return Ok(());
+        }
         // The items of a list lack it.
         stored["kind"] = resource.kind.as_str().into();
         let mut object = stored.clone();

@@ -97,15 +97,29 @@ fn pod_security_and_the_rules_see_the_mutated_pods() {
         "service: {namespace: shop, name: hooks, path: /mutate}",
         "pods",
     );
-    let documents =
-        [labelled("host"), labelled("sidecar"), to_mesh("sidecar"), labelled("plain"), to_mesh("plain")];
+    let documents = [
+        labelled("host"),
+        labelled("sidecar"),
+        to_mesh("sidecar"),
+        labelled("plain"),
+        to_mesh("plain"),
+        labelled("astray"),
+    ];
     let project = project(&[
         ("cluster.yaml", &stream(&[namespace, &injector])),
         ("a.yaml", &stream(&documents.each_ref().map(String::as_str))),
     ]);
     let outcome = run(&project, SCRIPTED, "--format json a.yaml --with cluster.yaml -n shop").exits(1);
-    assert_eq!(outcome.places(), ["pod a.yaml:2", "unknown-port a.yaml:10"], "{}", outcome.text());
-    outcome.says("hostPID=true").never_says("was not run on these Pods");
+    assert_eq!(
+        outcome.places(),
+        ["pod a.yaml:2", "unknown-port a.yaml:10", "webhook a.yaml:12"],
+        "{}",
+        outcome.text()
+    );
+    outcome
+        .says("hostPID=true")
+        .says("the patch of a mutating webhook does not fit")
+        .never_says("was not run on these Pods");
 }
 
 #[test]

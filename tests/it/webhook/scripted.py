@@ -31,6 +31,7 @@ def mutate(request):
     action = request["object"]["metadata"].get("labels", {}).get("do")
     patch = {
         "sidecar": [{"op": "add", "path": "/spec/containers/-", "value": sidecar}],
+        "astray": [{"op": "add", "path": "/metadata/annotations/mesh", "value": "on"}],
         "host": [{"op": "add", "path": "/spec/hostPID", "value": True}],
     }.get(action, [])
     return {"allowed": True, "patchType": "JSONPatch", "patch": base64.b64encode(json.dumps(patch).encode()).decode()}
