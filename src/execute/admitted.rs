@@ -56,7 +56,7 @@ pub(super) async fn collect(
 }
 
 /// The JSON of `object` without what our server chose at random or by the clock.
-fn repeatable(mut object: Value, is_named: bool) -> String {
+pub(super) fn repeatable(mut object: Value, is_named: bool) -> String {
     if let Some(prefix) = object["metadata"]["generateName"].as_str().filter(|_| !is_named) {
         object["metadata"]["name"] = workload::generated_name(prefix).into();
     }

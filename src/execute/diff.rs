@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
+use super::admitted;
 use super::validate::Validator;
 use crate::manifest::{FieldPath, items, parse_json, secret};
 use crate::model::{ApplyEffect, Change, KindClass, changes};
+use crate::testenv::{ApiError, Effect};
 
 /// The fields of an `ObjectResult` that come from the returned object. They have the user's own cluster IPs, and no
 /// Secret values.
@@ -55,6 +57,39 @@ pub(super) fn changes_and_defaulted(validator: &Validator, mut returned: Value) 
         returned.to_string()
     });
     Returned { changes: found, changed_object, defaulted }
+}
+
+/// A new object as the server returned it, if a webhook has changed it. Otherwise the diff shows it as it is written.
+pub(super) async fn mutated_create(
+    validator: &Validator<'_>,
+    returned: &Value,
+) -> Result<Option<String>, ApiError> {
+    let (context, object) = (validator.context(), validator.object());
+    if !context.wants_diff || !context.plan.setup.webhooks.mutates() {
+        return Ok(None);
+    }
+    // The webhooks leave this user's requests alone.
+    let client = context.cluster.client.for_setup().with_unknown_fields(object.apply.unknown_fields);
+    let plain =
+        client.create(object.apply.method, &object.reference, &validator.body.value, Effect::DryRun).await?;
+    let comparable = |mut value: Value| {
+        if object.class == KindClass::Service {
+            context.plan.setup.allocations.restore(&mut value);
+        }
+        chosen_by_our_server(validator, &value, &value).iter().for_each(|path| drop(path.remove(&mut value)));
+        let json = admitted::repeatable(value, object.reference.name.is_some());
+        let mut value: Value = parse_json(json.as_bytes()).unwrap_or_default();
+        changes::remove_bookkeeping(&mut value);
+        value
+    };
+    let mut mutated = comparable(returned.clone());
+    if plain.is_success() && comparable(plain.object()) == mutated {
+        return Ok(None);
+    }
+    if object.written.holds_secrets {
+        secret::mask_for_reading(&mut mutated);
+    }
+    Ok(Some(mutated.to_string()))
 }
 
 /// The fields that neither version sets, and whose values here say nothing about a real cluster's.

@@ -40,6 +40,7 @@ pub(super) async fn finish(
         || is_counted
         || setup.keeps_admitted
         || context.wants_defaulted
+        || (context.wants_diff && setup.webhooks.mutates())
         || validator.seeded.before.is_some();
     let returned = match &validation.response {
         _ if !wants_object => None,
@@ -113,6 +114,10 @@ pub(super) async fn finish(
         }
         None => Vec::new(),
     };
+    let mutated = match returned.as_ref().filter(|_| validation.operation == Operation::Create) {
+        Some(value) => diff::mutated_create(validator, value).await?,
+        None => None,
+    };
     let diff::Returned { changes, changed_object, defaulted } =
         returned.map(|value| diff::changes_and_defaulted(validator, value)).unwrap_or_default();
     let result = ObjectResult {
@@ -123,7 +128,7 @@ pub(super) async fn finish(
         was_sent: true,
         defaulted,
         changes,
-        changed_object,
+        changed_object: changed_object.or(mutated),
         pod,
         admitted,
         facts: Default::default(),

@@ -14,6 +14,12 @@ use crate::model::{Diagnostic, KindClass, ObjectRef, SkipReason};
 use crate::plan::{InstallMode, ResolvedObject, Stage};
 use crate::testenv::{ApiError, SETUP_USER, Webhooks};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum InForce {
+    BeforeApply,
+    AfterApply,
+}
+
 /// Starts the programs, and gives the live objects the mutating webhooks that they were created under.
 /// Returns those configurations.
 pub(super) async fn start(context: Context<'_>) -> Result<Vec<ObjectRef>, ApiError> {
@@ -27,7 +33,7 @@ pub(super) async fn start(context: Context<'_>) -> Result<Vec<ObjectRef>, ApiErr
     let mut stored = Vec::new();
     for (name, configuration) in in_order("dryrun-earlier", &setup.earlier) {
         // One that is invalid had no effect on the cluster either.
-        stored.extend(store_copy(context, webhooks, configuration, &name).await?.ok());
+        stored.extend(store_copy(context, webhooks, configuration, &name, InForce::BeforeApply).await?.ok());
     }
     if !stored.is_empty() {
         webhooks.await_configurations().await?;
@@ -50,7 +56,9 @@ pub(super) async fn put_in_force(
         cluster.client.for_setup().delete(reference).await?.expect_success()?;
     }
     for (name, configuration) in in_order("dryrun-applied", &setup.webhooks.configurations) {
-        let Err(why) = store_copy(context, webhooks, configuration, &name).await? else { continue };
+        let Err(why) = store_copy(context, webhooks, configuration, &name, InForce::AfterApply).await? else {
+            continue;
+        };
         let reference = &configuration.reference;
         if !is_checked(configuration) {
             let (kind, name) = (&reference.resource.kind, reference.name.as_deref().unwrap_or_default());
@@ -90,6 +98,7 @@ async fn store_copy(
     webhooks: &Webhooks,
     configuration: &ResolvedObject,
     name: &str,
+    in_force: InForce,
 ) -> Result<Result<ObjectRef, String>, ApiError> {
     let resource = &configuration.reference.resource;
     let mut copy = json!({"webhooks": configuration.value()["webhooks"]});
@@ -97,7 +106,7 @@ async fn store_copy(
         other.field.remove(&mut copy);
     }
     stored_form::exempt_scratch_namespaces_from_webhooks(&mut copy);
-    if resource.kind.starts_with("Validating") {
+    if in_force == InForce::AfterApply {
         // What dryrun stores in order to check other objects is on the cluster, whatever a webhook now says of it.
         let expression = format!("request.userInfo.username != '{SETUP_USER}'");
         let condition = json!({"name": "dryrun.invalid/checked", "expression": expression});

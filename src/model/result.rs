@@ -22,7 +22,7 @@ pub(crate) struct ObjectResult {
     pub defaulted: Option<String>,
     /// How it differs from its live version, if a diff was asked for.
     pub changes: Vec<Change>,
-    /// The updated object as JSON with Secret values masked, if there are `changes`.
+    /// The object as JSON with Secret values masked, if there are `changes`, or if it is new and a webhook has mutated it.
     pub changed_object: Option<String>,
     /// A workload's Pod, or the Pod that the document is, as the server admitted it.
     pub pod: Option<Box<Pod>>,

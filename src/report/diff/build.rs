@@ -52,13 +52,18 @@ impl<'a> DiffBuilder<'a> {
         );
         let is_uncompared = has_no_server || verdict == Verdict::Rejected;
         let (mut found, mut new) = match (&result.changed_object, live) {
-            (Some(json), _) => (result.changes.clone(), parse_json(json.as_bytes()).unwrap_or_default()),
+            (Some(json), _) if !result.changes.is_empty() => {
+                (result.changes.clone(), parse_json(json.as_bytes()).unwrap_or_default())
+            }
             // A reviewer still needs to see a change that the server gave no result for.
             (None, Some(old)) if is_uncompared => {
                 (changes::between_results(old.value(), object.value()), object.value())
             }
             _ if result.operation == Operation::Create && (has_no_server || verdict == Verdict::Accepted) => {
-                let new = Some(for_reader(object.value(), &mask(), &hidden, secrets));
+                let mutated =
+                    result.changed_object.as_ref().and_then(|json| parse_json(json.as_bytes()).ok());
+                let new =
+                    Some(for_reader(mutated.unwrap_or_else(|| object.value()), &mask(), &hidden, secrets));
                 return self.diffs.push(ObjectDiff { new, ..diff(DiffAction::Create) });
             }
             _ => return,

@@ -2,7 +2,7 @@
 
 use std::io::BufReader;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::setup::{
     EXAMPLE, SCRIPTED, asking, configuration, dryrun, project, run, scripted_configuration, shelf,
@@ -32,7 +32,7 @@ fn the_example_validates_mutates_and_converts() {
         places,
         [
             "server-warning more.yaml:6",
-            "webhook app/app.yaml:13",
+            "webhook app/app.yaml:12",
             "webhook app/app.yaml:28",
             "webhook more.yaml:2"
         ],
@@ -42,8 +42,10 @@ fn the_example_validates_mutates_and_converts() {
     let report = outcome.json();
     let operations = outcome.documents("operation");
     assert_eq!(operations[3..], ["update", "update", "create"], "{report:#}");
-    let diff = report["diff"].to_string();
-    assert!(diff.contains("room: hall") && !diff.contains("volumes"), "{diff}");
+    // The shelf that only changes its version has no diff, and the old one was given its room too.
+    let [poetry, moved, _empty] = &report["diff"].as_array().unwrap()[..] else { panic!("{report:#}") };
+    assert_eq!(poetry["object"]["spec"], json!({"books": 120, "room": "hall"}));
+    assert_eq!(moved["changes"], json!([{"field": "spec.room", "old": "hall", "new": "attic"}]));
     outcome
         .says("a shelf holds at most 500 books")
         .says("its Pods would be refused: admission webhook")
@@ -106,17 +108,28 @@ fn pod_security_and_the_rules_see_the_mutated_pods() {
         labelled("astray"),
     ];
     let project = project(&[
+        ("old/same.yaml", &config_map("same")),
+        ("same.yaml", &config_map("same")),
         ("cluster.yaml", &stream(&[namespace, &injector])),
         ("a.yaml", &stream(&documents.each_ref().map(String::as_str))),
     ]);
-    let outcome = run(&project, SCRIPTED, "--format json a.yaml --with cluster.yaml -n shop").exits(1);
+    let outcome = run(
+        &project,
+        SCRIPTED,
+        "--format json a.yaml same.yaml --with cluster.yaml -n shop --base old --diff",
+    )
+    .exits(1);
     assert_eq!(
         outcome.places(),
         ["pod a.yaml:2", "unknown-port a.yaml:10", "webhook a.yaml:12"],
         "{}",
         outcome.text()
     );
+    // Only their Pods are mutated, so the diff has the new objects as they are written.
     outcome
+        .says("\"action\": \"create\"")
+        .never_says("revisionHistoryLimit")
+        .never_says("sessionAffinity")
         .says("hostPID=true")
         .says("the patch of a mutating webhook does not fit")
         .never_says("was not run on these Pods");

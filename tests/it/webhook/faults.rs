@@ -7,11 +7,11 @@ use crate::support::{Running, eventually, servers_in};
 
 #[test]
 fn a_program_that_dies_or_hangs_ends_the_run_even_if_failures_are_ignored() {
-    let hooks = scripted_configuration("secrets")
-        .replace("timeoutSeconds: 30", "timeoutSeconds: 2, failurePolicy: Ignore");
-    for (action, words) in
-        [("die", "the program of --webhook shop/hooks died"), ("hang", "failed calling webhook")]
+    for (action, seconds, words) in
+        [("die", 30, "the program of --webhook shop/hooks died"), ("hang", 5, "failed calling webhook")]
     {
+        let settings = format!("timeoutSeconds: {seconds}, failurePolicy: Ignore");
+        let hooks = scripted_configuration("secrets").replace("timeoutSeconds: 30", &settings);
         let secret = asking("Secret", action, "stringData: {password: correct-horse-battery}");
         let project = project(&[("hooks.yaml", &hooks), ("a.yaml", &secret)]);
         run(&project, SCRIPTED, "a.yaml --with hooks.yaml")
