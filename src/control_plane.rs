@@ -11,6 +11,7 @@ use crate::error::{Error, RunError};
 use crate::model::nodes::{check_pod_count, pod_count};
 use crate::model::{Document, Finding, Inputs, Nodes, User, export, objects_of};
 use crate::pipeline::{Session, without_secrets};
+use crate::policies::with_constraint_crds;
 use crate::sources::{FileCache, Input};
 use crate::testenv::components::Controllers;
 use crate::testenv::{
@@ -122,6 +123,7 @@ impl ControlPlane {
             Ok(OptionFuture::from(binaries).await.transpose()?)
         };
         let ((inputs, nodes), mut session, binaries) = futures::try_join!(reading, starting, providing)?;
+        let inputs = with_constraint_crds(&inputs, check.complete);
         let (version, notes) =
             session.install_all(check, &inputs).await.map_err(|error| without_secrets(error, &inputs))?;
         let servers = &session.servers;

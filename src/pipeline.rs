@@ -10,6 +10,7 @@ mod loader;
 mod only;
 mod outside;
 mod policies;
+mod policy_server;
 mod pool;
 mod render_server;
 mod rights;
@@ -37,7 +38,7 @@ use crate::error::RunError;
 use crate::execute::{self, Answer};
 use crate::model::{ClusterView, Focus, Inputs, Severity};
 use crate::plan::{InstallMode, PlanOptions, Work, required_rights};
-use crate::policies::Engines;
+use crate::policies::{Engines, with_constraint_crds};
 use crate::report::{Report, ReportInputs, Run, UnitSecrets, waive_known_findings};
 use crate::rules::Predictions;
 use crate::sources::with_schema_crds;
@@ -111,8 +112,10 @@ impl<'a> Pipeline<'a> {
         let base = inputs.base.as_ref().filter(|_| check.changed || check.only_new);
         let base =
             base.map(|base| Inputs { desired: base.clone(), existing: inputs.existing.clone(), base: None });
-        let base = base.as_ref().map(|base| with_schema_crds(base, &check.schemas));
-        let inputs = &*with_schema_crds(inputs, &check.schemas);
+        let base = base.as_ref().map(|base| with_constraint_crds(base, check.complete));
+        let base = base.as_deref().map(|base| with_schema_crds(base, &check.schemas));
+        let inputs = with_constraint_crds(inputs, check.complete);
+        let inputs = &*with_schema_crds(&inputs, &check.schemas);
 
         let (plan, kubernetes) = discovery::plan(&self.server, inputs, &self.options).await?;
         let work = Work::of(&plan);
@@ -177,8 +180,7 @@ impl<'a> Pipeline<'a> {
             webhook_services: &plan.setup.webhooks.services,
         };
         let view = ClusterView { results: &execution.results, ..without_results };
-        let judged =
-            policies::evaluate(plan, view, focus, &self.engines, &self.check.server.progress).await?;
+        let judged = policies::evaluate(plan, view, focus, &self.engines, server).await?;
         let on_policies = judged.record(&mut execution.results);
         let view = ClusterView { results: &execution.results, ..without_results };
         let run = Run {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::constraint_crds::blame_template;
 use super::quota_probes::NamespaceQuotas;
 use super::quota_totals::{QuotaUser, check_quotas};
 use super::result::StepResult;
@@ -52,9 +53,10 @@ pub(crate) fn assemble(plan: &Plan, inputs: &Inputs, answers: &Answers) -> Execu
     }
     let failures = plan.live.iter().enumerate().filter_map(|(position, live)| {
         let Some(AnswerKind::Live(failure)) = answer(WorkItem::Live(position)) else { return None };
-        Some((live.index, failure.clone()?))
+        let note = failure.as_ref().filter(|note| !blame_template(plan, live, note, &mut results))?;
+        Some((live.index, note.clone()))
     });
-    Execution { results, unstored: failures.collect() }
+    Execution { unstored: failures.collect(), results }
 }
 
 fn result_of(planned: &PlannedDocument, document: &Document, sent: Option<&StepResult>) -> ObjectResult {

@@ -174,6 +174,31 @@ impl Cluster {
         Ok(resource.object(namespace, Some(name)))
     }
 
+    /// Installs a CRD for a cluster-wide `resource` of dryrun's own. `version` has its schema and its subresources.
+    pub(super) async fn install_own_crd(
+        &self,
+        resource: &Resource,
+        mut version: Value,
+    ) -> Result<Response, ApiError> {
+        (version["name"], version["served"], version["storage"]) =
+            (resource.version().into(), true.into(), true.into());
+        let (kind, names) =
+            (resource.group_kind(), json!({"kind": resource.kind, "plural": resource.plural}));
+        let crd =
+            json!({"spec": {"group": kind.group, "scope": "Cluster", "names": names, "versions": [version]}});
+        let (crds, name) = (resources::crds(), format!("{}.{}", resource.plural, kind.group));
+        let response = self.try_set_up(&crds, "", &name, crd).await?;
+        if response.is_success() {
+            let served = || async { Ok(self.client.get(&resource.path()).await?.is_success().then_some(())) };
+            self.client.poll("a CRD of dryrun's own to be established", served).await?;
+            let install =
+                CrdInstall::Served { crd: crds.object("", Some(&name)), backdated: Default::default() };
+            self.record_crd_install(kind.clone(), install);
+            self.prepare_for_post(&kind).await?;
+        }
+        Ok(response)
+    }
+
     pub(super) async fn set_up_scratch_namespace(&self, name: &str) -> Result<(), ApiError> {
         self.set_up(
             &resources::namespaces(),

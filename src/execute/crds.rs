@@ -97,6 +97,7 @@ pub(super) async fn install_live(
     if let Err(why) = &installed {
         let failure = match &crd.schema_file {
             Some(file) => CrdInstall::SchemaRefused(format!("the server refuses {file} as a CRD: {why}")),
+            None if crd.template.is_some() => CrdInstall::Rejected,
             None => CrdInstall::Failed(why.clone()),
         };
         context.cluster.record_crd_install(crd.group_kind.clone(), failure);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::cluster::{CrdInstall, SeedResult};
 use super::context::Context;
 use super::validate::{Requester, choose_stand_ins};
-use super::{crds, pvcs, resources, stored_form, write};
+use super::{constraint_crds, crds, pvcs, resources, stored_form, write};
 use crate::model::{ApplyEffect, ApplyMethod, KindClass, WebhookClient};
 use crate::plan::{LiveObject, ResolvedObject, Stage};
 use crate::testenv::{ApiError, Effect, Response};
@@ -107,6 +107,7 @@ async fn store(
             response.status().map_or(Ok(response), |status| Err(status.message))
         }
     };
+    let template = object.crd.as_ref().and_then(|crd| crd.template.as_ref());
     match (stored, object.reference.id()) {
         (Ok(response), _) => {
             result.is_stored = true;
@@ -116,6 +117,9 @@ async fn store(
         }
         // The desired objects of the kind each get a note.
         (Err(_), _) if is_schema_refused(context, object) => {}
+        (Err(why), _) if template.is_some() => {
+            result.failure = template.map(|template| constraint_crds::refusal(template, &why));
+        }
         (Err(why), Some(id)) => {
             let why = if object.written.holds_secrets { "the server refused it" } else { &why };
             let reason =

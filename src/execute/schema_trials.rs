@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::cluster::{Cluster, CrdInstall};
-use super::{resources, stored_form};
+use super::cluster::Cluster;
+use super::stored_form;
 use crate::manifest::Object;
 use crate::model::server_messages::split_field_message;
 use crate::model::{Cause, FieldError, Resource, SchemaEffect, SchemaUpdate, UnknownFields};
@@ -47,22 +47,11 @@ async fn install(
     stored_form::remove_descriptions(&mut schema);
     let resource =
         Resource::cluster_wide(&format!("{group}/{}", update.version), &update.kind.kind, "trials");
-    let mut version = json!({"name": update.version, "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
+    let mut version = json!({"schema": {"openAPIV3Schema": schema}});
     if update.has_status_subresource {
         version["subresources"] = json!({"status": {}});
     }
-    let names = json!({"kind": resource.kind, "plural": resource.plural});
-    let crd = json!({"spec": {"group": group, "scope": "Cluster", "names": names, "versions": [version]}});
-    let (crds, name) = (resources::crds(), format!("{}.{group}", resource.plural));
-    if !cluster.try_set_up(&crds, "", &name, crd).await?.is_success() {
-        return Ok(None);
-    }
-    let served = || async { Ok(cluster.client.get(&resource.path()).await?.is_success().then_some(())) };
-    cluster.client.poll("a CRD of dryrun's own to be established", served).await?;
-    let install = CrdInstall::Served { crd: crds.object("", Some(&name)), backdated: Default::default() };
-    cluster.record_crd_install(resource.group_kind(), install);
-    cluster.prepare_for_post(&resource.group_kind()).await?;
-    Ok(Some(resource))
+    Ok(cluster.install_own_crd(&resource, version).await?.is_success().then_some(resource))
 }
 
 async fn effects_on(

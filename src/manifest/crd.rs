@@ -9,6 +9,8 @@ use super::object::{GroupKind, Object, parse_json};
 
 /// On a CRD that was made from a JSON Schema of `--schemas`, the name of that file.
 pub(crate) const SCHEMA_FILE_ANNOTATION: &str = "dryrun.invalid/schema-file";
+/// On a CRD that was made from one of Gatekeeper's ConstraintTemplates, the name of that.
+pub(crate) const TEMPLATE_ANNOTATION: &str = "dryrun.invalid/constraint-template";
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, Deserialize)]
 pub(crate) struct ServedKind {

@@ -4,6 +4,7 @@ mod crd;
 mod document;
 mod emit;
 mod field_path;
+mod gatekeeper;
 mod json;
 mod limits;
 mod locate;
@@ -35,10 +36,13 @@ mod testing;
 mod values;
 mod yaml;
 
-pub(crate) use self::crd::{CrdOutline, SCHEMA_FILE_ANNOTATION, ServedKind};
+pub(crate) use self::crd::{CrdOutline, SCHEMA_FILE_ANNOTATION, ServedKind, TEMPLATE_ANNOTATION};
 pub(crate) use self::document::{Content, ParsedDocument, ReadProblem, ReadProblemKind};
 pub(crate) use self::emit::to_yaml;
 pub(crate) use self::field_path::{FieldPath, PathStep};
+pub(crate) use self::gatekeeper::{
+    CONSTRAINT_GROUP, GATEKEEPER_API, constraint_kind_of, inventory_kinds, may_read_inventory,
+};
 pub(crate) use self::limits::MAX_FILE_BYTES;
 pub(crate) use self::locate::{Locator, Target, locate_in_template, locate_in_values};
 pub use self::location::{Location, Position, Snippet};

@@ -40,7 +40,7 @@ pub(crate) fn is_engine_policy(object: &Object) -> bool {
         KYVERNO_CEL_GROUP => {
             ["ValidatingPolicy", "MutatingPolicy"].iter().any(|kind| object.kind.ends_with(kind))
         }
-        "constraints.gatekeeper.sh" | "mutations.gatekeeper.sh" => true,
+        "templates.gatekeeper.sh" | "constraints.gatekeeper.sh" | "mutations.gatekeeper.sh" => true,
         _ => false,
     }
 }

@@ -19,7 +19,7 @@ use crate::testenv::{
 pub(crate) struct Session {
     pub servers: Servers,
     pub(super) disabled: DisabledApis,
-    cluster: Cluster,
+    pub(super) cluster: Cluster,
     /// `None` until the objects that a plan lists are stored.
     probes: Option<QuotaProbes>,
 }

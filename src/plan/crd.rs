@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::manifest::{CrdOutline, GroupKind, Object, SCHEMA_FILE_ANNOTATION, items, sops};
+use crate::manifest::{
+    CrdOutline, GroupKind, Object, SCHEMA_FILE_ANNOTATION, TEMPLATE_ANNOTATION, items, sops,
+};
 use crate::model::{ObjectRef, Patching, Resource, ServiceRef};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -23,6 +25,8 @@ pub(crate) struct Crd {
     pub declares_sops: bool,
     /// The file of `--schemas` that it was made from. Its scope, names and versions are then guesses.
     pub schema_file: Option<String>,
+    /// The name of the ConstraintTemplate that it was made from.
+    pub template: Option<String>,
 }
 
 impl Crd {
@@ -45,6 +49,7 @@ impl Crd {
             conversion_service: ServiceRef::called_by(&spec.conversion["webhook"]["clientConfig"]),
             declares_sops: sops::has_sops_key(object),
             schema_file: object.annotation(SCHEMA_FILE_ANNOTATION),
+            template: object.annotation(TEMPLATE_ANNOTATION),
             plural,
         })
     }

@@ -11,6 +11,7 @@ use super::resolved_object::ResolvedObject;
 use super::rest_mapper::RestMapper;
 use super::step::{Stage, StoreReason, Storing, Strategy};
 use super::webhooks;
+use crate::manifest::constraint_kind_of;
 use crate::model::{Disposition, KindClass, OnUpdate, PolicyKind, ServiceRef, workload};
 
 /// The features that the inputs use, which decide what must be stored.
@@ -40,6 +41,8 @@ impl<'a> Requirements<'a> {
         let parameters = PolicyParameter::all_in(on_cluster);
         let clashing_crds = clashing_crds(submitted, on_cluster);
         let kinds = submitted.iter().map(|object| object.reference.resource.group_kind());
+        // Only the server can tell whether the schema of a ConstraintTemplate is valid in a CRD.
+        let kinds = kinds.chain(submitted.iter().filter_map(|object| constraint_kind_of(&object.written)));
         let kinds: HashSet<_> =
             kinds.chain(parameters.iter().map(|parameter| parameter.kind.clone())).collect();
         let crds = kinds.iter().filter_map(|kind| mapper.crd(kind)).map(|crd| crd.name.clone());

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::request::{Request, holds_secret_values, placeholders_of};
-use crate::manifest::{Object, SYSTEM_NAMESPACES, secret, sops};
+use super::request::{Request, holds_secret_values, placeholders_of, with_secret_values};
+use crate::manifest::{FieldPath, Object, SYSTEM_NAMESPACES, secret, sops};
 use crate::model::{ApplyEffect, ClusterView, Document, Placeholder, SkipReason, StateIndex};
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -92,15 +92,30 @@ impl<'a> ClusterObject<'a> {
 
     /// The object as written, with its namespace, and with masks in the place of Secret values.
     pub fn value(&self) -> Value {
-        let mut value = self.written.value();
-        if sops::is_encrypted(self.written) {
-            sops::replace_ciphertext(&mut value);
-        }
+        let mut value = self.completed(self.written.value());
         if self.written.holds_secrets {
             secret::mask_for_reading(&mut value);
             secret::mask_values(&mut value);
         } else if let Some(secrets) = self.document.secrets().filter(|_| holds_secret_values(self.document)) {
             value = serde_json::from_str(&secrets.redact_json(value.to_string().into())).unwrap_or_default();
+        }
+        value
+    }
+
+    /// The same with its Secret values, as the server would store them. Never print or cache it.
+    pub fn unmasked_value(&self) -> Value {
+        let mut value = self.written.value();
+        if self.is(("", "Secret")) {
+            value["data"] = json!({});
+            FieldPath::of("stringData").remove(&mut value);
+            value = with_secret_values(&value.to_string(), self.document);
+        }
+        self.completed(value)
+    }
+
+    fn completed(&self, mut value: Value) -> Value {
+        if sops::is_encrypted(self.written) {
+            sops::replace_ciphertext(&mut value);
         }
         if let (Some(namespace), true) = (self.namespace, value["metadata"].is_object()) {
             value["metadata"]["namespace"] = namespace.into();

@@ -12,7 +12,7 @@ use crate::cache::Store;
 use crate::model::{CacheKey, ToolVersion};
 use crate::sources::{ProgramOutput, SourceError, find_program, program_output};
 use crate::testenv::binaries::provide_tool;
-use crate::testenv::{RenderTool, ServerOptions, Workdir, deny_network};
+use crate::testenv::{RenderTool, ServerOptions, Workdir, deny_network, limit_memory};
 
 /// The engines of one check. None is looked for until a policy needs it.
 pub(crate) struct Engines<'a> {
@@ -29,9 +29,15 @@ pub(super) struct Missing(pub String);
 pub(super) struct Engine {
     path: PathBuf,
     version: ToolVersion,
-    timeout: Duration,
+    limits: Limits,
     /// Its part of a cache key.
     pub key: CacheKey,
+}
+
+#[derive(Clone, Copy)]
+struct Limits {
+    time: Duration,
+    memory_bytes: Option<u64>,
 }
 
 /// The files of one start of an engine. Only the user can read them, and they go when this is dropped.
@@ -66,7 +72,7 @@ impl<'a> Engines<'a> {
                 Path::metadata(Path::new(&path)).ok().map(|file| file.len()),
             )),
             version: ToolVersion { name: tool.into(), version: Some(version), pinned },
-            timeout: *timeout,
+            limits: Limits { time: *timeout, memory_bytes: None },
             path,
         };
         let mut on_path = format!("{tool} is not on PATH");
@@ -86,7 +92,8 @@ impl<'a> Engines<'a> {
     }
 
     async fn version_of(&self, path: &Path) -> Result<Option<String>, SourceError> {
-        let output = run(path, &Folder::create()?, &["version"], self.options.timeout).await?;
+        let limits = Limits { time: self.options.timeout, memory_bytes: None };
+        let output = run(path, &Folder::create()?, &["version"], limits).await?;
         let mut numbers = output.stdout.split(|c: char| !c.is_ascii_digit() && c != '.');
         let version =
             numbers.find(|number| number.matches('.').count() == 2).filter(|_| output.status.success());
@@ -95,13 +102,22 @@ impl<'a> Engines<'a> {
 }
 
 impl Engine {
+    /// `--timeout`, after which a start is an error.
+    pub fn timeout(&self) -> Duration {
+        self.limits.time
+    }
+
+    pub fn with_memory_limit(&self, bytes: u64) -> Self {
+        Self { limits: Limits { memory_bytes: Some(bytes), ..self.limits }, ..self.clone() }
+    }
+
     /// Runs the program in `folder`. Its output may hold Secret values, so never show it as it is.
     pub async fn run(
         &self,
         folder: &Folder,
         arguments: &[impl AsRef<str>],
     ) -> Result<ProgramOutput, SourceError> {
-        run(&self.path, folder, arguments, self.timeout).await
+        run(&self.path, folder, arguments, self.limits).await
     }
 }
 
@@ -109,7 +125,7 @@ async fn run(
     program: &Path,
     folder: &Folder,
     arguments: &[impl AsRef<str>],
-    timeout: Duration,
+    limits: Limits,
 ) -> Result<ProgramOutput, SourceError> {
     let mut command = Command::new(program);
     command.args(arguments.iter().map(AsRef::as_ref)).current_dir(folder.path()).env_clear();
@@ -120,7 +136,8 @@ async fn run(
     deny_network(&mut command).map_err(|error| {
         SourceError::Render(format!("cannot keep {} off the network: {error}", program.display()))
     })?;
-    program_output(command, timeout).await.map_err(|failure| failure.into_error())
+    limits.memory_bytes.into_iter().for_each(|bytes| limit_memory(&mut command, bytes));
+    program_output(command, limits.time).await.map_err(|failure| failure.into_error())
 }
 
 impl Folder {

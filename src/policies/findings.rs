@@ -162,7 +162,7 @@ fn may_decide(unknown: &Placeholder, outcome: &Outcome, source: &str, object: &V
 }
 
 /// Whether `source` has the last two keys of `path` as words, or the name of the free map that holds it.
-fn is_named_in(path: &FieldPath, source: &str) -> bool {
+pub(super) fn is_named_in(path: &FieldPath, source: &str) -> bool {
     let has_word = |word: &str| source.split(|c: char| !c.is_alphanumeric()).any(|found| found == word);
     let mut keys = path.steps().iter().rev().filter_map(|step| match step {
         PathStep::Key(key) => Some(key.as_str()),

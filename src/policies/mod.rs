@@ -10,6 +10,7 @@
 mod admission;
 mod engine;
 mod findings;
+mod gatekeeper;
 mod outcome;
 mod outcome_cache;
 mod request;
@@ -17,15 +18,15 @@ mod request;
 pub(crate) use self::admission::Admission;
 pub(crate) use self::engine::Engines;
 pub(crate) use self::findings::PolicyFindings;
-
-use crate::sources::SourceError;
+pub(crate) use self::gatekeeper::{PolicyServer, reached_by_constraints, with_constraint_crds};
 
 /// An error means that the machine or an engine has failed, so the run has no verdict.
-pub(crate) async fn evaluate(
+pub(crate) async fn evaluate<S: PolicyServer>(
     admission: &Admission<'_>,
     engines: &Engines<'_>,
-) -> Result<PolicyFindings, SourceError> {
+    server: &S,
+) -> Result<PolicyFindings, S::Error> {
     let mut findings = PolicyFindings::default();
-    let _ = (admission, engines, &mut findings);
+    gatekeeper::evaluate(admission, engines, server, &mut findings).await?;
     Ok(findings)
 }

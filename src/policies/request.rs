@@ -102,7 +102,7 @@ pub(super) fn placeholders_of(document: &Document) -> Vec<Placeholder> {
 }
 
 /// The cache has a Secret without its values, so they are taken from the document.
-fn with_secret_values(json: &str, document: &Document) -> Value {
+pub(super) fn with_secret_values(json: &str, document: &Document) -> Value {
     let mut object: Value = parse_json(json.as_bytes()).unwrap_or_default();
     let Some(secret) = document.object().filter(|object| object.holds_secrets) else { return object };
     let mut written = secret.value();

@@ -24,3 +24,13 @@ pub(crate) fn die_with_parent(command: &mut Command) {
 
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn die_with_parent(_: &mut Command) {}
+
+/// Makes the child's allocations fail beyond `bytes`. Only Linux counts the memory that Go maps.
+pub(crate) fn limit_memory(command: &mut Command, bytes: u64) {
+    use nix::sys::resource::{Resource, setrlimit};
+
+    // It fails only if the limit is lower already.
+    let limit = move || setrlimit(Resource::RLIMIT_DATA, bytes, bytes).or(Ok(()));
+    // SAFETY: the closure makes one async-signal-safe system call and allocates nothing.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, limit) };
+}

@@ -25,7 +25,7 @@ pub use self::binaries::{
     Binaries, BinaryOptions, ControllerBinaries, KubernetesVersion, Origin, PinnedTool, PinnedVersion,
     RenderTool,
 };
-pub(crate) use self::child::die_with_parent;
+pub(crate) use self::child::{die_with_parent, limit_memory};
 pub(crate) use self::client::{
     ApiError, Client, Effect, Readiness, Response, SCRATCH_LABEL, SETUP_USER, Schema, lost_items,
 };

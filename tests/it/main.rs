@@ -15,6 +15,7 @@ mod controllers;
 mod faults;
 mod findings;
 mod folders;
+mod gatekeeper;
 mod git_base;
 mod images;
 mod kinds;

@@ -17,6 +17,19 @@ pub(crate) enum CelError {
     Other(String),
 }
 
+/// The first thing that the server has against a field of an admission policy, without the field's value.
+pub(crate) fn cel_complaint(message: &str) -> String {
+    let detail = message.strip_prefix("Invalid value: ").map_or(message, |rest| split_value(rest).1);
+    let first = detail.trim_start_matches("compilation failed: ").lines().next().unwrap_or_default();
+    let first = first.split(" expecting {").next().unwrap_or(first).trim_end_matches(" (in container '')");
+    first.replace("ERROR: <input>:", "at ")
+}
+
+/// Why an expression of an admission policy failed, from the denial that says so.
+pub(crate) fn cel_runtime_error(denial: &str) -> Option<&str> {
+    Some(denial.split_once("' resulted in error: ")?.1)
+}
+
 /// What the server has against the one validation of an admission policy.
 pub(crate) fn cel_errors(status: &Status) -> Vec<CelError> {
     // https://github.com/google/cel-go/tree/master/parser

@@ -16,7 +16,7 @@ mod webhooks;
 
 pub(crate) use self::admission::{escalation, pod_security_violations, without_object_name};
 pub(crate) use self::blame::blame;
-pub(crate) use self::cel::{CelError, cel_errors};
+pub(crate) use self::cel::{CelError, cel_complaint, cel_errors, cel_runtime_error};
 pub(crate) use self::complaints::{
     Complaint, ExpectedType, complains_of, expected_type, forbids_a_character_of,
 };

@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use crate::manifest::{GroupKind, ObjectId, text};
+use crate::manifest::{GroupKind, ObjectId, constraint_kind_of, text};
 use crate::model::{KindClass, workload};
 use crate::plan::build::Plan;
 use crate::plan::resolved_object::ResolvedObject;
@@ -90,6 +90,7 @@ impl<'a> ScopeRules<'a> {
             object.crd.as_ref().map(|crd| Scope::Definition(crd.group_kind.clone())),
             self.plan.setup.may_clash(object).then_some(Scope::ClashingCrds),
             parameter_kind(object).map(Scope::Definition),
+            constraint_kind_of(&object.written).map(Scope::Definition),
             self.class_kind(object).map(Scope::Classes),
             has_claims.then_some(Scope::Classes(ClassKind::Storage)),
             (is_complete && object.class.runs_pods()).then_some(Scope::Classes(ClassKind::Pod)),

@@ -13,13 +13,15 @@ use crate::rules::cluster::objects::Objects;
 use crate::rules::cluster::pod_references::{Kind, needs, secret_made_for};
 use crate::rules::cluster::steps::{Steps, Waiting};
 
-const CLUSTER_WIDE_GROUPS: [&str; 6] = [
+const CLUSTER_WIDE_GROUPS: [&str; 8] = [
     "admissionregistration.k8s.io",
     "apiextensions.k8s.io",
     "apiregistration.k8s.io",
     "certificates.k8s.io",
+    "constraints.gatekeeper.sh",
     "flowcontrol.apiserver.k8s.io",
     "storage.k8s.io",
+    "templates.gatekeeper.sh",
 ];
 
 pub(super) fn prerequisite_waits(units: &Units, cluster: &Objects, steps: &Steps) -> Vec<Wait> {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::differences::Differences;
 use super::links::linked_kinds;
 use super::references::Reference;
-use crate::manifest::{Object, items, text};
+use crate::manifest::{GATEKEEPER_API, Object, inventory_kinds, items, text};
 use crate::model::{
     Comparison, FluxRef, Inputs, KindClass, SkipReason, UnitId, UnitState, objects_of, workload,
 };
@@ -110,6 +110,7 @@ struct Relevance<'a> {
     references: HashSet<Reference>,
     /// The same for what the reported Flux objects wait for.
     awaited: HashSet<Reference>,
+    /// The kinds that a policy reads beside the object under review.
     parameter_kinds: HashSet<String>,
     quota_namespaces: HashSet<&'a str>,
     /// Whether a rendered unit reads `.Capabilities.APIVersions`.
@@ -139,7 +140,7 @@ impl<'a> Relevance<'a> {
             reported: Vec::new(),
             references: HashSet::new(),
             awaited: HashSet::new(),
-            parameter_kinds: HashSet::new(),
+            parameter_kinds: inventory_kinds(inputs.objects()),
             quota_namespaces: HashSet::new(),
             asks_for_apis: false,
             checks_rights: has_user || inputs.objects().any(names_account),
@@ -226,6 +227,7 @@ impl<'a> Relevance<'a> {
         CLUSTER_WIDE.contains(&kind)
             || CLASSES.contains(&kind)
             || self.parameter_kinds.contains(kind)
+            || object.api_version.contains(GATEKEEPER_API)
             || kind == "AppProject"
             || (self.checks_rights && RBAC.contains(&kind))
             || sets_default_account(object)
@@ -300,8 +302,9 @@ impl<'a> Relevance<'a> {
             awaited.providing_kinds().any(|kind| unit.may_define(kind))
                 && (unit.mentions(&awaited.name) || (unit.computes_names() && may_use))
         };
-        let is_admission =
-            defines_any(&CLUSTER_WIDE) || self.parameter_kinds.iter().any(|kind| unit.may_define(kind));
+        let is_admission = defines_any(&CLUSTER_WIDE)
+            || unit.mentions(GATEKEEPER_API)
+            || self.parameter_kinds.iter().any(|kind| unit.may_define(kind));
         (!self.reported.is_empty() && (is_admission || (self.checks_rights && defines_any(&RBAC))))
             || (has_crds && self.asks_for_apis)
             || self.reported.iter().any(is_read_for)

@@ -1,0 +1,92 @@
+//! Gatekeeper's objects, and a short form of the findings on them.
+
+use serde_json::{Value, json};
+
+use crate::support::{Outcome, Project};
+
+/// Refuses an object that lacks the label of the parameter `label`.
+pub const NEEDS_LABEL: &str = r#"violation[{"msg": msg}] {
+  not input.review.object.metadata.labels[input.parameters.label]
+  msg := sprintf("lacks %v", [input.parameters.label])
+}"#;
+
+/// `target` has the code. The one parameter is the string `label`.
+pub fn template(kind: &str, mut target: Value) -> Value {
+    target["target"] = "admission.k8s.gatekeeper.sh".into();
+    let schema = json!({"type": "object", "properties": {"label": {"type": "string", "default": "owner"}}});
+    json!({
+        "apiVersion": "templates.gatekeeper.sh/v1", "kind": "ConstraintTemplate", "metadata": {"name": kind.to_lowercase()},
+        "spec": {"crd": {"spec": {"names": {"kind": kind}, "validation": {"openAPIV3Schema": schema}}}, "targets": [target]},
+    })
+}
+
+pub fn rego(kind: &str, rules: &str) -> Value {
+    template(kind, json!({"rego": format!("package same\n{rules}")}))
+}
+
+pub fn cel(kind: &str, validations: Value) -> Value {
+    template(
+        kind,
+        json!({"code": [{"engine": "K8sNativeValidation", "source": {"validations": validations}}]}),
+    )
+}
+
+/// It matches the objects of the kind `matched`. `spec` may add to that.
+pub fn constraint(kind: &str, name: &str, matched: &str, mut spec: Value) -> Value {
+    spec["match"]["kinds"] = json!([{"kinds": [matched]}]);
+    spec["parameters"] = spec.get("parameters").cloned().unwrap_or(json!({}));
+    json!({"apiVersion": "constraints.gatekeeper.sh/v1beta1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+/// A template in Rego, and its one constraint, which is named `all`.
+pub fn policy(kind: &str, matched: &str, rules: &str) -> [Value; 2] {
+    [rego(kind, rules), constraint(kind, "all", matched, json!({}))]
+}
+
+/// It syncs these kinds of the core group, and exempts the namespace `excluded`.
+pub fn config(kinds: &[&str], excluded: &str) -> Value {
+    let synced: Value =
+        kinds.iter().map(|kind| json!({"group": "", "version": "v1", "kind": kind})).collect();
+    json!({
+        "apiVersion": "config.gatekeeper.sh/v1alpha1", "kind": "Config",
+        "metadata": {"namespace": "gatekeeper-system", "name": "config"},
+        "spec": {"sync": {"syncOnly": synced}, "match": [{"excludedNamespaces": [excluded], "processes": ["*"]}]},
+    })
+}
+
+/// An object of the core group. `name` may start with `NAMESPACE/`.
+pub fn object(kind: &str, name: &str, mut fields: Value) -> Value {
+    (fields["apiVersion"], fields["kind"]) = ("v1".into(), kind.into());
+    if let Some((namespace, _)) = name.split_once('/') {
+        fields["metadata"]["namespace"] = namespace.into();
+    }
+    fields["metadata"]["name"] = name.rsplit('/').next().into();
+    fields
+}
+
+pub fn namespace(name: &str, labels: Value) -> Value {
+    object("Namespace", name, json!({"metadata": {"labels": labels}}))
+}
+
+pub fn write(project: &Project, file: &str, objects: &[Value]) {
+    project.write(file, objects.iter().map(|object| format!("---\n{object:#}\n")).collect::<String>());
+}
+
+/// Asserts that the findings match `expected` one to one. Each is `SEVERITY RULE NAME FIELD: MESSAGE` or its start.
+#[track_caller]
+pub fn assert_findings(outcome: &Outcome, expected: &[&str]) {
+    let report = outcome.json();
+    let text = |value: &Value| value.as_str().unwrap_or("-").to_owned();
+    let line = |finding: &Value| {
+        let name = finding["document"]
+            .as_u64()
+            .map_or(&Value::Null, |index| &report["documents"][index as usize]["name"]);
+        let head = [&finding["severity"], &finding["rule"], name, &finding["field"]].map(text).join(" ");
+        format!("{head}: {}", text(&finding["message"]))
+    };
+    let mut left: Vec<_> = report["findings"].as_array().unwrap().iter().map(line).collect();
+    let mut take =
+        |start: &str| left.iter().position(|line| line.starts_with(start)).map(|at| left.remove(at));
+    let missing: Vec<_> = expected.iter().filter(|start| take(start).is_none()).collect();
+    assert!(missing.is_empty() && left.is_empty(), "missing: {missing:#?}\nnot expected: {left:#?}");
+}
