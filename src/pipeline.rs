@@ -7,6 +7,7 @@ mod discovery;
 mod identity;
 mod known_answers;
 mod loader;
+mod mutation;
 mod only;
 mod outside;
 mod policies;
@@ -159,9 +160,13 @@ impl<'a> Pipeline<'a> {
         unit_secrets: &UnitSecrets<'_>,
         kubernetes: &str,
     ) -> Result<Report, RunError> {
-        let (plan, server) = (work.plan, &self.server);
-        let wanted = focus
-            .map_or_else(|| work.items().cloned().collect(), |focus| work.for_documents(&focus.documents));
+        let (written, server) = (inputs, &self.server);
+        let mutating = mutation::mutate(server, &self.engines, &self.options, (written, work.plan), focus);
+        let mut mutated = Box::pin(mutating).await?;
+        self.answers.append(&mut mutated.answers);
+        let changed = mutated.changed.as_ref().map(|(inputs, plan)| (inputs, Work::of(plan)));
+        let (inputs, work) = changed.as_ref().map_or((written, work), |(inputs, work)| (inputs, work));
+        let (plan, wanted) = (work.plan, work.wanted_by(focus));
         let facts = Box::pin(server_facts::gather(server, inputs, &plan.state, focus)).await?;
         let rights = required_rights(plan, inputs, focus);
         let reviewing = Box::pin(rights::review(server, inputs, &rights));
@@ -180,7 +185,7 @@ impl<'a> Pipeline<'a> {
             webhook_services: &plan.setup.webhooks.services,
         };
         let view = ClusterView { results: &execution.results, ..without_results };
-        let judged = policies::evaluate(plan, view, focus, &self.engines, server).await?;
+        let judged = policies::evaluate(plan, view, focus, &self.engines, server, mutated.state).await?;
         let on_policies = judged.record(&mut execution.results);
         let view = ClusterView { results: &execution.results, ..without_results };
         let run = Run {
@@ -215,6 +220,7 @@ impl<'a> Pipeline<'a> {
         if let Some(focus) = focus {
             report.narrow_to(focus, &inputs.desired);
         }
+        let view = ClusterView { inputs: written, ..view };
         report.add_contents(view, focus, self.check.keep_rendered.then_some(unit_secrets));
         Ok(report)
     }

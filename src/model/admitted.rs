@@ -2,12 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::kyverno;
 use crate::manifest::{FieldPath, Object};
-
-/// The API group of Kyverno's classic policies.
-pub(crate) const KYVERNO_GROUP: &str = "kyverno.io";
-/// The API group of Kyverno's policies that are written in CEL.
-pub(crate) const KYVERNO_CEL_GROUP: &str = "policies.kyverno.io";
 
 /// An object as the server returned it, without Secret values and without what differs from run to run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,11 +32,7 @@ pub(crate) struct Derivation {
 pub(crate) fn is_engine_policy(object: &Object) -> bool {
     let group = object.api_version.split_once('/').map_or("", |(group, _)| group);
     match group {
-        KYVERNO_GROUP => matches!(object.kind.as_str(), "ClusterPolicy" | "Policy"),
-        KYVERNO_CEL_GROUP => {
-            ["ValidatingPolicy", "MutatingPolicy"].iter().any(|kind| object.kind.ends_with(kind))
-        }
         "templates.gatekeeper.sh" | "constraints.gatekeeper.sh" | "mutations.gatekeeper.sh" => true,
-        _ => false,
+        _ => kyverno::is_policy(object),
     }
 }

@@ -6,6 +6,7 @@ use super::applied_by::AppliedBy;
 use super::apply_options::ApplyOptions;
 use super::deploy_unit::{DeployUnit, UnitId};
 use super::diagnostic::Diagnostic;
+use super::mutation::DerivedMutation;
 use super::rendered::{EmbeddingDocument, Rendered, Written};
 use super::replaced_field::ReplacedField;
 use super::skip_reason::SkipReason;
@@ -30,6 +31,8 @@ pub(crate) struct Document {
     /// The fields that also differ from what an earlier rendering has left on the cluster.
     pub replaced: Vec<ReplacedField>,
     pub data_files: DataFiles,
+    /// What a policy engine changes in the objects that its controller creates.
+    pub derived_mutations: Vec<DerivedMutation>,
     pub(super) rendered: Option<Box<Rendered>>,
 }
 

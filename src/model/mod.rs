@@ -32,8 +32,10 @@ mod image_lookup;
 mod image_reference;
 mod inputs;
 mod kind_class;
+pub(crate) mod kyverno;
 mod label_selector;
 mod locate;
+mod mutation;
 mod nearest;
 pub(crate) mod nodes;
 mod platform;
@@ -69,9 +71,7 @@ pub(crate) use self::access::{
     Access, AccessAnswers, AccessReview, Purpose, RBAC_GROUP, RbacObject, RequiredAccess, RequiredRights,
     Verb,
 };
-pub(crate) use self::admitted::{
-    AdmittedObject, Derivation, KYVERNO_CEL_GROUP, KYVERNO_GROUP, is_engine_policy,
-};
+pub(crate) use self::admitted::{AdmittedObject, Derivation, is_engine_policy};
 pub(crate) use self::app_project::{AppProject, ClusterAddress, DestinationPattern, ProjectMembership};
 pub(crate) use self::applied_by::{
     AppliedBy, ChartPart, ControllerOptions, CrdPolicy, HelmAction, HelmRun, HelmRunner, ReleaseName,
@@ -116,6 +116,7 @@ pub(crate) use self::inputs::{DocumentSet, Inputs};
 pub(crate) use self::kind_class::{KindClass, PolicyKind};
 pub(crate) use self::label_selector::{InvalidSelector, LabelSelector};
 pub(crate) use self::locate::DocumentLocator;
+pub(crate) use self::mutation::{DerivedMutation, Mutation};
 pub(crate) use self::nearest::{nearest, nearest_typo, typo_tolerance};
 pub(crate) use self::nodes::Nodes;
 pub use self::platform::Platform;

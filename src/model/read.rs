@@ -29,6 +29,7 @@ pub(crate) fn read_documents_unless(file: SourceFile, is_unwanted: impl Fn(&str)
             unstable: Vec::new(),
             replaced: Vec::new(),
             data_files: Vec::new(),
+            derived_mutations: Vec::new(),
             placeholders: Vec::new(),
             rendered: None,
         }

@@ -9,7 +9,7 @@ use crate::model::{
     Severity, SkipReason, UnitId,
 };
 use crate::plan::{Plan, Work, affected_documents};
-use crate::policies::reached_by_constraints;
+use crate::policies::{reached_by_constraints, reached_by_kyverno};
 use crate::rules;
 
 /// Whole files and deploy units are chosen. `base` is the base as inputs of its own, with its plan.
@@ -23,6 +23,7 @@ pub(super) fn focus(inputs: &Inputs, work: &Work, base: (&Inputs, &Plan), check:
         .into_iter()
         .filter(|(_, key, severity)| known.get(key) < Some(severity));
     let changed = changed.chain(reached_by_constraints(inputs, &is_changed));
+    let changed = changed.chain(reached_by_kyverno(inputs, &is_changed));
     let chosen =
         changed.chain(affected_documents(work, &is_changed)).chain(with_new_finding.map(|(index, ..)| index));
     let mut groups: HashSet<_> = chosen.map(|index| documents[index].group()).collect();

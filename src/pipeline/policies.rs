@@ -5,7 +5,7 @@ use super::server::Server;
 use crate::error::RunError;
 use crate::model::{ClusterView, Focus};
 use crate::plan::Plan;
-use crate::policies::{self, Admission, Engines, PolicyFindings};
+use crate::policies::{self, Admission, Engines, KyvernoState, PolicyFindings};
 
 pub(super) async fn evaluate(
     plan: &Plan,
@@ -13,6 +13,7 @@ pub(super) async fn evaluate(
     focus: Option<&Focus>,
     engines: &Engines<'_>,
     server: &Server<'_>,
+    of_mutation: KyvernoState,
 ) -> Result<PolicyFindings, RunError> {
     if !plan.setup.keeps_admitted {
         return Ok(PolicyFindings::default());
@@ -23,6 +24,6 @@ pub(super) async fn evaluate(
         .check
         .server
         .progress
-        .timed("policies", Box::pin(policies::evaluate(&admission, engines, &for_cel)))
+        .timed("policies", Box::pin(policies::evaluate(&admission, engines, &for_cel, of_mutation)))
         .await
 }

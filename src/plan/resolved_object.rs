@@ -10,7 +10,8 @@ use super::crd::Crd;
 use super::rest_mapper::{ParsedCrds, RestMapper};
 use crate::manifest::{Object, PathStep, sops};
 use crate::model::{
-    ApplyOptions, Document, KindClass, ObjectRef, Placeholder, Resource, SkipReason, UnitId, ValueType,
+    ApplyOptions, DerivedMutation, Document, KindClass, ObjectRef, Placeholder, Resource, SkipReason, UnitId,
+    ValueType,
 };
 
 #[derive(Debug, Hash)]
@@ -26,6 +27,8 @@ pub(crate) struct ResolvedObject {
     pub placeholders: Vec<Placeholder>,
     /// The node ports and cluster IPs that it asks for by number, if it is a Service.
     pub allocations: BTreeSet<Allocation>,
+    /// What a policy engine changes in the objects that its controller creates.
+    pub derived_mutations: Vec<DerivedMutation>,
     /// The tool decrypts it before it applies it.
     is_decrypted: bool,
 }
@@ -69,6 +72,7 @@ impl Resolver<'_> {
             crd: self.crds.get(object).cloned(),
             placeholders,
             allocations,
+            derived_mutations: document.derived_mutations.clone(),
             is_decrypted,
         }
     }

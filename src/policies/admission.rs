@@ -8,12 +8,14 @@ use super::request::{Request, holds_secret_values, placeholders_of, with_secret_
 use crate::manifest::{FieldPath, Object, SYSTEM_NAMESPACES, secret, sops};
 use crate::model::{ApplyEffect, ClusterView, Document, Placeholder, SkipReason, StateIndex};
 
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+pub(super) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 pub(crate) struct Admission<'a> {
     pub view: ClusterView<'a>,
     /// In the order of the documents. The objects that a workload leads to follow it.
     pub requests: Vec<Request>,
+    /// One for each desired document: whether the report covers it.
+    pub is_wanted: Vec<bool>,
     /// What the cluster holds after the apply, whether or not the server knows its kind.
     pub objects: Vec<ClusterObject<'a>>,
     /// The Namespaces that were supplied, by name, with the label that the server gives each.
@@ -50,7 +52,8 @@ impl<'a> Admission<'a> {
             value["metadata"]["labels"][NAME_LABEL] = namespace.name().into();
             (namespace.name(), value)
         });
-        Self { view, requests, namespaces: namespaces.collect(), objects }
+        let is_wanted = (0..view.inputs.desired.documents.len()).map(is_wanted).collect();
+        Self { view, requests, is_wanted, namespaces: namespaces.collect(), objects }
     }
 
     pub fn of_kind(&self, group_kind: (&str, &str)) -> impl Iterator<Item = ClusterObject<'a>> {

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 
 use crate::cache::Store;
 use crate::model::{CacheKey, ToolVersion};
@@ -14,11 +14,15 @@ use crate::sources::{ProgramOutput, SourceError, find_program, program_output};
 use crate::testenv::binaries::provide_tool;
 use crate::testenv::{RenderTool, ServerOptions, Workdir, deny_network, limit_memory};
 
+/// Each start takes some hundred megabytes.
+const MAX_AT_ONCE: usize = 4;
+
 /// The engines of one check. None is looked for until a policy needs it.
 pub(crate) struct Engines<'a> {
     options: &'a ServerOptions,
     pub(super) store: &'a Store,
     found: Mutex<BTreeMap<RenderTool, Result<Engine, Missing>>>,
+    turns: Semaphore,
 }
 
 /// Why there is no program to run. It completes "… was not evaluated: ".
@@ -45,7 +49,13 @@ pub(super) struct Folder(Workdir);
 
 impl<'a> Engines<'a> {
     pub fn new(options: &'a ServerOptions, store: &'a Store) -> Self {
-        Self { options, store, found: Mutex::default() }
+        let at_once = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_AT_ONCE);
+        Self { options, store, found: Mutex::default(), turns: Semaphore::new(at_once) }
+    }
+
+    /// Waits until one more program may run, which it may for as long as the result is held.
+    pub(super) async fn turn(&self) -> SemaphorePermit<'_> {
+        self.turns.acquire().await.expect("the semaphore is never closed")
     }
 
     /// The program on PATH, or else the pinned one. A pinned one with a wrong digest is an error.

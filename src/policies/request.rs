@@ -11,6 +11,7 @@ use crate::model::{
 /// Who applies a document, unless the run names a user.
 const ADMINISTRATOR: &str = "dryrun";
 
+#[derive(Clone)]
 pub(crate) struct Request {
     /// The index of the desired document.
     pub document: usize,

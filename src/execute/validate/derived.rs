@@ -52,13 +52,14 @@ async fn dry_run(
     owner: &Requester<'_>,
     client: Client,
     resource: &std::sync::Arc<Resource>,
-    derived: DerivedObject,
+    mut derived: DerivedObject,
 ) -> Result<DerivedAttempt, ApiError> {
+    let mutations = owner.derived_mutations.iter().filter(|one| one.template == derived.template);
+    mutations.for_each(|one| one.mutation.apply(&mut derived.object));
     let reference = resource.object(owner.reference.namespace.as_deref().unwrap_or_default(), None);
     // A controller POSTs the object as it is, as Helm 3 does.
     let method = ApplyMethod::Helm3;
-    let requester =
-        Requester { context: owner.context, client, reference, method, unit: owner.unit, previous: None };
+    let requester = Requester { client, reference, method, previous: None, ..*owner };
     let attempt =
         collect_errors(&requester, Request::Post(method), &mut WorkingCopy::new(&derived.object)).await?;
     Ok(DerivedAttempt { derived, reference: requester.reference, attempt })

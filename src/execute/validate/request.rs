@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::execute::context::Context;
-use crate::model::{ApplyMethod, MissingKind, ObjectRef, PossibleProviders, UnitId};
+use crate::model::{ApplyMethod, DerivedMutation, MissingKind, ObjectRef, PossibleProviders, UnitId};
 use crate::plan::ResolvedObject;
 use crate::testenv::{ApiError, Client, Effect, Response};
 
@@ -22,6 +22,8 @@ pub(crate) struct Requester<'a> {
     pub method: ApplyMethod,
     /// The deploy unit of the object.
     pub unit: Option<&'a UnitId>,
+    /// What a policy engine changes in the objects that its controller creates.
+    pub derived_mutations: &'a [DerivedMutation],
     /// What was applied last, if the server holds it.
     pub previous: Option<Value>,
 }
@@ -35,6 +37,7 @@ impl<'a> Requester<'a> {
             reference: object.reference.clone(),
             method: object.apply.method,
             unit: object.unit.as_ref(),
+            derived_mutations: &object.derived_mutations,
             previous: None,
         }
     }

@@ -8,12 +8,10 @@ use super::webhook::{Registration, Webhook};
 use super::writes::NAME_LABEL;
 use crate::manifest::{FieldPath, items, text};
 use crate::model::ServiceRef;
+use crate::model::kyverno::{self, CEL_GROUP, GROUP, admission_container, kinds_of};
 use crate::rules::cluster::object::ClusterObject;
 use crate::rules::cluster::objects::Objects;
 
-const GROUP: &str = "kyverno.io";
-/// The group of the policies that are written in CEL.
-pub(super) const CEL_GROUP: &str = "policies.kyverno.io";
 /// Kyverno copies a rule about Pods for these.
 const POD_CONTROLLERS: [(&str, &str); 7] = [
     ("apps", "DaemonSet"),
@@ -28,7 +26,8 @@ const POD_CONTROLLERS: [(&str, &str); 7] = [
 /// The webhooks that fail closed: one for Kyverno's own kinds, and one for the kinds that its policies match.
 pub(super) fn webhooks<'a>(cluster: &Objects<'a>) -> Vec<Webhook<'a>> {
     let mut deployments = cluster.of_kind(("apps", "Deployment")).into_iter();
-    let Some((source, container)) = deployments.find_map(|at| Some((at, admission_container(at)?))) else {
+    let Some((source, container)) = deployments.find_map(|at| Some((at, admission_container(at.written)?)))
+    else {
         return Vec::new();
     };
     let namespace = source.namespace.unwrap_or_default();
@@ -61,21 +60,6 @@ pub(super) fn webhooks<'a>(cluster: &Objects<'a>) -> Vec<Webhook<'a>> {
         ));
     }
     webhooks
-}
-
-/// Kyverno's other controllers have images such as `kyverno/cleanup-controller`.
-fn admission_container(deployment: ClusterObject) -> Option<Value> {
-    if !deployment.written.json.contains("kyverno") {
-        return None;
-    }
-    let is_kyverno = |container: &&Value| {
-        let last = text(&container["image"]).rsplit('/').next().unwrap_or_default();
-        last.split([':', '@']).next() == Some("kyverno")
-    };
-    items(&deployment.written.value()["spec"]["template"]["spec"]["containers"])
-        .iter()
-        .find(is_kyverno)
-        .cloned()
 }
 
 pub(super) fn policies<'a>(cluster: &Objects<'a>) -> Vec<ClusterObject<'a>> {
@@ -131,20 +115,5 @@ fn fail_closed_rules(cluster: &Objects) -> Vec<ResourceRule> {
 
 /// The `resources` filters of a rule's `match`.
 pub(super) fn filters(rule: &Value) -> impl Iterator<Item = &Value> {
-    let matched = &rule["match"];
-    let holders = [matched].into_iter().chain(items(&matched["any"])).chain(items(&matched["all"]));
-    holders.filter_map(|holder| holder.get("resources"))
-}
-
-/// The group and kind of each `Kind`, `version/Kind` or `group/version/Kind`. Subresources are left out.
-pub(super) fn kinds_of(filter: &Value) -> impl Iterator<Item = (&str, &str)> {
-    items(&filter["kinds"]).iter().filter_map(|kind| {
-        let is_kind = |word: &str| word == "*" || word.starts_with(char::is_uppercase);
-        match text(kind).split('/').collect::<Vec<_>>()[..] {
-            [kind] => Some(("*", kind)),
-            [version, kind] if is_kind(kind) && !version.starts_with(char::is_uppercase) => Some(("*", kind)),
-            [group, _, kind] if is_kind(kind) => Some((group, kind)),
-            _ => None,
-        }
-    })
+    kyverno::filters(&rule["match"])
 }

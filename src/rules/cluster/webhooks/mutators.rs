@@ -1,4 +1,4 @@
-//! The policies by which Kyverno and Gatekeeper change objects. dryrun runs neither.
+//! The policies by which Kyverno and Gatekeeper change objects, read for when their webhooks are not yet there.
 
 use serde_json::Value;
 
@@ -7,6 +7,7 @@ use super::matcher::{Matcher, ResourceRule};
 use super::writes::{Write, Writes};
 use crate::manifest::{items, placeholder, text};
 use crate::model::argo_glob;
+use crate::model::kyverno::{CEL_GROUP, kinds_of};
 use crate::rules::cluster::object::ClusterObject;
 use crate::rules::cluster::objects::Objects;
 
@@ -28,7 +29,7 @@ impl<'a> Mutator<'a> {
             all.extend(rules.flat_map(kyverno::filters).map(|filter| Self::of_kyverno(policy, filter)));
         }
         for kind in ["MutatingPolicy", "NamespacedMutatingPolicy"] {
-            all.extend(cluster.of_kind((kyverno::CEL_GROUP, kind)).into_iter().map(|policy| {
+            all.extend(cluster.of_kind((CEL_GROUP, kind)).into_iter().map(|policy| {
                 let constraints = &policy.written.value()["spec"]["matchConstraints"];
                 Self::everywhere(policy, Matcher::of(constraints, &constraints["resourceRules"]))
             }));
@@ -46,7 +47,7 @@ impl<'a> Mutator<'a> {
     }
 
     fn of_kyverno(policy: ClusterObject<'a>, filter: &Value) -> Self {
-        let rules = kyverno::kinds_of(filter).map(|(group, kind)| ResourceRule::for_kind(group, kind));
+        let rules = kinds_of(filter).map(|(group, kind)| ResourceRule::for_kind(group, kind));
         let namespaces = match policy.namespace.filter(|_| policy.written.kind == "Policy") {
             Some(own) => vec![own.to_owned()],
             None => strings(&filter["namespaces"]),

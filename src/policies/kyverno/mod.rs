@@ -1,0 +1,40 @@
+//! Kyverno: what its policies change in each request, and what they refuse.
+//!
+//! ```text
+//! mutate  validate  changed             the steps that the pipeline calls
+//! outcomes  action  field               what a result means for the document
+//! evaluator  batches  cli  results      which requests share a start of `kyverno apply`, and its output
+//! case  rewrite  lookup  context  user  what `kyverno apply` is given, since it has no cluster to ask
+//! installed  loading  settings          which policies are in force, and for which requests
+//! policy  exception  matching           one policy
+//! ```
+
+mod action;
+mod batches;
+mod case;
+mod changed;
+mod cli;
+mod code;
+mod context;
+mod evaluator;
+mod exception;
+mod field;
+mod installed;
+mod loading;
+mod lookup;
+mod matching;
+mod mutate;
+mod outcomes;
+mod policy;
+mod results;
+mod rewrite;
+mod settings;
+mod state;
+mod user;
+mod validate;
+mod wildcard;
+
+pub(crate) use self::changed::reached_by_kyverno;
+pub(crate) use self::mutate::{mutate_derived, mutate_documents};
+pub(crate) use self::state::KyvernoState;
+pub(crate) use self::validate::validate;
