@@ -55,6 +55,12 @@ pub(crate) fn may_mutate(object: &Object) -> bool {
     is_policy(object) && ["\"mutate\"", "\"mutations\""].iter().any(|key| object.json.contains(key))
 }
 
+/// Whether a policy may look objects up, or the roles of the user.
+pub(crate) fn may_read_other_objects(object: &Object) -> bool {
+    let signs = ["\"configMap\":", "\"apiCall\":", "resource.Get", "resource.List", "roles", "clusterRoles"];
+    is_policy(object) && signs.iter().any(|sign| object.json.contains(sign))
+}
+
 /// The chart names it after the release.
 fn is_configuration(config_map: &Object) -> bool {
     let has_a_key = |data: &Value| ["resourceFilters", "webhooks"].iter().any(|key| data[*key].is_string());

@@ -1,6 +1,7 @@
 //! Finds `kyverno` and `opa`, and runs them with no environment and no network, for a bounded time.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -16,6 +17,7 @@ use crate::testenv::{RenderTool, ServerOptions, Workdir, deny_network, limit_mem
 
 /// Each start takes some hundred megabytes.
 const MAX_AT_ONCE: usize = 4;
+const MAX_SCRIPT_BYTES: u64 = 10 << 20;
 
 /// The engines of one check. None is looked for until a policy needs it.
 pub(crate) struct Engines<'a> {
@@ -101,7 +103,20 @@ impl<'a> Engines<'a> {
         }
     }
 
+    /// Kyverno takes a second to start, so the answer is cached. A script may run another program each time.
     async fn version_of(&self, path: &Path) -> Result<Option<String>, SourceError> {
+        let file = path.metadata().ok().filter(|file| file.len() > MAX_SCRIPT_BYTES);
+        let key =
+            file.map(|file| CacheKey::of(&("version", path, file.len(), file.ctime(), file.ctime_nsec())));
+        if let Some(known) = key.and_then(|key| self.store.get(key)) {
+            return Ok(Some(known));
+        }
+        let version = self.ask_version(path).await?;
+        key.zip(version.as_ref()).into_iter().for_each(|(key, version)| self.store.put(key, version));
+        Ok(version)
+    }
+
+    async fn ask_version(&self, path: &Path) -> Result<Option<String>, SourceError> {
         let limits = Limits { time: self.options.timeout, memory_bytes: None };
         let output = run(path, &Folder::create()?, &["version"], limits).await?;
         let mut numbers = output.stdout.split(|c: char| !c.is_ascii_digit() && c != '.');

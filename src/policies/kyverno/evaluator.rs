@@ -150,7 +150,7 @@ impl Starts<'_> {
         let first = self.policies[0].policy;
         let batches = batches::divide(first.language, first.phase, &open);
         let mut running = Vec::new();
-        for Batch { policies, cases } in &batches {
+        for Batch { policies, cases, .. } in &batches {
             running.push(self.answer(policies, cases.iter().map(|&position| open[position]).collect()));
         }
         for (batch, fresh) in batches.iter().zip(try_join_all(running).await?) {

@@ -6,6 +6,7 @@ use super::differences::Differences;
 use super::links::linked_kinds;
 use super::references::Reference;
 use crate::manifest::{GATEKEEPER_API, Object, inventory_kinds, items, text};
+use crate::model::kyverno::{self, KyvernoKind};
 use crate::model::{
     Comparison, FluxRef, Inputs, KindClass, SkipReason, UnitId, UnitState, objects_of, workload,
 };
@@ -17,11 +18,9 @@ use crate::sources::render::{Deferral, DeferralState, Lookup, Outline, Renderer,
 const MAX_REPORTED_OBJECTS: usize = 500;
 
 /// The kinds that can change the verdict on any object.
-const CLUSTER_WIDE: [&str; 8] = [
+const CLUSTER_WIDE: [&str; 7] = [
     "ValidatingWebhookConfiguration",
     "MutatingWebhookConfiguration",
-    // Kyverno registers a webhook for what these match.
-    "ClusterPolicy",
     "ValidatingAdmissionPolicy",
     "ValidatingAdmissionPolicyBinding",
     "MutatingAdmissionPolicy",
@@ -57,6 +56,7 @@ pub(in crate::sources::load) fn widen(
     let mut rule = Relevance::new(inputs, state, &differences, renderer.namespace, has_user);
     rule.lookups.extend(lookups.iter().flatten());
     let needs_all = (is_complete && !rule.reported.is_empty())
+        || (rule.differing().next().is_some() && inputs.objects().any(kyverno::may_read_other_objects))
         || rule.reported.len() > MAX_REPORTED_OBJECTS
         || lookups.contains(&None)
         || differences.has_new_order
@@ -228,6 +228,7 @@ impl<'a> Relevance<'a> {
             || CLASSES.contains(&kind)
             || self.parameter_kinds.contains(kind)
             || object.api_version.contains(GATEKEEPER_API)
+            || KyvernoKind::of(object).is_some()
             || kind == "AppProject"
             || (self.checks_rights && RBAC.contains(&kind))
             || sets_default_account(object)
@@ -304,6 +305,7 @@ impl<'a> Relevance<'a> {
         };
         let is_admission = defines_any(&CLUSTER_WIDE)
             || unit.mentions(GATEKEEPER_API)
+            || unit.mentions("kyverno")
             || self.parameter_kinds.iter().any(|kind| unit.may_define(kind));
         (!self.reported.is_empty() && (is_admission || (self.checks_rights && defines_any(&RBAC))))
             || (has_crds && self.asks_for_apis)
