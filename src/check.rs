@@ -50,6 +50,8 @@ pub struct Check {
     pub platforms: Vec<Platform>,
     /// Files of Kustomizations, HelmReleases or Applications as a cluster has them, to compare the findings with.
     pub cluster_state: Vec<PathBuf>,
+    /// After the check, apply the inputs for real to a cluster with controllers and a scheduler, but no containers.
+    pub rehearse: bool,
     /// The versions to check on. None means the default.
     pub kubernetes: Vec<KubernetesVersion>,
     /// How the servers are started.
@@ -109,6 +111,7 @@ impl Check {
             images: Vec::new(),
             platforms: Vec::new(),
             cluster_state: Vec::new(),
+            rehearse: false,
             kubernetes: Vec::new(),
             server: ServerOptions::default(),
             webhooks: Vec::new(),
@@ -185,7 +188,8 @@ impl Check {
             exclude: self.exclude.clone(),
             apply: self.apply,
             user: self.user.clone(),
-            only_changed: self.changed,
+            // The Pods of every deploy unit take room on the Nodes.
+            only_changed: self.changed && !self.rehearse,
             is_complete: self.complete,
         }
     }

@@ -48,6 +48,7 @@ mod plan;
 mod policies;
 mod progress;
 mod prune;
+mod rehearsal;
 mod report;
 mod rules;
 mod sources;

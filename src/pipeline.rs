@@ -13,6 +13,7 @@ mod outside;
 mod policies;
 mod policy_server;
 mod pool;
+mod rehearsal;
 mod render_server;
 mod rights;
 mod send;
@@ -170,8 +171,9 @@ impl<'a> Pipeline<'a> {
         let facts = Box::pin(server_facts::gather(server, inputs, &plan.state, focus)).await?;
         let rights = required_rights(plan, inputs, focus);
         let reviewing = Box::pin(rights::review(server, inputs, &rights));
-        let (answers, access) =
-            futures::try_join!(answers::answers(server, inputs, work, &wanted), reviewing)?;
+        let starting = Box::pin(rehearsal::start(server, (inputs, plan), focus));
+        let (answers, access, cluster) =
+            futures::try_join!(answers::answers(server, inputs, work, &wanted), reviewing, starting)?;
         let mut execution = execute::assemble(plan, inputs, &answers);
         execution.results.iter_mut().zip(facts).for_each(|(result, facts)| result.facts = facts);
         self.answers.extend(answers.into_values());
@@ -198,6 +200,7 @@ impl<'a> Pipeline<'a> {
         let (mut rule_findings, unstored) = (rules::run(view), &execution.unstored);
         access.iter().for_each(|access| rules::report_forbidden(view, &rights, access, &mut rule_findings));
         rule_findings.append(on_policies);
+        Box::pin(rehearsal::run((server, cluster), (view, plan), focus, &mut rule_findings)).await?;
         if side == Side::Desired {
             self.outside.look_up_images(view, focus, &mut rule_findings).await;
             self.predictions

@@ -25,7 +25,7 @@ pub async fn run(
         console.clear_bar();
         let (apiserver, etcd) = (binaries.kube_apiserver.display(), binaries.etcd.display());
         output::print(&format!("Kubernetes {version} ({})\n  {apiserver}\n  {etcd}\n", binaries.origin))?;
-        if controllers {
+        if controllers || config.checks.iter().any(|check| check.rehearse) {
             let fetched = dryrun::fetch_controllers(&config.checks[0].server, version).await?;
             console.clear_bar();
             let (manager, scheduler) =

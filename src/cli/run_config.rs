@@ -261,6 +261,7 @@ fn check(target: Option<String>, settings: Settings, server: ServerOptions) -> C
     check.ignore_missing_crds = settings.ignore_missing_crds.unwrap_or_default();
     (check.images, check.platforms) = (settings.images, settings.platform);
     check.cluster_state = settings.cluster_state;
+    check.rehearse = settings.rehearse.unwrap_or_default();
     check.kubernetes = settings.kubernetes;
     check.server = server;
     check.server.apiserver_flags = settings.apiserver_flag;

@@ -148,6 +148,11 @@ pub struct Settings {
           default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub ignore_missing_crds: Option<bool>,
 
+    /// Also roll the input out, with the real controllers and scheduler, on the Nodes of --with
+    #[arg(long, help_heading = "The cluster", num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub rehearse: Option<bool>,
+
     /// Ask the registries whether these images exist, such as 'ghcr.io/shop/*' or '*'; with --base, only new ones
     #[arg(long, value_name = "GLOB", help_heading = "The cluster")]
     #[serde(deserialize_with = "many")]
@@ -290,6 +295,7 @@ impl Settings {
             as_group: list(self.as_group, weaker.as_group),
             complete: self.complete.or(weaker.complete),
             ignore_missing_crds: self.ignore_missing_crds.or(weaker.ignore_missing_crds),
+            rehearse: self.rehearse.or(weaker.rehearse),
             images: list(self.images, weaker.images),
             platform: list(self.platform, weaker.platform),
             cluster_state: list(self.cluster_state, weaker.cluster_state),

@@ -135,6 +135,15 @@ async fn store(
     Ok(())
 }
 
+/// The object as it can be stored: with stand-ins for its placeholders, and with nothing that the server would dial.
+pub(crate) async fn storable_body(context: Context<'_>, object: &ResolvedObject) -> Result<Value, ApiError> {
+    let requester =
+        Requester { client: context.cluster.client.for_setup(), ..Requester::new(context, object) };
+    let mut body = choose_stand_ins(&requester, object, context.plan.setup.live_body(object)).await?.value;
+    stored_form::alter(context, object, &mut body);
+    Ok(body)
+}
+
 /// Whether `object` is a CRD of `--schemas` that the server refuses, or a resource of one.
 fn is_schema_refused(context: Context<'_>, object: &ResolvedObject) -> bool {
     let kind = object

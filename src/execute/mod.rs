@@ -37,6 +37,7 @@ pub(crate) use self::cluster::Cluster;
 pub(crate) use self::context::Context;
 pub(crate) use self::expressions::judge_expressions;
 pub(crate) use self::informers::remove_probes;
+pub(crate) use self::live_objects::storable_body;
 pub(crate) use self::quota_probes::QuotaProbes;
 pub(crate) use self::rbac::{await_authorizer, review_access};
 pub(crate) use self::review_policies::{compile_policy, enforce_policies, try_review};

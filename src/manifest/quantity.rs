@@ -29,6 +29,11 @@ impl Quantity {
         text.parse::<Self>().map_or(text, |amount| amount.nanos.to_string())
     }
 
+    /// In billionths.
+    pub fn nanos(self) -> i128 {
+        self.nanos
+    }
+
     pub fn plus(self, other: Self) -> Self {
         Self { nanos: self.nanos.saturating_add(other.nanos), binary: self.binary || other.binary }
     }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::app_project::ProjectMembership;
 use super::destination::Destination;
 use super::flux_ref::FluxRef;
+use super::helm_command::HelmCommand;
 use super::skip_reason::SkipReason;
 use super::value_origins::GivenValues;
 use crate::manifest::{FieldPath, Object};
@@ -163,6 +164,8 @@ pub(crate) struct LoadedUnit {
     pub project: Option<ProjectMembership>,
     /// One for each chart that it has rendered.
     pub values: Vec<GivenValues>,
+    /// Under `--rehearse`, for a chart that the helm program installs.
+    pub helm: Option<Arc<HelmCommand>>,
     /// It applies its objects to the cluster of another run.
     pub is_elsewhere: bool,
     /// Under `--changed`, its files, values or definition differ from those of the base.
@@ -185,6 +188,7 @@ impl LoadedUnit {
             creates_namespace: None,
             project: None,
             values: Vec::new(),
+            helm: None,
             is_elsewhere: false,
             has_changed: false,
         }

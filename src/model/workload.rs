@@ -202,6 +202,13 @@ pub(crate) fn pvc_name(template: &Value, set: &Value, ordinal: u64) -> String {
     format!("{}-{}-{ordinal}", name_of(template), name_of(set))
 }
 
+/// Whether the StatefulSet would give a claim of this name to a Pod of any ordinal.
+pub(crate) fn makes_pvc(set: &Value, name: &str) -> bool {
+    let ordinal = name.rsplit_once('-').and_then(|(_, ordinal)| ordinal.parse().ok());
+    let mut templates = items(&set["spec"]["volumeClaimTemplates"]).iter();
+    ordinal.is_some_and(|ordinal| templates.any(|template| pvc_name(template, set, ordinal) == name))
+}
+
 pub(crate) fn first_ordinal(set: &Value) -> u64 {
     set["spec"]["ordinals"]["start"].as_u64().unwrap_or(0)
 }

@@ -94,6 +94,7 @@ impl<'a> Loader<'a> {
             self.refresh_before,
         )?;
         renderer.checks_base = check.changed || check.only_new;
+        renderer.rehearses = check.rehearse;
         let rendering: BoxFuture<'_, _> = Box::pin(self.spec.render(&renderer, self.files, read));
         let rendered = check.server.progress.timed("rendering", rendering).await;
         self.tools.lock().unwrap_or_else(PoisonError::into_inner).extend(renderer.used_tools());

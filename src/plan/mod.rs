@@ -39,7 +39,7 @@ pub(crate) use self::rest_mapper::api_versions_to_discover;
 pub(crate) use self::rights::required_rights;
 pub(crate) use self::setup::{ClusterSetup, Informer, strip_exported_metadata};
 pub(crate) use self::step::{
-    Action, ApplyStep, LiveObject, PlannedDocument, PreviousVersion, Stage, StoreReason, Strategy,
+    Action, ApplyStep, LiveObject, LiveOrigin, PlannedDocument, PreviousVersion, Stage, StoreReason, Strategy,
 };
 pub(crate) use self::work::{
     Selection, SharedContents, Work, WorkItem, affected_documents, can_share_a_server, restrict,

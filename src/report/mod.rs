@@ -26,6 +26,7 @@ pub use self::contents::{GraphFormat, Listing};
 pub use self::counts::Summary;
 pub(crate) use self::failure_policy::FailurePolicy;
 pub use self::failure_policy::Selector;
+pub(crate) use self::formats::counted;
 pub use self::formats::{Format, RenderOptions};
 pub(crate) use self::masking::UnitSecrets;
 pub use self::model::{

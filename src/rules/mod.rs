@@ -8,6 +8,7 @@ mod cluster;
 mod delivery;
 mod forbidden;
 mod missing_image;
+mod rollout_facts;
 mod secrets;
 #[cfg(test)]
 mod testing;
@@ -18,7 +19,8 @@ mod wiring;
 use self::cluster::Cluster;
 pub(crate) use self::forbidden::report_forbidden;
 pub(crate) use self::missing_image::PulledImages;
-use self::secrets::hide_secrets;
+pub(crate) use self::rollout_facts::{ObjectFacts, RolloutFacts, is_custom_resource, pod_needs};
+pub(crate) use self::secrets::hide_secrets;
 pub(crate) use self::unit_statuses::{Predictions, compare_with_cluster};
 use crate::model::{ClusterView, RuleFindings};
 

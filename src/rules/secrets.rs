@@ -6,7 +6,7 @@ use crate::manifest::Redactor;
 use crate::model::{ClusterView, RuleFindings, StateIndex, rendered_secrets};
 
 /// A finding can name any other object, and substitution can put a Secret's value into that name.
-pub(super) fn hide_secrets(view: ClusterView, findings: &mut RuleFindings) {
+pub(crate) fn hide_secrets(view: ClusterView, findings: &mut RuleFindings) {
     let secrets = std::cell::LazyCell::new(|| rendered_secrets(view.inputs.parts().into_iter().flatten()));
     let on_desired = findings.on_desired.iter_mut().map(|(at, found)| (StateIndex::Desired(*at), found));
     let on_live = findings.on_live.iter_mut().map(|(at, found)| (StateIndex::Live(*at), found));

@@ -81,6 +81,13 @@ impl Workdir {
         Ok(log)
     }
 
+    /// Removes the files of a process that has ended, so that another can take its name.
+    pub(super) fn forget(&self, program: &str) {
+        for name in [log_name(program), pid_name(program)] {
+            let _ = fs::remove_file(self.path().join(name));
+        }
+    }
+
     pub(super) fn record_pid(&self, program: &str, pid: u32) -> io::Result<()> {
         self.write(&pid_name(program), &pid.to_string())
     }

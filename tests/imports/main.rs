@@ -18,7 +18,7 @@ const LAYERS: Layers = Layers {
         &["batch"],
         &["checker", "control_plane", "prune"],
         &["pipeline"],
-        &["error"],
+        &["error", "rehearsal"],
         &["check"],
         &["report", "execute", "policies"],
         &["sources"],

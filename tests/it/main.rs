@@ -21,6 +21,7 @@ mod images;
 mod kinds;
 mod main_job;
 mod proof;
+mod rehearsal;
 mod render;
 mod rights;
 mod rule_pages;

@@ -32,6 +32,7 @@ use std::str::FromStr;
 use strum::{Display, IntoStaticStr, VariantArray};
 
 pub use self::options::RenderOptions;
+pub(crate) use self::wording::counted;
 
 use super::model::Report;
 

@@ -10,7 +10,7 @@ use crate::report::unit::{UnitKind, UnitName};
 use crate::testenv::Origin;
 
 /// Such as `1 note` or `2 notes`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -59,7 +59,10 @@ const MAX_NAME_LENGTH: usize = 253;
 
 /// Whether it is a custom resource, other than one of the APIs that the Kubernetes project adds.
 pub(in crate::rules) fn is_custom(object: ClusterObject) -> bool {
-    let group = object.group_kind().group;
+    is_custom_group(&object.group_kind().group)
+}
+
+pub(in crate::rules) fn is_custom_group(group: &str) -> bool {
     group.contains('.') && !group.ends_with(".k8s.io")
 }
 

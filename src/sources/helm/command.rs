@@ -6,13 +6,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::files::ChartFiles;
 use super::invalid_output::PARSE_ERROR;
 use super::release::{ClientOnly, Release};
 use super::release_secret;
 use super::responder::{Apis, Asked, KnownObjects, Responder};
 use super::revision::next_revision;
+use super::set_value::SetValue;
 use crate::manifest::{GroupKind, ServedKind};
-use crate::model::{CacheKey, Discovery, DiscoverySnapshot};
+use crate::model::{CacheKey, Discovery, DiscoverySnapshot, HelmCommand};
 use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::program::{ProgramError, ProgramResult};
 use crate::sources::render::{Lookup, Renderer, Tool};
@@ -90,6 +92,17 @@ impl<'a> Helm<'a> {
         let ((is_helm3, tool), discovery) = futures::try_join!(finding, discovering)?;
         let key = CacheKey::of(&(tool.key, discovery.key(), &renderer.options.apiserver_flags));
         Ok(Self { renderer, path: tool.path, is_helm3, discovery, key })
+    }
+
+    /// For installing `release` on a real server.
+    pub fn command(self, release: &Release) -> HelmCommand {
+        let files = release_files(&release.chart.files, &release.values, &release.set);
+        HelmCommand {
+            files: files.map(|(path, bytes)| (path, bytes.to_vec())).collect(),
+            arguments: release_arguments(self.renderer, release, &release.set),
+            program: self.path,
+            is_helm3: self.is_helm3,
+        }
     }
 
     pub async fn template(
@@ -245,18 +258,28 @@ fn write_release(
         Some((files, values, set)) => (files, values, set),
         None => (&release.chart.files, &release.values, &release.set),
     };
-    let chart = files.iter().map(|(path, bytes)| (Path::new("chart").join(path), bytes));
-    let values_files = values.iter().enumerate().map(|(index, bytes)| (values_file(index).into(), bytes));
-    let set_files = set.iter().enumerate().filter_map(|(index, value)| value.file(index));
-    let set_files = set_files.map(|(name, bytes)| (name.into(), bytes));
-    let folder = renderer.folder_with(chart.chain(values_files).chain(set_files))?;
+    Ok((renderer.folder_with(release_files(files, values, set))?, release_arguments(renderer, release, set)))
+}
+
+fn release_files<'a>(
+    chart: &'a ChartFiles,
+    values: &'a [Vec<u8>],
+    set: &'a [SetValue],
+) -> impl Iterator<Item = (PathBuf, &'a [u8])> {
+    let chart = chart.iter().map(|(path, bytes)| (Path::new("chart").join(path), &bytes[..]));
+    let values = values.iter().enumerate().map(|(index, bytes)| (values_file(index).into(), &bytes[..]));
+    let set = set.iter().enumerate().filter_map(|(index, value)| value.file(index));
+    chart.chain(values).chain(set.map(|(name, bytes)| (name.into(), &bytes[..])))
+}
+
+fn release_arguments(renderer: &Renderer<'_>, release: &Release, set: &[SetValue]) -> Vec<String> {
     let mut arguments =
         vec![format!("--namespace={}", release.namespace), "--disable-openapi-validation".into()];
-    arguments.extend((0..values.len()).map(|index| format!("--values={}", values_file(index))));
+    arguments.extend((0..release.values.len()).map(|index| format!("--values={}", values_file(index))));
     arguments.extend(set.iter().enumerate().map(|(index, value)| value.argument(index)));
     arguments.extend((!release.checks_schema(renderer)).then(|| "--skip-schema-validation".into()));
     arguments.extend(["--".into(), release.name.clone(), "./chart".into()]);
-    Ok((folder, arguments))
+    arguments
 }
 
 /// The name of a values file in the scratch folder.

@@ -96,10 +96,14 @@ pub(crate) async fn load(
         .map(|diagnostic| Finding { unit: Some(deploy_unit.id.clone()), ..diagnostic.in_file(&file) })
         .collect();
     let documents = manifest.into_documents(&DocumentOptions { rendered, runner, file: &file });
+    let helm = match renderer.rehearses && matches!(renderer.apply, ApplyMode::Server | ApplyMode::Helm3) {
+        true => command::Helm::find(renderer).await.ok().map(|helm| Arc::new(helm.command(&release))),
+        false => None,
+    };
     Ok(DocumentSet {
         documents,
         findings,
-        units: vec![LoadedUnit { values, ..LoadedUnit::rendered(deploy_unit) }],
+        units: vec![LoadedUnit { values, helm, ..LoadedUnit::rendered(deploy_unit) }],
     })
 }
 

@@ -33,6 +33,8 @@ pub(crate) struct Renderer<'a> {
     pub(in crate::sources) fetcher: Fetcher<'a>,
     /// Whether the rules run on the base too, as under `--changed` and `--only-new`.
     pub checks_base: bool,
+    /// Whether the chart of `--helm` will be installed for real.
+    pub rehearses: bool,
     is_loading_base: AtomicBool,
     /// What the charts have looked up. `None` is a chart that failed, and may have looked up anything.
     lookups: Mutex<BTreeSet<Option<Lookup>>>,
@@ -67,6 +69,7 @@ impl<'a> Renderer<'a> {
             server,
             fetcher: Fetcher::new(options, refresh_before),
             checks_base: false,
+            rehearses: false,
             is_loading_base: AtomicBool::new(false),
             lookups: Mutex::default(),
             deferral: OnceLock::new(),

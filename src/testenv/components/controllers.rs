@@ -28,7 +28,7 @@ use crate::testenv::servers::{ServerOptions, Servers};
 /// kube-controller-manager, kube-scheduler and the stand-ins. Dropping this stops them; drop it before the servers.
 pub(crate) struct Controllers {
     manager: Process,
-    scheduler: Process,
+    scheduler: scheduler::Scheduler,
     stand_ins: Vec<Task>,
     collector: Arc<Collector>,
     /// What the stand-ins see of the cluster.
@@ -152,6 +152,16 @@ impl Controllers {
             }
         });
         guarded.await?
+    }
+
+    /// Replaces the scheduler by one that has tried no Pod yet, and runs `meanwhile` in between.
+    pub async fn restart_scheduler<T>(&self, servers: &Servers, meanwhile: impl Future<Output = T>) -> T {
+        self.scheduler.restart(&servers.workdir, meanwhile).await
+    }
+
+    /// Starts a bound Pod even if it lacks an object, or its Node does not exist.
+    pub async fn start_pod(&self, servers: &Servers, pod: &Value) -> Result<(), ApiError> {
+        kubelet::start_anyway(&servers.client, &self.informers.pods, pod).await
     }
 
     async fn first_death(&self) -> ControlPlaneError {

@@ -46,5 +46,5 @@ page_tests! {
     contested_field moved unstable_render start_timeout bad_expression bootstrap_budget breaking_schema
     unpredicted unconfirmed
     webhook
-    forbidden
+    forbidden unschedulable stalled
 }

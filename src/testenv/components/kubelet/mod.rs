@@ -5,4 +5,4 @@ mod pod_status;
 mod pods;
 
 pub(super) use self::nodes::{NodeKeeper, register};
-pub(super) use self::pods::PodRunner;
+pub(super) use self::pods::{PodRunner, start_anyway};

@@ -70,6 +70,15 @@ impl StandIn for PodRunner {
     }
 }
 
+pub(in crate::testenv::components) async fn start_anyway(
+    client: &Client,
+    pods: &Informer,
+    pod: &Value,
+) -> Result<(), ApiError> {
+    let addresses = Addresses { host: HOST_ADDRESS.to_owned(), pod: HOST_ADDRESS.to_owned() };
+    stand_in::patch(client, pods, pod, json!({"status": pod_status::started(pod, &addresses)})).await
+}
+
 impl PodRunner {
     pub fn new(client: Client, informers: Informers) -> Self {
         let next_address = AtomicU32::new(FIRST_POD_ADDRESS.to_bits());

@@ -1,0 +1,118 @@
+//! What is known before a rehearsal starts, and stays the same throughout.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use super::entry::Entry;
+use crate::manifest::PathStep;
+use crate::model::nodes::node_autoscaler;
+use crate::model::{ClusterView, KindClass, Nodes, Placeholder, Rule, RuleFindings, Workload};
+use crate::rules::{ObjectFacts, RolloutFacts};
+
+/// The fields that decide how many Pods there are, and where they can go.
+const PLACING_FIELDS: [&str; 16] = [
+    "affinity",
+    "claimName",
+    "containerPort",
+    "hostNetwork",
+    "hostPort",
+    "nodeName",
+    "nodeSelector",
+    "priorityClassName",
+    "replicas",
+    "resources",
+    "runtimeClassName",
+    "storageClassName",
+    "strategy",
+    "tolerations",
+    "topologySpreadConstraints",
+    "volumeName",
+];
+
+pub(super) struct CheckedInputs<'a> {
+    pub view: ClusterView<'a>,
+    pub facts: RolloutFacts,
+    /// The desired documents that are left out, because they have an error already.
+    pub rejected: HashSet<usize>,
+    /// By namespace, the desired documents that will make Pods. Hooks run at other times, and are not listed.
+    changed_workloads: HashMap<&'a str, Vec<usize>>,
+    pub has_made_nodes: bool,
+    /// What would add Nodes to the real cluster.
+    pub node_autoscaler: Option<&'static str>,
+}
+
+impl<'a> CheckedInputs<'a> {
+    /// An error of an `allowed` rule does not keep its object from the cluster, unless it is the server's.
+    pub fn new(view: ClusterView<'a>, findings: &RuleFindings, allowed: &[Rule], nodes: &Nodes) -> Self {
+        let of_server = view.results.iter().enumerate();
+        let of_server =
+            of_server.flat_map(|(index, result)| result.diagnostics.iter().map(move |found| (index, found)));
+        let of_rules = findings.on_desired.iter().map(|(index, found)| (*index, found));
+        let of_rules = of_rules.filter(|(_, found)| !allowed.contains(&found.rule));
+        let changed_workloads = changed_workloads(view);
+        // These errors foretell a stall, which the rehearsal then shows with the controller's own event.
+        let is_stall = |index: usize, rule| match rule {
+            Rule::HookOrder => true,
+            Rule::Quota => changed_workloads.values().any(|documents| *documents == [index]),
+            _ => false,
+        };
+        let errors = of_server
+            .chain(of_rules)
+            .filter(|(index, found)| found.is_error() && !is_stall(*index, found.rule));
+        let rejected = errors.map(|(index, _)| index).collect();
+        let on_cluster = view.state.available(&view.inputs.desired.documents);
+        Self {
+            view,
+            facts: RolloutFacts::of(view),
+            rejected,
+            changed_workloads,
+            has_made_nodes: !matches!(nodes, Nodes::Supplied(_)),
+            node_autoscaler: node_autoscaler(on_cluster.filter_map(|(_, document)| document.object())),
+        }
+    }
+
+    /// Whether another workload of its namespace makes Pods at the same time.
+    pub fn competes_for_quota(&self, entry: &Entry) -> bool {
+        let mut changed = entry
+            .id
+            .namespace
+            .as_deref()
+            .and_then(|own| self.changed_workloads.get(own))
+            .into_iter()
+            .flatten();
+        !entry.is_hook()
+            && changed.any(|index| entry.document() != Some(*index) && !self.rejected.contains(index))
+    }
+
+    pub fn facts_of(&self, entry: &Entry) -> &ObjectFacts {
+        static NONE: LazyLock<ObjectFacts> = LazyLock::new(ObjectFacts::default);
+        self.facts.objects.get(&entry.index).unwrap_or(&NONE)
+    }
+}
+
+fn changed_workloads(view: ClusterView<'_>) -> HashMap<&str, Vec<usize>> {
+    let mut changed = HashMap::<_, Vec<_>>::new();
+    for (index, document, object, entry) in view.desired_objects() {
+        let live = entry.live.and_then(|live| view.state.live[live].document.object());
+        let class = KindClass::of(&object.group_kind());
+        let makes_pods = class.runs_pods()
+            && class != KindClass::Workload(Workload::CronJob)
+            && document.apply.hook.is_none()
+            && live.is_none_or(|live| live.value()["spec"] != object.value()["spec"]);
+        if let Some(namespace) =
+            entry.id.as_ref().and_then(|id| id.namespace.as_deref()).filter(|_| makes_pods)
+        {
+            changed.entry(namespace).or_default().push(index);
+        }
+    }
+    changed
+}
+
+/// A placeholder on which it depends whether the object's Pods are scheduled.
+pub(super) fn placing_placeholder<'a>(entry: &Entry<'a>) -> Option<&'a Placeholder> {
+    let is_on_host_network = entry.object.written.json.contains("\"hostNetwork\"");
+    let places = |key: &str| PLACING_FIELDS.contains(&key) && (key != "containerPort" || is_on_host_network);
+    let mut placeholders = entry.object.placeholders.iter();
+    placeholders
+        .find(|own| own.path.steps().iter().any(|step| matches!(step, PathStep::Key(key) if places(key))))
+}

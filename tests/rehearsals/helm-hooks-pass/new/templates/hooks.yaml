@@ -1,0 +1,29 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: schema, annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-weight: "-1"}}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate, annotations: {helm.sh/hook: "pre-upgrade", helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded"}}
+spec:
+  template:
+    metadata: {labels: {app: migrate}}
+    spec:
+      restartPolicy: Never
+      containers:
+        - name: main
+          image: shop:1
+          envFrom: [{configMapRef: {name: schema}}]
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: warm, annotations: {helm.sh/hook: "post-upgrade", helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded"}}
+spec:
+  template:
+    metadata: {labels: {app: warm}}
+    spec:
+      restartPolicy: Never
+      containers:
+        - name: main
+          image: shop:1
+          resources: {requests: {cpu: "3"}}

@@ -1,0 +1,33 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: fails, namespace: surge-anti-affinity}
+spec:
+  replicas: 2
+  strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
+  selector: {matchLabels: {app: fails}}
+  template:
+    metadata: {labels: {app: fails}}
+    spec:
+      nodeSelector: {pool: surge-anti-affinity}
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: fails}}}
+      containers: [{name: main, image: "shop:1"}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: passes, namespace: surge-anti-affinity}
+spec:
+  replicas: 2
+  strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 1}}
+  selector: {matchLabels: {app: passes}}
+  template:
+    metadata: {labels: {app: passes}}
+    spec:
+      nodeSelector: {pool: surge-anti-affinity}
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: passes}}}
+      containers: [{name: main, image: "shop:1"}]

@@ -1,0 +1,28 @@
+# One Node of the pool is too small for the daemon.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: fails, namespace: daemon-set}
+spec:
+  selector: {matchLabels: {app: fails}}
+  template:
+    metadata: {labels: {app: fails}}
+    spec:
+      nodeSelector: {pool: daemon-a}
+      containers:
+        - name: main
+          image: shop:1
+          resources: {requests: {cpu: "2"}}  # error unschedulable: Insufficient cpu
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: passes, namespace: daemon-set}
+spec:
+  selector: {matchLabels: {app: passes}}
+  template:
+    metadata: {labels: {app: passes}}
+    spec:
+      nodeSelector: {pool: daemon-b}
+      containers:
+        - name: main
+          image: shop:1
+          resources: {requests: {cpu: "2"}}
