@@ -42,13 +42,13 @@ fn service_accounts(set: &mut DocumentSet, existing: &DocumentSet) -> HashMap<Un
     if !set.units.iter().any(|loaded| loaded.unit.id.is_flux()) {
         return accounts;
     }
-    let defaults = DefaultAccounts::among(objects_of(&set.documents).chain(objects_of(&existing.documents)));
+    let defaults = DefaultAccounts::among(objects_of(&existing.documents).chain(objects_of(&set.documents)));
     for document in &mut set.documents {
         let Some(object) = document.object() else { continue };
         let Some(unit) = UnitId::of(object).filter(UnitId::is_flux) else { continue };
         let spec = object.value()["spec"].take();
         let own = Some(text(&spec["serviceAccountName"])).filter(|name| !name.is_empty());
-        // With `kubeConfig`, the rights are those of that file.
+        // With `kubeConfig`, Flux impersonates the ServiceAccount on another cluster. Those rights are not checked.
         let Some(name) = own.or(defaults.of(&unit)).filter(|_| spec["kubeConfig"].is_null()) else {
             continue;
         };
@@ -73,6 +73,7 @@ struct DefaultAccounts {
 }
 
 impl DefaultAccounts {
+    /// Of two copies of a controller's Deployment, the later one counts.
     fn among<'a>(objects: impl Iterator<Item = &'a Object>) -> Self {
         let mut found = Self::default();
         for object in objects {
@@ -110,26 +111,39 @@ mod tests {
     use crate::manifest::SourceFile;
     use crate::model::{DeployUnit, LoadedUnit, read_documents};
 
+    fn read(text: &str) -> DocumentSet {
+        read_documents(SourceFile::decode("", text.into()))
+    }
+
+    fn controller(name: &str, args: &str) -> String {
+        format!(
+            "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}}}, \
+             spec: {{template: {{spec: {{containers: [{{args: [{args}]}}]}}}}}}}}"
+        )
+    }
+
     /// The account of a Kustomization in `shop` with this spec, and how many notes it has.
-    fn account(spec: &str, beside: &str) -> (Option<String>, usize) {
-        let text = format!(
+    fn account(spec: &str, beside: &str, existing: &str) -> (Option<String>, usize) {
+        let mut set = read(&format!(
             "---\n{{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, \
              metadata: {{name: apps, namespace: shop}}, spec: {{{spec}}}}}\n---\n{beside}"
-        );
-        let mut set = read_documents(SourceFile::decode("", text.into()));
+        ));
         set.units.push(LoadedUnit::rendered(DeployUnit::alone(UnitId::Entry)));
-        let user = service_accounts(&mut set, &DocumentSet::default()).into_values().next().flatten();
+        let user = service_accounts(&mut set, &read(existing)).into_values().next().flatten();
         (user.map(|user| user.name.replace("system:serviceaccount:", "")), set.documents[0].diagnostics.len())
     }
 
     #[test]
+    fn a_controller_among_the_inputs_replaces_the_one_on_the_cluster() {
+        let locked = controller("kustomize-controller", "--default-service-account=tenant");
+        let open = controller("kustomize-controller", "");
+        assert_eq!(account("", &locked, &open).0.as_deref(), Some("shop:tenant"));
+        assert_eq!(account("", &open, &locked).0, None);
+        assert_eq!(account("", "", &locked).0.as_deref(), Some("shop:tenant"));
+    }
+
+    #[test]
     fn a_unit_is_applied_as_its_own_account_or_else_as_its_controllers_default() {
-        let controller = |name: &str, args: &str| {
-            format!(
-                "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}}}, \
-                 spec: {{template: {{spec: {{containers: [{{args: [{args}]}}]}}}}}}}}"
-            )
-        };
         let locked = controller("kustomize-controller", "--default-service-account=tenant");
         let instance = "{apiVersion: fluxcd.controlplane.io/v1, kind: FluxInstance, metadata: {name: flux}, \
                         spec: {cluster: {multitenant: true}}}";
@@ -143,7 +157,7 @@ mod tests {
             ("serviceAccountName: own, kubeConfig: {secretRef: {name: far}}", "", None),
             (r#"serviceAccountName: "a\nb""#, "", Some("shop:a?b")),
         ] {
-            assert_eq!(account(spec, beside), (expected.map(str::to_owned), 0), "{spec} {beside}");
+            assert_eq!(account(spec, beside, ""), (expected.map(str::to_owned), 0), "{spec} {beside}");
         }
     }
 }
