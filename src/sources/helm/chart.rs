@@ -49,15 +49,6 @@ impl KnowsKeys for Chart {
 
 impl Chart {
     /// `path` is a folder or an archive. `values` replace the chart's own.
-    pub async fn load(
-        renderer: &Renderer<'_>,
-        tree: &FileTree,
-        path: &Path,
-        values: ValuesFiles<'_>,
-    ) -> RenderResult<Self> {
-        Self::load_with(renderer, tree, path, values, Dependencies::Added(LocalCharts::default())).await
-    }
-
     pub async fn load_with(
         renderer: &Renderer<'_>,
         tree: &FileTree,

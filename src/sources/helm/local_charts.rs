@@ -29,7 +29,7 @@ pub(crate) fn chart_in(folders: &[PathBuf], name: &str, version: &str) -> Option
 }
 
 /// The folders that the user gave instead of Helm repositories.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct LocalCharts<'a> {
     /// `--charts`: these stand for any repository.
     pub folders: &'a [PathBuf],

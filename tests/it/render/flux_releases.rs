@@ -140,3 +140,22 @@ fn only_the_crds_of_the_crds_folder_are_applied() {
     let outcome = project.check("--flux cluster").exits(0);
     assert_eq!(outcome.documents("verdict"), ["accepted", "accepted", "skipped", "accepted"]);
 }
+
+#[test]
+fn the_dependencies_of_a_chart_come_from_local_folders() {
+    let dependencies = "dependencies: [{name: one, version: 1.0.0, repository: 'https://example.invalid/one'}, \
+                        {name: two, version: 1.0.0, repository: 'https://example.invalid/two'}]";
+    let project = Project::with(&[
+        ("cluster/all.yaml", &named("shop", "")),
+        ("charts/c/Chart.yaml", &format!("{{apiVersion: v2, name: c, version: 1.0.0, {dependencies}}}")),
+        ("by-name/one/Chart.yaml", &chart("one")),
+        ("by-name/one/templates/a.yaml", &map("of-one", "a: b")),
+        ("by-url/two/Chart.yaml", &chart("two")),
+        ("by-url/two/templates/a.yaml", &map("of-two", "a: b")),
+    ]);
+    let folders = "--charts by-name --source https://example.invalid/two=by-url";
+    project.check(&format!("--flux cluster --offline {folders} --defaulted out.json")).exits(0);
+    for name in ["of-one", "of-two"] {
+        assert_eq!(stored(&project, name)["data"]["a"], "b");
+    }
+}

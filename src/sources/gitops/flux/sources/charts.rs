@@ -13,8 +13,7 @@ use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::fetch::{CHART_ARCHIVE, Remote};
 use crate::sources::gitops::flux::inventory::Inventory;
 use crate::sources::gitops::flux::placeholders;
-use crate::sources::helm::{Chart, ValuesFiles};
-use crate::sources::helm::{chart_in, open_local_chart};
+use crate::sources::helm::{Chart, Dependencies, LocalCharts, ValuesFiles, chart_in, open_local_chart};
 
 /// How to get a chart: its source, and its path there.
 #[derive(Hash)]
@@ -145,7 +144,10 @@ impl SourceResolver<'_> {
                 in_source: *values_in_source,
                 may_be_missing: spec["ignoreMissingValuesFiles"] == true,
             };
-            let chart = Chart::load(self.renderer, &tree, &path, values).await?;
+            let local =
+                LocalCharts { folders: &self.cluster.charts, repositories: &self.cluster.repositories };
+            let chart =
+                Chart::load_with(self.renderer, &tree, &path, values, Dependencies::Added(local)).await?;
             Ok(Arc::new(match version_metadata {
                 Some(metadata) => {
                     chart.with_version(|version| chart_version::with_metadata(version, metadata))
