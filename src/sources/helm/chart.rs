@@ -146,6 +146,11 @@ impl Chart {
         self.schema_reach() == SchemaReach::Network
     }
 
+    /// Whether Helm would read a file outside the chart, and nothing on the network, to check the values.
+    pub fn has_schema_in_other_file(&self) -> bool {
+        self.schema_reach() == SchemaReach::OtherFile
+    }
+
     pub(super) fn schema_reach(&self) -> SchemaReach {
         SchemaReach::of_chart(&self.files)
     }

@@ -85,10 +85,10 @@ impl Build<'_> {
         Ok(printed)
     }
 
-    /// Only the templates of `helmCharts` can differ between two builds, and a values schema on the network.
+    /// Only `helmCharts` can make two builds differ: by their templates, or by a file that a values schema refers to.
     fn stability(&self) -> Stability {
         let BuildFiles { files, charts, .. } = self.files;
-        if charts.iter().any(|chart| !chart.lacks_schema && chart.release.chart.has_remote_schema()) {
+        if charts.iter().any(|chart| chart.release.chart.has_schema_in_other_file()) {
             return Stability::Volatile;
         }
         let texts =

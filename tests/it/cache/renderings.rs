@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::own_cache::{log_calls, run_logged, servers_started};
+use super::own_cache::{log_calls, run, run_logged, servers_started};
 use crate::support::objects::{crd, custom, service, stream, workload};
 use crate::support::{Outcome, Project};
 
@@ -40,6 +40,22 @@ fn a_chart_is_rendered_again_only_when_a_true_input_changes() {
     assert_eq!([check("one", "two").0, check("one", "two").0], [2, 0]);
     project.write("c/values.yaml", "random: true");
     assert_eq!([check("one", "two").0, check("one", "two").0], [2, 1]);
+}
+
+#[test]
+fn an_overlay_is_built_again_if_a_values_schema_is_outside_its_chart() {
+    let project = Project::with(&[
+        ("o/kustomization.yaml", "helmCharts: [{name: c, releaseName: c}]"),
+        ("o/charts/c/Chart.yaml", CHART),
+        ("o/charts/c/values.yaml", "a: b"),
+        ("o/charts/c/templates/a.yaml", &config_map("a", "b")),
+        ("outside.json", "{}"),
+    ]);
+    let reference = format!(r#"{{"$ref": "file://{}"}}"#, project.path("outside.json").display());
+    project.write("o/charts/c/values.schema.json", reference);
+    run(&project, "-k o").exits(0);
+    project.write("outside.json", r#"{"required": ["replicas"]}"#);
+    run(&project, "-k o").exits(1).says("replicas");
 }
 
 #[test]
