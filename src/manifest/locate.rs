@@ -8,11 +8,12 @@ use super::limits::Budget;
 use super::location::{Location, Snippet};
 use super::node::{Node, Span};
 use super::object::Object;
-use super::secret::{MASK, Visibility};
+use super::secret::MASK;
 use super::source_file::SourceFile;
 use super::span_set::SpanSet;
 use super::split::{Segment, split};
 use super::template::Template;
+use super::visibility::Visibility;
 use super::{secret, syntax_tree};
 
 /// How much of a long line is shown on each side of the highlighted text.

@@ -26,6 +26,7 @@ mod selector;
 pub(crate) mod sops;
 mod source_file;
 mod span_set;
+mod spellings;
 mod split;
 mod syntax_hints;
 mod syntax_tree;
@@ -34,6 +35,7 @@ mod template_outline;
 #[cfg(test)]
 mod testing;
 mod values;
+mod visibility;
 mod yaml;
 
 pub(crate) use self::crd::{CrdOutline, SCHEMA_FILE_ANNOTATION, ServedKind, TEMPLATE_ANNOTATION};
@@ -55,4 +57,5 @@ pub(crate) use self::secret::{LAST_APPLIED, MASK};
 pub(crate) use self::selector::Selector;
 pub(crate) use self::source_file::SourceFile;
 pub(crate) use self::template::{Template, TemplateField};
+pub(crate) use self::template_outline::template_actions;
 pub(crate) use self::values::{parse_mapping, parse_values};

@@ -1,23 +1,17 @@
 //! Finds known Secret values in text that the server or a renderer wrote.
 
 use base64::prelude::*;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use super::field_path::FieldPath;
 use super::object::{Object, parse_json};
 use super::placeholder;
 use super::secret::{self, LAST_APPLIED, MASK, PUBLIC_FIELDS};
-
-/// Values from this length on are masked wherever they turn up; shorter ones only as whole words.
-const DISTINCTIVE_LENGTH: usize = 8;
+use super::spellings::{self, DISTINCTIVE_LENGTH, folded};
 
 /// The keys of a Secret, of a patch and of a generator whose values say nothing secret.
 const STRUCTURAL_KEYS: [&str; 9] =
     ["apiVersion", "kind", "name", "namespace", "type", "immutable", "op", "path", "$patch"];
-
-/// The characters that a template's `urlquery` escapes.
-const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// Removes known values from text, in each spelling that the server may echo.
 #[derive(Debug, Default, Clone)]
@@ -154,8 +148,9 @@ impl Redactor {
     pub fn learn_swallowed(&mut self, secret: &Value) {
         let entries =
             ["data", "stringData"].into_iter().filter_map(|field| secret[field].as_object()).flatten();
-        let is_odd = |key: &str| key.contains(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
-        entries.filter(|(key, value)| value.is_null() && is_odd(key)).for_each(|(key, _)| self.learn(key));
+        entries
+            .filter(|(key, value)| value.is_null() && !secret::is_valid_key(key))
+            .for_each(|(key, _)| self.learn(key));
     }
 
     /// Redacts only between quotes. A mask in the server's own words would reveal that the password is that word.
@@ -196,25 +191,7 @@ impl Redactor {
         }
         let decoded = BASE64_STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok());
         for text in decoded.as_deref().into_iter().chain([value]) {
-            let quoted = Value::from(text).to_string();
-            let escaped = &quoted[1..quoted.len() - 1];
-            let by_go = escaped.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
-            let in_url = utf8_percent_encode(text, IN_QUERY).to_string();
-            let spellings = [
-                text.trim(),
-                escaped,
-                &by_go,
-                &BASE64_STANDARD.encode(text),
-                &text.replace('\'', "''"),
-                &in_url,
-                &in_url.replace("%20", "+"),
-            ];
-            self.spellings.extend(amid_base64(text));
-            self.spellings.extend(spellings.into_iter().filter(|s| !s.is_empty()).map(str::to_owned));
-            // A template indents or folds a value of several lines.
-            let lines = text.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE_LENGTH);
-            self.spellings.extend(lines.filter(|line| *line != text).map(str::to_owned));
-            self.spellings.extend(as_go_float(text).into_iter().flatten());
+            self.spellings.extend(spellings::of(text));
         }
     }
 
@@ -263,33 +240,4 @@ impl Redactor {
         }
         redacted
     }
-}
-
-/// Helm reads every number as a float, and prints a large one rounded, or as `1.234567e+06`.
-fn as_go_float(text: &str) -> Option<[String; 2]> {
-    let number = text.parse::<f64>().ok().filter(|number| number.is_finite() && number.abs() >= 1e6)?;
-    let spelt = format!("{number:e}");
-    let (digits, exponent) = spelt.split_once('e')?;
-    Some([format!("{digits}e+{exponent:0>2}"), number.to_string()])
-}
-
-/// The characters that `text` gives inside the base64 of a longer text, for each of the three alignments.
-fn amid_base64(text: &str) -> impl Iterator<Item = String> {
-    (0..3_usize).filter(|_| text.len() >= DISTINCTIVE_LENGTH).map(move |offset| {
-        let encoded = BASE64_STANDARD.encode(" ".repeat(offset) + text);
-        encoded[(offset * 4).div_ceil(3)..(offset + text.len()) * 4 / 3].to_owned()
-    })
-}
-
-/// Where `text` has the words of `spelling` with any space between them, as YAML folds a long line.
-fn folded<'a>(spelling: &'a str, text: &'a str) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
-    let parts = spelling.split_once(' ').filter(|(first, _)| !first.is_empty());
-    parts.into_iter().flat_map(move |(first, others)| {
-        text.match_indices(first).filter_map(move |(start, _)| {
-            let mut words = others.split_whitespace();
-            let rest = words
-                .try_fold(&text[start + first.len()..], |rest, word| rest.trim_start().strip_prefix(word))?;
-            Some(start..text.len() - rest.len())
-        })
-    })
 }

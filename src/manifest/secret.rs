@@ -1,12 +1,11 @@
-//! Recognises a Secret, even a malformed one, and decides which of its parts a report may show.
+//! Recognises a Secret, even a malformed one, and masks its values.
 
 use base64::prelude::*;
 use serde_json::Value;
 
-use super::node::{Node, Span};
+use super::node::Node;
 use super::object::{Object, items, text};
 use super::source_file::SourceFile;
-use super::span_set::SpanSet;
 
 pub(crate) const MASK: &str = "***";
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -17,6 +16,16 @@ pub(super) const PUBLIC_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "
 fn is_secret_kind(kind: &str) -> bool {
     let kind = kind.strip_suffix("List").unwrap_or(kind);
     kind.len() <= 8 && strsim::damerau_levenshtein(&kind.to_lowercase(), "secret") <= 1
+}
+
+/// Whether it is `data` or `stringData`, in any letter case.
+pub(super) fn is_data_field(name: &str) -> bool {
+    ["data", "stringdata"].contains(&name.to_lowercase().as_str())
+}
+
+/// Whether a key of `data` may have these characters. With any others, it may be a value that lost its key.
+pub(crate) fn is_valid_key(key: &str) -> bool {
+    key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// The word after each `kind` in text that may not parse.
@@ -33,13 +42,15 @@ pub(super) fn is_mentioned_in(text: &str) -> bool {
     text.contains("stringData") || declared_kinds(text).any(is_secret_kind)
 }
 
+/// Whether the text of a template may make a Secret that has values.
+pub(crate) fn has_values_in(template: &str) -> bool {
+    is_mentioned_in(template) && template.replace("metadata", "").to_lowercase().contains("data")
+}
+
 /// Whether `object` is a ResourceSet that makes a Secret with values, which may be anywhere in it or its inputs.
 pub(super) fn is_templated_in(object: &Object, segment: &str) -> bool {
-    let has_values = |resource: &str| {
-        is_mentioned_in(resource) && resource.replace("metadata", "").to_lowercase().contains("data")
-    };
-    let is_secret = |text: &str| text.split("\n---").any(has_values);
-    if object.kind != "ResourceSet" || !has_values(segment) {
+    let is_secret = |text: &str| text.split("\n---").any(has_values_in);
+    if object.kind != "ResourceSet" || !has_values_in(segment) {
         return false;
     }
     let spec = &object.value()["spec"];
@@ -62,7 +73,7 @@ pub(super) fn may_be_in(segment: &str, file: &SourceFile) -> bool {
 }
 
 /// Tools such as kubectl and kapp keep a copy of the whole object in an annotation.
-fn is_copy(name: &str, text: Option<&str>) -> bool {
+pub(super) fn is_copy(name: &str, text: Option<&str>) -> bool {
     name == LAST_APPLIED
         || text.is_some_and(|text| text.contains("\"data\"") || text.contains("\"stringData\""))
 }
@@ -78,74 +89,6 @@ pub(super) fn is_held_by(object: &Node, list: Option<&Node>, segment: &str) -> b
     kind.map_or(has_data, is_secret_kind)
         || object.get("stringData").is_some()
         || (has_data && (kind == Some("List") || merged_with_secret()))
-}
-
-/// The parts of a segment's text that may be shown. Anything not listed, such as a comment or
-/// an overwritten value, is masked; `secret` wins where an alias puts a value in both.
-pub(super) struct Visibility {
-    pub public: SpanSet,
-    pub secret: SpanSet,
-}
-
-/// The spans of a [`Visibility`] while they are collected.
-#[derive(Default)]
-struct Spans {
-    public: Vec<Span>,
-    secret: Vec<Span>,
-}
-
-impl Visibility {
-    /// `None` if the segment holds no Secret.
-    pub fn of(root: &Node, segment: &str) -> Option<Self> {
-        let mut spans = Spans::default();
-        let mut has_secret = false;
-        let items = root.get("items").and_then(Node::items).unwrap_or_default();
-        let objects = root.items().unwrap_or(items).iter().map(|item| (item, Some(root)));
-        for (object, list) in objects.chain([(root, None)]) {
-            let is_secret = is_held_by(object, list, segment);
-            has_secret |= is_secret;
-            for (name, entry) in object.entries().into_iter().flatten() {
-                spans.public.push(entry.key.clone());
-                if is_secret && !PUBLIC_FIELDS.contains(&&**name) {
-                    spans.hide_values(&entry.value);
-                } else if list.is_some() || &**name != "items" {
-                    spans.show(&entry.value, is_secret);
-                }
-            }
-        }
-        has_secret.then(|| Self { public: SpanSet::new(spans.public), secret: SpanSet::new(spans.secret) })
-    }
-}
-
-impl Spans {
-    fn hide_values(&mut self, node: &Node) {
-        let Some(entries) = node.entries() else { return self.secret.push(node.span.clone()) };
-        for entry in entries.values() {
-            // In `{password:hunter2}` the value is part of a key.
-            if !entry.value.is_null() {
-                self.public.push(entry.key.clone());
-            }
-            self.secret.push(entry.value.span.clone());
-        }
-    }
-
-    fn show(&mut self, node: &Node, is_secret: bool) {
-        if let Some(entries) = node.entries() {
-            for (name, entry) in entries {
-                self.public.push(entry.key.clone());
-                // Wrong indentation may have put `data` under `metadata`.
-                let is_misplaced =
-                    is_secret && ["data", "stringdata"].contains(&name.to_lowercase().as_str());
-                if !is_misplaced && !is_copy(name, entry.value.text()) {
-                    self.show(&entry.value, is_secret);
-                }
-            }
-        } else if let Some(items) = node.items() {
-            items.iter().for_each(|item| self.show(item, is_secret));
-        } else {
-            self.public.push(node.span.clone());
-        }
-    }
 }
 
 /// Replaces the values of a Secret that the server returned.
@@ -167,13 +110,11 @@ pub(crate) fn mask_for_reading(secret: &mut Value) {
     for (field, value) in secret.as_object_mut().into_iter().flatten() {
         match value {
             // Wrong indentation may have put `data` under `metadata`.
-            Value::Object(map) if field == "metadata" => {
-                map.retain(|key, _| !["data", "stringdata"].contains(&key.to_lowercase().as_str()))
-            }
+            Value::Object(map) if field == "metadata" => map.retain(|key, _| !is_data_field(key)),
             _ if PUBLIC_FIELDS.contains(&field.as_str()) => {}
             Value::Object(map) => {
                 // In `{password:hunter2}` the value is part of a key.
-                map.retain(|key, _| key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)));
+                map.retain(|key, _| is_valid_key(key));
                 map.values_mut().for_each(|value| *value = MASK.into());
             }
             other => *other = MASK.into(),

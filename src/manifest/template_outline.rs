@@ -79,6 +79,12 @@ impl Outline {
     }
 }
 
+/// The text of each `{{ }}` of a template that is not a comment.
+pub(crate) fn template_actions(text: &str) -> impl Iterator<Item = &str> {
+    let actions = text.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
+    actions.filter(|action| !action.trim_start_matches(['-', ' ']).starts_with("/*"))
+}
+
 /// What follows the `{{` that opens a line.
 fn action_of(line: &str) -> Option<&str> {
     Some(line.trim_start().strip_prefix("{{")?.trim_start_matches(['-', ' ']))

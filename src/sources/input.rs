@@ -1,11 +1,11 @@
 //! The kinds of input that a check can be given.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use super::local_repository::LocalRepository;
+use super::local_source::LocalSource;
 use super::set_file::SetFile;
+use super::variable::Variable;
 
 /// A Helm chart, and the values to render it with. Its namespace is that of the check.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -161,77 +161,6 @@ impl ArgoCdEntry {
     pub fn new(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         Self { chart: HelmChart::new(&path), path, root: None, charts: Vec::new(), repositories: Vec::new() }
-    }
-}
-
-/// A folder that is used instead of a Flux source, written `KIND/NAMESPACE/NAME=DIR`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct LocalSource {
-    /// Such as `GitRepository`.
-    pub kind: String,
-    /// The namespace of the source.
-    pub namespace: String,
-    /// The name of the source.
-    pub name: String,
-    /// The folder with the source's files.
-    pub path: PathBuf,
-}
-
-impl FromStr for LocalSource {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        const KINDS: [&str; 6] =
-            ["GitRepository", "OCIRepository", "HelmRepository", "HelmChart", "Bucket", "ExternalArtifact"];
-        let (id, path) = text.split_once('=').unwrap_or_default();
-        match id.split('/').collect::<Vec<_>>()[..] {
-            [kind, namespace, name] if ![namespace, name, path].contains(&"") => {
-                let kind = KINDS.iter().find(|known| known.eq_ignore_ascii_case(kind));
-                let kind = kind.ok_or_else(|| format!("the kind must be one of {}", KINDS.join(", ")))?;
-                Ok(Self {
-                    kind: (*kind).into(),
-                    namespace: namespace.into(),
-                    name: name.into(),
-                    path: path.into(),
-                })
-            }
-            _ => Err("expected KIND/NAMESPACE/NAME=DIR".to_owned()),
-        }
-    }
-}
-
-/// A variable for Flux's substitution, written `NAME=VALUE`.
-#[derive(Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Variable {
-    /// Its name.
-    pub name: String,
-    /// Its value.
-    pub value: String,
-}
-
-impl Variable {
-    pub(super) fn is_name(name: &str) -> bool {
-        name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    }
-}
-
-impl FromStr for Variable {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let pair = text.split_once('=').filter(|(name, _)| Self::is_name(name));
-        let (name, value) = pair.ok_or("expected NAME=VALUE, with letters, digits and _ in the name")?;
-        Ok(Self { name: name.into(), value: value.into() })
-    }
-}
-
-/// Leaves out the value, which may be that of a Secret.
-impl fmt::Debug for Variable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Variable").field("name", &self.name).finish_non_exhaustive()
     }
 }
 

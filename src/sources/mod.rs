@@ -31,6 +31,7 @@ mod input;
 mod kustomize;
 mod load;
 mod local_repository;
+mod local_source;
 mod once_map;
 mod program;
 mod render;
@@ -39,16 +40,19 @@ mod set_file;
 mod tool_paths;
 mod unit_statuses;
 mod unredacted;
+mod variable;
 
 pub(crate) use self::error::SourceError;
 pub(crate) use self::git::first_differing;
 pub(crate) use self::images::ImageLookup;
-pub use self::input::{ArgoCdEntry, Base, FluxCluster, HelmChart, Input, LocalSource, Overlay, Variable};
+pub use self::input::{ArgoCdEntry, Base, FluxCluster, HelmChart, Input, Overlay};
 pub(crate) use self::load::{FileCache, InputSpec, changed_charts, charts_in};
 pub use self::local_repository::LocalRepository;
+pub use self::local_source::LocalSource;
 
 pub(crate) use self::program::{ProgramOutput, find as find_program, output as program_output};
 pub(crate) use self::render::{RenderCache, RenderServer, Renderer};
 pub(crate) use self::schemas::{check_schema_folders, with_schema_crds};
 pub use self::set_file::SetFile;
 pub(crate) use self::unit_statuses::read_unit_statuses;
+pub use self::variable::Variable;

@@ -18,7 +18,7 @@ pub(super) struct AnyTool {
 
 impl Applier for AnyTool {
     fn treat(&self, object: &Object, annotations: &Annotations) -> Treatment {
-        let flux = |annotation| object.json.contains("fluxcd.io/") && object.has_flux_annotation(annotation);
+        let flux = |annotation| object.has_flux_annotation(annotation);
         let (helm_hook, argo_hook) = (annotations.get(HELM_HOOK), annotations.get(ARGO_HOOK));
         let is_hook = !matches!(helm_hook, "" | "crd-install") || !matches!(argo_hook, "" | "Skip");
         let on_update = if is_hook {

@@ -19,6 +19,8 @@ use crate::sources::tool_paths::ToolPaths;
 use crate::testenv::ServerOptions;
 use crate::testenv::cleanup::Registration;
 
+/// The name of the folder, in the cache folder, that holds all that was fetched.
+const FOLDER: &str = "sources";
 /// How long the cached copy of a branch or of a range of versions is used.
 const FRESH_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -51,7 +53,7 @@ impl<'a> Fetcher<'a> {
     pub fn may_have_charts(&self) -> bool {
         let folder = crate::testenv::binaries::cache_folder(&self.options.binaries).ok();
         let mut cached =
-            folder.and_then(|folder| fs::read_dir(folder.join("sources")).ok()).into_iter().flatten();
+            folder.and_then(|folder| fs::read_dir(folder.join(FOLDER)).ok()).into_iter().flatten();
         !self.options.binaries.offline || cached.next().is_some()
     }
 
@@ -73,7 +75,7 @@ impl<'a> Fetcher<'a> {
         let options = self.options;
         let cache = crate::testenv::binaries::cache_folder(&options.binaries)
             .map_err(|error| Failure::Fatal(error.to_string()))?;
-        let cache = cache.join("sources");
+        let cache = cache.join(FOLDER);
         let folder = cache.join(remote.cache_name());
         let fetched = folder.metadata().and_then(|metadata| metadata.modified()).ok();
         let stale_before = self.refresh_before.unwrap_or_else(|| SystemTime::now() - FRESH_FOR);

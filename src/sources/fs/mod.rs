@@ -2,6 +2,7 @@
 
 mod extensions;
 mod source_ignore;
+pub(super) mod stray_files;
 mod tree;
 
 pub(crate) use self::extensions::{has_manifest_extension, resembles_manifest};

@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::chart_keys;
-use super::files::{ChartFiles, add_dependencies, part_of, read_chart};
+use super::dependencies::add_dependencies;
+use super::files::{ChartFiles, part_of, read_chart};
 use super::local_charts::LocalCharts;
 use super::schema_reach::SchemaReach;
 use super::template_analysis::ClusterQueries;

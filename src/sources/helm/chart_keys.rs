@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::files::{ChartFiles, part_of};
-use crate::manifest::{items, parse_json, parse_mapping, text};
+use crate::manifest::{items, parse_json, parse_mapping, template_actions, text};
 use crate::model::ChartKeys;
 
 /// `defaults` is the chart's own `values.yaml`.
@@ -52,7 +52,7 @@ pub(super) fn scan(files: &ChartFiles, defaults: &[u8]) -> ChartKeys {
         files.iter().filter(|(path, _)| part_of(path) != Some("crds") && !path.ends_with("README.md"));
     for (path, text) in sources.filter_map(|(path, bytes)| Some((path, std::str::from_utf8(bytes).ok()?))) {
         let sees_top_level = sees_top_level(path);
-        for action in actions(text) {
+        for action in template_actions(text) {
             keys.add_words(action);
             if sees_top_level {
                 read_values(action, &mut keys);
@@ -64,11 +64,6 @@ pub(super) fn scan(files: &ChartFiles, defaults: &[u8]) -> ChartKeys {
 
 fn names(mapping: &Value) -> BTreeSet<String> {
     mapping.as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect()
-}
-
-fn actions(text: &str) -> impl Iterator<Item = &str> {
-    let actions = text.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
-    actions.filter(|action| !action.trim_start_matches(['-', ' ']).starts_with("/*"))
 }
 
 /// Notes the key after each `.Values`, or else that the values are passed on whole.

@@ -1,19 +1,17 @@
-//! Reads the files of a chart and of its dependencies, from folders and archives.
+//! Reads the files of a chart from a folder or an archive.
 
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use super::local_charts::LocalCharts;
-use crate::manifest::{items, parse_mapping};
 use crate::paths::normalize;
 use crate::sources::failure::{Failure, RenderResult};
-use crate::sources::fetch::{CHART_ARCHIVE, Remote, url_of_repository};
 use crate::sources::fs::{FileTree, ignore_matcher};
 use crate::sources::render::Renderer;
 
 const MAX_BYTES: u64 = 200 << 20;
-const MAX_DEPTH: usize = 8;
+/// How deeply subcharts are followed.
+pub(super) const MAX_DEPTH: usize = 8;
 
 /// The files of a chart by their paths in it. The archives of subcharts are unpacked.
 pub(super) type ChartFiles = BTreeMap<PathBuf, Vec<u8>>;
@@ -78,7 +76,7 @@ fn add(files: &mut ChartFiles, path: PathBuf, bytes: Vec<u8>, depth: usize) -> R
     Ok(())
 }
 
-fn unpack(archive: &[u8], depth: usize) -> RenderResult<ChartFiles> {
+pub(super) fn unpack(archive: &[u8], depth: usize) -> RenderResult<ChartFiles> {
     let broken = |error| Failure::broken("chart-archive", "", format!("cannot unpack the chart: {error}"));
     let mut files = ChartFiles::new();
     for entry in tar::Archive::new(flate2::read::GzDecoder::new(archive).take(MAX_BYTES >> depth))
@@ -98,92 +96,4 @@ fn unpack(archive: &[u8], depth: usize) -> RenderResult<ChartFiles> {
     // `.helmignore` was applied when the archive was made.
     files.remove(Path::new(".helmignore"));
     Ok(files)
-}
-
-/// Adds the dependencies that are not in `charts/`, as `helm dependency build` would.
-pub(super) async fn add_dependencies(
-    renderer: &Renderer<'_>,
-    local_charts: LocalCharts<'_>,
-    (tree, path): (&FileTree, &Path),
-    files: &mut ChartFiles,
-    depth: usize,
-) -> RenderResult<()> {
-    let parse = |bytes: Option<&Vec<u8>>| {
-        bytes.and_then(|bytes| parse_mapping(bytes.clone()).ok()).unwrap_or_default()
-    };
-    // A chart of `apiVersion: v1` lists its dependencies in a file of their own.
-    let names = match files.contains_key(Path::new("requirements.yaml")) {
-        true => ["requirements.yaml", "requirements.lock"],
-        false => ["Chart.yaml", "Chart.lock"],
-    };
-    let [chart, lock] = names.map(|name| parse(files.get(Path::new(name))));
-    for (index, dependency) in items(&chart["dependencies"]).iter().enumerate().filter(|_| depth < MAX_DEPTH)
-    {
-        let is_subchart = |file: &Path| {
-            file.starts_with("charts") && file.ends_with("Chart.yaml") && file.iter().count() == 3
-        };
-        if files
-            .iter()
-            .any(|(file, bytes)| is_subchart(file) && parse(Some(bytes))["name"] == dependency["name"])
-        {
-            continue;
-        }
-        let locked = items(&lock["dependencies"]).iter().find(|locked| locked["name"] == dependency["name"]);
-        let [name, version, repository] = ["name", "version", "repository"]
-            .map(|key| locked.unwrap_or(dependency)[key].as_str().unwrap_or_default());
-        let in_dependency = |failure: Failure| failure.map(|why| format!("the dependency {name}: {why}"));
-        let repository = &url_of_repository(&renderer.fetcher.tools, repository, renderer.options.timeout)
-            .await
-            .map_err(in_dependency)?;
-        let subchart = if let Some(local) = repository.strip_prefix("file://") {
-            let path = tree.resolve(&path.join(local)).map_err(in_dependency)?;
-            renderer.cache.note_read(tree.working_path(&path));
-            let mut files = read_chart(renderer, tree, &path)?;
-            Box::pin(add_dependencies(renderer, local_charts, (tree, &path), &mut files, depth + 1)).await?;
-            files
-        } else if repository.contains("://") {
-            let remote = Remote::chart(repository, name, version, false)?;
-            // Archives are usually git-ignored, so an earlier commit lacks what the work tree has.
-            let vendored =
-                tree.working_path(&path.join("charts")).filter(|_| !format!("{name}{version}").contains('/'));
-            match vendored
-                .map(|charts| charts.join(format!("{name}-{version}.tgz")))
-                .filter(|file| !file.is_symlink())
-                .and_then(|file| std::fs::read(file).ok())
-            {
-                Some(archive) => unpack(&archive, 1)?,
-                None => {
-                    let (tree, path) = match local_charts.open(repository, name, version)? {
-                        Some(found) => found,
-                        None => (
-                            renderer.fetcher.open(&remote).await.map_err(in_dependency)?,
-                            CHART_ARCHIVE.into(),
-                        ),
-                    };
-                    let mut files = read_chart(renderer, &tree, &path)?;
-                    // An archive holds its own dependencies.
-                    if tree.is_folder(&path) {
-                        Box::pin(add_dependencies(
-                            renderer,
-                            local_charts,
-                            (&tree, &path),
-                            &mut files,
-                            depth + 1,
-                        ))
-                        .await?;
-                    }
-                    files
-                }
-            }
-        } else {
-            // Helm will report the missing dependency.
-            continue;
-        };
-        files.extend(
-            subchart
-                .into_iter()
-                .map(|(file, bytes)| (Path::new(&format!("charts/dependency-{index}")).join(file), bytes)),
-        );
-    }
-    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Shows the text that Helm's "YAML parse error on TEMPLATE: … line 76" counts lines in, for `--rendered`.
 
-use crate::manifest::{MASK, Redactor};
+use crate::manifest::{MASK, Redactor, secret};
 
 /// How Helm's error starts. The name of the template follows.
 pub(super) const PARSE_ERROR: &str = "YAML parse error on ";
@@ -31,9 +31,8 @@ pub(super) fn numbered(error: &str, printed: &str, secrets: &Redactor) -> String
 fn without_value(line: &str) -> String {
     let content = line.trim_start();
     let indent = &line[..line.len() - content.len()];
-    let is_word = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     let pair = content.split_once(": ").or_else(|| Some((content.strip_suffix(':')?, "")));
-    match pair.filter(|(key, _)| indent.len() <= 2 && is_word(key)) {
+    match pair.filter(|(key, _)| indent.len() <= 2 && secret::is_valid_key(key)) {
         Some(("apiVersion" | "kind", _)) if indent.is_empty() => line.to_owned(),
         Some((_, "")) => line.to_owned(),
         Some((key, _)) => format!("{indent}{key}: {MASK}"),

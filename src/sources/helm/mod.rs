@@ -7,6 +7,7 @@ mod capabilities;
 mod chart;
 mod chart_keys;
 mod command;
+mod dependencies;
 mod files;
 mod input;
 mod installed;

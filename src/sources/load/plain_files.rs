@@ -11,15 +11,15 @@ use ignore::WalkBuilder;
 use super::exclusions::Exclusions;
 use super::file_cache::FileCache;
 use super::unused_crds::CrdReading;
-use crate::manifest::{Content, MAX_FILE_BYTES, SourceFile, parse_values};
+use crate::manifest::{MAX_FILE_BYTES, SourceFile, parse_values};
 use crate::model::{Diagnostic, DocumentSet, Finding, Rule, SkipReason};
 use crate::sources::error::SourceError;
-use crate::sources::fs::{has_manifest_extension, resembles_manifest};
+use crate::sources::fs::{has_manifest_extension, resembles_manifest, stray_files};
 use crate::sources::helm::is_chart_folder;
 use crate::sources::input::Input;
 use crate::sources::kustomize::KUSTOMIZATION_FILES;
 
-pub(crate) const SKIPPED_KUSTOMIZATION: &str = "skipped a kustomization; check what it builds with -k";
+const SKIPPED_KUSTOMIZATION: &str = "skipped a kustomization; check what it builds with -k";
 const SKIPPED_CHART: &str = "skipped a Helm chart; check it with --helm";
 const STDIN_NAME: &str = "<stdin>";
 
@@ -173,7 +173,7 @@ impl<'a> FileReader<'a> {
 
     fn visit_file(&mut self, root: &InputPath, path: &Path) {
         let stray = if resembles_manifest(path) {
-            "skipped: like kubectl, dryrun reads only the files that end in .yaml, .yml or .json"
+            stray_files::WRONG_EXTENSION
         } else if !is_reported(path) {
             return;
         } else if path.is_file() {
@@ -243,10 +243,8 @@ impl<'a> FileReader<'a> {
             return self.note(SkipReason::NotRendered, name, SKIPPED_KUSTOMIZATION);
         }
         let set = self.cache.read(SourceFile::decode(name.clone(), bytes), &self.crds);
-        let is_stray = !set.documents.is_empty()
-            && set.documents.iter().all(|document| matches!(document.parsed.content, Content::OtherYaml));
-        if reached == Reached::ByWalking && is_stray {
-            self.note(SkipReason::StrayFile, name, "skipped: nothing in it has a kind or an apiVersion");
+        if reached == Reached::ByWalking && stray_files::are_all_other_yaml(&set.documents) {
+            self.note(SkipReason::StrayFile, name, stray_files::NO_OBJECTS);
         } else {
             self.loaded.append(set);
         }

@@ -110,18 +110,15 @@ impl ResolvedInput {
             Input::Kustomize(_) => |path| is_overlay(path),
             _ => return self.in_copy_of_root(&copy),
         };
-        let twin = |folder: &Path, path: &Path| Some(normalize(&copy.join(path.strip_prefix(folder).ok()?)));
+
         let Some((folder, theirs)) = ours
             .ancestors()
-            .filter_map(|folder| Some((folder, twin(folder, &ours)?)))
+            .filter_map(|folder| Some((folder, path_in_copy(&ours, folder, &copy)?)))
             .find(|(_, theirs)| is_alike(theirs))
         else {
             return Ok(None);
         };
-        let input = self.with_values_files(|file| {
-            let copied = file.canonicalize().ok().and_then(|file| twin(folder, &file));
-            Ok(Some(copied.filter(|copied| copied.is_file()).unwrap_or_else(|| file.to_owned())))
-        })?;
+        let input = self.with_copied_values_files(folder, &copy)?;
         let root = work_tree(&theirs).unwrap_or(Path::new("/"));
         Self::new(input, root, Naming::Local, relative(root, &theirs)).map(Some)
     }
@@ -159,20 +156,19 @@ impl ResolvedInput {
     fn in_copy_of_chart_dirs(&self, chart: &HelmChart, copy: &Path) -> Result<Option<Self>, SourceError> {
         let given = chart.listed_in().unwrap_or(&chart.path);
         let listed_in = canonical(given)?;
-        let twin = |folder: &Path, path: &Path| Some(normalize(&copy.join(path.strip_prefix(folder).ok()?)));
-        let mut twins = listed_in.ancestors().filter_map(|folder| Some((folder, twin(folder, &listed_in)?)));
+
+        let mut candidates = listed_in
+            .ancestors()
+            .filter_map(|folder| Some((folder, path_in_copy(&listed_in, folder, copy)?)));
         let is_alike =
             |theirs: &Path| is_chart(theirs) == is_chart(&listed_in) && !chart_folders(theirs).is_empty();
-        let Some((folder, theirs)) = twins.find(|(_, theirs)| is_alike(theirs)) else {
+        let Some((folder, theirs)) = candidates.find(|(_, theirs)| is_alike(theirs)) else {
             let (copy, given) = (copy.display(), given.display());
             return Err(SourceError::Render(format!("--base {copy} holds no copy of the charts in {given}")));
         };
         let name = chart.path.file_name().filter(|_| !is_chart(&listed_in));
         let path = normalize(&theirs.join(name.unwrap_or_default()));
-        let input = self.with_values_files(|file| {
-            let copied = file.canonicalize().ok().and_then(|file| twin(folder, &file));
-            Ok(Some(copied.filter(|copied| copied.is_file()).unwrap_or_else(|| file.to_owned())))
-        })?;
+        let input = self.with_copied_values_files(folder, copy)?;
         let root = work_tree(&theirs).unwrap_or(Path::new("/"));
         Ok(Self::new(input, root, Naming::Local, relative(root, &path))?.unless_new())
     }
@@ -182,6 +178,14 @@ impl ResolvedInput {
         let Some(chart) = self.input.listed_chart() else { return Some(self) };
         let has = |file: &Path| self.tree.is_file(&self.path.join(file));
         (has("Chart.yaml".as_ref()) && chart.ci_values().is_none_or(has)).then_some(self)
+    }
+
+    /// The input, with the values files that `copy` has. That is a copy of `folder`.
+    fn with_copied_values_files(&self, folder: &Path, copy: &Path) -> Result<Input, SourceError> {
+        self.with_values_files(|file| {
+            let copied = file.canonicalize().ok().and_then(|file| path_in_copy(&file, folder, copy));
+            Ok(Some(copied.filter(|copied| copied.is_file()).unwrap_or_else(|| file.to_owned())))
+        })
     }
 
     /// The input, with each file of values for a chart replaced by the version that `find` gives.
@@ -204,10 +208,15 @@ impl ResolvedInput {
     }
 }
 
+/// Where `copy`, a copy of `folder`, would have `path`. `None` if `path` is outside `folder`.
+fn path_in_copy(path: &Path, folder: &Path, copy: &Path) -> Option<PathBuf> {
+    Some(normalize(&copy.join(path.strip_prefix(folder).ok()?)))
+}
+
 /// Whether `--base PATH` is to be rendered like one of the inputs, rather than read as manifests.
 pub(super) fn is_copy_of_rendered_input(base: &Path, inputs: &[Input]) -> bool {
-    let mut placed = inputs.iter().filter_map(|input| ResolvedInput::in_work_tree(input).ok()?);
-    placed.any(|placed| {
-        placed.input.listed_chart().is_some() || placed.in_copy(base).is_ok_and(|copy| copy.is_some())
+    let mut resolved = inputs.iter().filter_map(|input| ResolvedInput::in_work_tree(input).ok()?);
+    resolved.any(|resolved| {
+        resolved.input.listed_chart().is_some() || resolved.in_copy(base).is_ok_and(|copy| copy.is_some())
     })
 }

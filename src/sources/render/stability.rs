@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::manifest::template_actions;
+
 /// Two renderings within a moment prove nothing about these: the clock, and a number that may come up twice.
 const VOLATILE: [&str; 9] = [
     "now",
@@ -45,8 +47,6 @@ pub(crate) enum Kept<T> {
 
 impl Stability {
     pub fn of(text: &str) -> Self {
-        let actions = text.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
-        let actions = actions.filter(|action| !action.trim_start_matches(['-', ' ']).starts_with("/*"));
         let of_action = |action: &str| {
             // An escaped quote makes it uncertain where strings end, so their words count too.
             let unquoted = if action.contains('\\') { &action.replace('"', " ") } else { action };
@@ -57,7 +57,7 @@ impl Stability {
             };
             TOKEN.find_iter(unquoted).map(|word| of_word(word.as_str())).max()
         };
-        actions.filter_map(of_action).max().unwrap_or_default()
+        template_actions(text).filter_map(of_action).max().unwrap_or_default()
     }
 
     /// What to keep of `first`. `second` renders again, and is awaited only if that is in doubt.

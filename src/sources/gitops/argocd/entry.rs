@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::directory::in_unit;
-use crate::manifest::{Content, SourceFile};
+use crate::manifest::SourceFile;
 use crate::model::{
     AppliedBy, DeployUnit, Diagnostic, DocumentSet, LoadedUnit, Rendered, Rule, SkipReason, UnitId,
     read_documents,
 };
 use crate::sources::error::SourceError;
 use crate::sources::failure::Failure;
-use crate::sources::fs::{FileTree, has_manifest_extension, resembles_manifest};
+use crate::sources::fs::{FileTree, has_manifest_extension, resembles_manifest, stray_files};
 use crate::sources::helm::{self, InstalledReleases, RenderContext, is_chart};
 use crate::sources::input::{ArgoCdEntry, HelmChart, Overlay};
 use crate::sources::kustomize::{self, kustomization_in};
@@ -63,8 +63,7 @@ fn read_files(tree: &FileTree, path: &Path) -> Result<Entry, Failure> {
         let name = tree.name(file);
         let stray = |why| Diagnostic::not_checked(SkipReason::StrayFile, why).in_file(&name);
         if is_folder && !has_manifest_extension(file) {
-            let why = "skipped: like kubectl, dryrun reads only the files that end in .yaml, .yml or .json";
-            set.findings.extend(resembles_manifest(file).then(|| stray(why)));
+            set.findings.extend(resembles_manifest(file).then(|| stray(stray_files::WRONG_EXTENSION)));
             continue;
         }
         let read = match tree.read(file) {
@@ -75,12 +74,8 @@ fn read_files(tree: &FileTree, path: &Path) -> Result<Entry, Failure> {
             }
             Err(failure) => return Err(failure),
         };
-        let mut contents = read.documents.iter().map(|document| &document.parsed.content);
-        if is_folder
-            && !read.documents.is_empty()
-            && contents.all(|content| matches!(content, Content::OtherYaml))
-        {
-            set.findings.push(stray("skipped: nothing in it has a kind or an apiVersion"));
+        if is_folder && stray_files::are_all_other_yaml(&read.documents) {
+            set.findings.push(stray(stray_files::NO_OBJECTS));
         } else {
             set.append(read);
         }

@@ -11,7 +11,7 @@ use super::sources::SourceOrigin;
 use super::unit::{FluxUnit, Progress};
 use super::variables::Variables;
 use super::walk::Walk;
-use super::{kustomization, placeholders, variables};
+use super::{kustomization, placeholders, substitution, variables};
 use crate::model::{AppliedBy, Document, FluxRef, Rendered};
 use crate::sources::failure::RenderResult;
 
@@ -136,7 +136,7 @@ fn substitute(walk: &mut Walk<'_>, index: usize) {
         rendered.origins.variables =
             variables.origins(spec, &reference.namespace, [&walk.inventory, &own], own_document);
         let documents = built.iter().map(|built| {
-            let mut document = variables.substitute(built, &rendered);
+            let mut document = substitution::substitute(&variables, built, &rendered);
             kustomization::finish(&mut document, spec, &deploy_unit.id);
             placeholders::mark_visible(&mut document);
             document

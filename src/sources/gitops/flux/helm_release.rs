@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::kustomization;
+use super::common_metadata;
 use super::post_render::post_render;
 use super::unit::FluxUnit;
 use crate::manifest::{FieldPath, Object, text, to_yaml};
@@ -132,7 +132,7 @@ pub(super) async fn into_documents(
             Some(false) => {
                 document.skip(SkipReason::NotApplied, "Flux applies only the CRDs of a chart's crds/")
             }
-            _ => kustomization::label(document, &Value::Null, &unit.deploy_unit.id),
+            _ => common_metadata::add(document, &Value::Null, &unit.deploy_unit.id),
         }
     }
     // https://github.com/fluxcd/helm-controller/blob/v1.6.3/internal/action/upgrade.go

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::placeholders;
+use super::{common_metadata, placeholders};
 use crate::manifest::{FieldPath, Redactor, items, sops, text};
 use crate::model::{Diagnostic, Document, Rule, SkipReason, UnitId};
 use crate::sources::failure::{Failure, RenderResult};
@@ -191,28 +191,13 @@ fn scan(tree: &FileTree, folder: &Path, stray_files: &mut Vec<String>) -> Render
         .collect())
 }
 
-/// Adds `commonMetadata`, and the labels that name the deploy unit.
-pub(super) fn label(document: &mut Document, spec: &Value, deploy_unit: &UnitId) {
-    for map in ["labels", "annotations"] {
-        let entries = spec["commonMetadata"][map].as_object().into_iter().flatten();
-        document.set_metadata(map, entries.map(|(key, value)| (key.as_str(), text(value))));
-    }
-    let (domain, namespace, name) = match deploy_unit {
-        UnitId::Kustomization { namespace, name } => ("kustomize.toolkit.fluxcd.io", namespace, name),
-        UnitId::HelmRelease { namespace, name } => ("helm.toolkit.fluxcd.io", namespace, name),
-        UnitId::ResourceSet { namespace, name } => ("resourceset.fluxcd.controlplane.io", namespace, name),
-        _ => return,
-    };
-    let key = |key| format!("{domain}/{key}");
-    document.set_metadata("labels", [(key("name").as_str(), name.as_str()), (&key("namespace"), namespace)]);
-}
-
 pub(super) fn is_ignored(document: &Document) -> bool {
     document.object().is_some_and(|object| object.has_flux_annotation(FluxAnnotation::Ignored))
 }
 
+/// Labels a built object, and skips or refuses it where kustomize-controller would.
 pub(super) fn finish(document: &mut Document, spec: &Value, deploy_unit: &UnitId) {
-    label(document, spec, deploy_unit);
+    common_metadata::add(document, spec, deploy_unit);
     if is_ignored(document) {
         return document.skip(SkipReason::Excluded, "an annotation tells Flux not to apply them");
     }

@@ -2,6 +2,7 @@
 
 mod build_kustomizations;
 mod chart_placeholders;
+mod common_metadata;
 mod crds;
 mod envsubst;
 mod field_table;
@@ -15,6 +16,7 @@ mod post_render;
 mod render_releases;
 mod resource_set;
 mod sources;
+mod substitution;
 mod summary;
 mod unit;
 mod values;

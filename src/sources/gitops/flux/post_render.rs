@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::kustomization;
 use super::unit::FluxUnit;
+use super::{common_metadata, kustomization};
 use crate::manifest::{FieldPath, Redactor, Target, items, placeholder, text, to_yaml};
 use crate::model::{Diagnostic, Document, ReplacedField, Rule, SkipReason};
 use crate::sources::failure::{Failure, RenderResult};
@@ -44,7 +44,7 @@ pub(super) async fn post_render(
             stream = kustomize(renderer, changes, stream, &manifest.release.secrets).await?;
         }
         for Item { mut document, is_hook } in stream {
-            kustomization::label(&mut document, &unit.spec, &unit.deploy_unit.id);
+            common_metadata::add(&mut document, &unit.spec, &unit.deploy_unit.id);
             if is_hook { &mut manifest.hooks } else { &mut manifest.objects }.push(document);
         }
     }

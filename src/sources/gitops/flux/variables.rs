@@ -1,21 +1,16 @@
-//! `postBuild`: where each variable comes from, and what it does to an object.
+//! `postBuild`: where each variable of a Kustomization comes from.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::envsubst;
+use super::envsubst::{self, Expansion};
 use super::inventory::{DataValue, Inventory, InventoryEntry};
-use crate::manifest::{FieldPath, MASK, Object, PathStep, Redactor, SourceFile, items, placeholder, sops};
-use crate::model::{
-    self, Diagnostic, Document, FluxRef, Rendered, Rule, SetVariable, Setter, Severity, SkipReason,
-    read_documents,
-};
+use crate::manifest::{FieldPath, Redactor, items, placeholder, sops};
+use crate::model::{self, Document, FluxRef, SetVariable, Setter};
 use crate::sources::failure::{Failure, RenderResult};
-use crate::sources::flux_annotations::FluxAnnotation;
-use crate::sources::input::Variable;
-use crate::sources::render::BuiltObject;
+use crate::sources::variable::Variable;
 
 #[derive(Default)]
 pub(super) struct Variables {
@@ -117,6 +112,31 @@ impl Variables {
         self.is_forced || !self.values.is_empty()
     }
 
+    /// Whether Flux substitutes at all, or may do so with the objects that are not in Git.
+    pub fn may_be_active(&self) -> bool {
+        self.is_active() || !self.absent_sources.is_empty()
+    }
+
+    pub fn secret_value(&self, name: &str) -> Option<&str> {
+        self.values.get(name).filter(|binding| binding.is_secret).map(|binding| binding.value.as_str())
+    }
+
+    /// A variable that an object outside Git may define becomes a placeholder. Fails as [`envsubst::expand`] does.
+    pub fn expand(&self, text: &str) -> Result<Expansion, String> {
+        let in_git = |name: &str| self.values.get(name).map(|binding| binding.value.clone());
+        let defaults_suffice = self.lacks_only_optional
+            && self.is_active()
+            && envsubst::expand(text, &in_git).is_ok_and(|expansion| expansion.undefined.is_empty());
+        // Kustomizations that lack the same objects get the same placeholder, as they get the same value on a cluster.
+        let outside_git = |name: &str| {
+            let sources: Vec<_> = self.absent_sources.iter().map(ToString::to_string).collect();
+            (!sources.is_empty() && !defaults_suffice)
+                .then(|| placeholder::for_variable(&format!("{} {name}", sources.join(" "))))
+        };
+        let lookup = |name: &str| in_git(name).or_else(|| outside_git(name));
+        envsubst::expand(text, &lookup)
+    }
+
     /// Where each variable is set, for tracing findings. `kustomization` is the unit's own document.
     pub fn origins(
         &self,
@@ -145,123 +165,4 @@ impl Variables {
         };
         Arc::new(self.values.iter().filter_map(origin).collect())
     }
-
-    pub fn substitute(&self, built: &BuiltObject, rendered: &Rendered) -> Document {
-        let unchanged = || built.finish(built.document.clone(), rendered);
-        let is_disabled = || {
-            built
-                .document
-                .object()
-                .is_some_and(|object| object.has_flux_annotation(FluxAnnotation::NotSubstituted))
-        };
-        if (!self.is_active() && self.absent_sources.is_empty()) || !built.text.contains('$') || is_disabled()
-        {
-            return unchanged();
-        }
-        let written = built.document.object().map(|object| object.value()).unwrap_or_default();
-        let holds_secrets = built.document.object().is_some_and(|object| object.holds_secrets);
-        let place_of = |words: &str| places_of(words, &written).into_iter().next().unwrap_or_default();
-        let escape = "to keep it as it is, write `$${`, or annotate the object with kustomize.toolkit.fluxcd.io/substitute: disabled";
-        let refused = |diagnostic: Diagnostic| {
-            let mut document = unchanged();
-            document.diagnostics.push(diagnostic);
-            document.skip(SkipReason::EarlierError, "substitution fails");
-            document
-        };
-        let in_git = |name: &str| self.values.get(name).map(|binding| binding.value.clone());
-        let defaults_suffice = self.lacks_only_optional
-            && self.is_active()
-            && envsubst::expand(&built.text, &in_git).is_ok_and(|expansion| expansion.undefined.is_empty());
-        // Kustomizations that lack the same objects get the same placeholder, as they get the same value on a cluster.
-        let outside_git = |name: &str| {
-            let sources: Vec<_> = self.absent_sources.iter().map(ToString::to_string).collect();
-            (!sources.is_empty() && !defaults_suffice)
-                .then(|| placeholder::for_variable(&format!("{} {name}", sources.join(" "))))
-        };
-        let lookup = |name: &str| in_git(name).or_else(|| outside_git(name));
-        let expansion = match envsubst::expand(&built.text, &lookup) {
-            Ok(expansion) => expansion,
-            Err(words) => {
-                let shown = if holds_secrets { "${…}" } else { &words };
-                return refused(
-                    Diagnostic::new(Rule::Render, format!("Flux cannot substitute `{shown}`"))
-                        .about(&"malformed-variable")
-                        .on(place_of(&words))
-                        .with_help([escape]),
-                );
-            }
-        };
-        let read = read_documents(SourceFile::decode("", expansion.text.into())).documents.into_iter().next();
-        let Some(document) = read.filter(|document| document.object().is_some()) else {
-            let help =
-                "kustomize drops the quotes around `${…}`, so the value must be valid YAML as it stands";
-            return refused(
-                Diagnostic::new(Rule::Render, "the object cannot be read after substitution")
-                    .about(&"substituted-syntax")
-                    .with_help([help]),
-            );
-        };
-        let mut rendered = rendered.clone();
-
-        for (name, result) in &expansion.used {
-            if let Some(binding) = self.values.get(name).filter(|binding| binding.is_secret) {
-                rendered.secrets.learn(&binding.value);
-                rendered.secrets.learn(result);
-                if placeholder::is_in(result) {
-                    continue;
-                }
-                // YAML may read the value as a list or a number, and a short value is masked only as a whole word.
-                // So the whole field is secret unless the value can be recognised in it.
-                let substituted = document.object().map(|object| object.value()).unwrap_or_default();
-                for path in places_of(&format!("${{{name}"), &written) {
-                    let is_unrecognised =
-                        |value: &&Value| !value.as_str().is_some_and(|text| rendered.secrets.is_in(text));
-                    if let Some(value) = path.get(&substituted).filter(is_unrecognised) {
-                        rendered.secrets.learn_leaves(value);
-                    }
-                }
-            }
-        }
-        let mut document = built.finish(document, &rendered);
-        for name in BTreeSet::from_iter(&expansion.undefined) {
-            let places = places_of_variable(name, &written);
-            let is_crd = built.document.object().is_some_and(Object::is_crd);
-            let effective = places.iter().find(|place| !(is_crd && is_description(place)));
-            // Flux's own CRDs show `${var:position}` in a description, and repositories substitute over them.
-            let severity =
-                if effective.is_none() && !places.is_empty() { Severity::Warning } else { Severity::Error };
-            let place = effective.or(places.first()).cloned().unwrap_or_default();
-            // In a Secret, what looks like a variable may be a piece of a password.
-            let is_only_a_reference =
-                place.get(&written).is_some_and(|value| *value == format!("${{{name}}}"));
-            let is_public =
-                !holds_secrets || is_only_a_reference || place.starts_with(&FieldPath::of("metadata"));
-            let message = format!("no source defines the variable {}", if is_public { name } else { MASK });
-            let help = ["define it in postBuild, give it a default, or pass --var", escape];
-            document.diagnostics.push(
-                Diagnostic::new(Rule::UndefinedVariable, message)
-                    .about(&is_public.then_some(name))
-                    .on(place)
-                    .with_severity(severity)
-                    .with_help(help),
-            );
-        }
-        document
-    }
-}
-
-fn places_of(words: &str, object: &Value) -> Vec<FieldPath> {
-    FieldPath::of_strings(object, |text| text.contains(words))
-}
-
-/// Leaves out the variables whose names only start with `name`.
-fn places_of_variable(name: &str, object: &Value) -> Vec<FieldPath> {
-    let starts = [format!("${{{name}"), format!("${{#{name}")];
-    let ends_name = |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
-    FieldPath::of_strings(object, |text| starts.iter().any(|start| text.split(start).skip(1).any(ends_name)))
-}
-
-fn is_description(place: &FieldPath) -> bool {
-    place.starts_with(&FieldPath::of("spec"))
-        && matches!(place.steps().last(), Some(PathStep::Key(key)) if key == "description")
 }

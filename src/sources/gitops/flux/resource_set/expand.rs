@@ -7,13 +7,13 @@ use super::fault::{SetFault, SetResult};
 use super::inputs::{self, PROVIDER, Providers};
 use super::render::{MAX_OBJECTS, RenderedObject, no_inputs, render_all};
 use super::templates::{self, Form};
-use crate::manifest::{FieldPath, Object, Redactor, items, sops};
+use crate::manifest::{FieldPath, Object, Redactor, items, secret, sops};
 use crate::model::{AppliedBy, Document, DocumentLocator, Embedding, FluxRef, Rendered, Written, objects_of};
 use crate::sources::failure::Failure;
 use crate::sources::flux_annotations::OperatorAnnotation;
 use crate::sources::gitops::flux::unit::{FluxUnit, Progress};
 use crate::sources::gitops::flux::walk::Walk;
-use crate::sources::gitops::flux::{kustomization, placeholders};
+use crate::sources::gitops::flux::{common_metadata, placeholders};
 
 /// What a ResourceSet may still wait for. The walk becomes less patient as it runs out of other work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -130,7 +130,7 @@ fn into_documents(
             AppliedBy::FluxOperator { force, step: template.step },
             &unit.secrets,
         );
-        kustomization::label(&mut document, spec, &unit.deploy_unit.id);
+        common_metadata::add(&mut document, spec, &unit.deploy_unit.id);
         placeholders::mark_visible(&mut document);
         copy_from::fill(&mut document, &walk.inventory, &mut rendered.secrets);
         let text = if let Form::Text(outline) = &template.form { Some(outline.clone()) } else { None };
@@ -153,9 +153,7 @@ fn hide_secrets(walk: &mut Walk<'_>, index: usize, documents: &[Document]) {
     if documents.is_empty() {
         let templates = templates::all_in(&unit.spec).unwrap_or_default();
         let texts = templates.iter().flat_map(|template| template.text.split("\n---"));
-        for text in texts.filter(|text| {
-            Redactor::mentions_secret(text) && text.replace("metadata", "").to_lowercase().contains("data")
-        }) {
+        for text in texts.filter(|text| secret::has_values_in(text)) {
             secrets.learn_yaml_text(text);
         }
     }

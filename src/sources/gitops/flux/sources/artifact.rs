@@ -12,6 +12,25 @@ use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::fs::{FileTree, ignore_matcher};
 use crate::sources::gitops::flux::inventory::Inventory;
 
+/// Files that go from one source into another, by an ArtifactGenerator's `copy` or a GitRepository's `include`.
+#[derive(Clone, Default, Hash)]
+pub(crate) struct CopyRule {
+    /// The name in messages of the source that is made.
+    pub artifact: String,
+    /// A path or a glob.
+    pub from: String,
+    pub to: String,
+    /// A list of patterns, or a placeholder for one.
+    pub exclude: Value,
+    pub strategy: String,
+}
+
+impl CopyRule {
+    pub(super) fn new(artifact: &FluxRef, from: &str, to: &str) -> Self {
+        Self { artifact: artifact.to_string(), from: from.into(), to: to.into(), ..Self::default() }
+    }
+}
+
 /// The ArtifactGenerator that makes `artifact`, with its spec and the artifact's entry in that.
 pub(super) fn generator_of<'a>(
     artifact: &FluxRef,
@@ -37,7 +56,7 @@ pub(super) fn generator_of<'a>(
 pub(super) fn copies_for(
     artifact: &FluxRef,
     inventory: &Inventory,
-) -> Option<RenderResult<Vec<(FluxRef, Value)>>> {
+) -> Option<RenderResult<Vec<(FluxRef, CopyRule)>>> {
     let (generator, spec, made) = generator_of(artifact, inventory)?;
     let malformed = |rule: &Value, problem: &str| match placeholder::is_in(&rule.to_string()) {
         true => {
@@ -64,8 +83,8 @@ pub(super) fn copies_for(
                 let problem = format!("no source with a kind and a name has the alias {alias}");
                 malformed(&json!([alias, spec["sources"]]), &problem)
             })?;
-        let of = artifact.to_string();
-        Ok((source, json!({"of": of, "from": from, "to": to, "exclude": copy["exclude"], "strategy": copy["strategy"]})))
+        let (exclude, strategy) = (copy["exclude"].clone(), text(&copy["strategy"]).to_owned());
+        Ok((source, CopyRule { exclude, strategy, ..CopyRule::new(artifact, from, to) }))
     });
     Some(copies.collect())
 }
@@ -75,15 +94,14 @@ pub(super) fn cannot_make(artifact: &str, failure: Failure) -> Failure {
 }
 
 /// The files that one rule copies, and where to. It works as `cp -r` does.
-pub(super) fn select(tree: &FileTree, copy: &Value) -> RenderResult<Vec<(PathBuf, PathBuf)>> {
-    let (from, to, strategy) =
-        (normalize(text(&copy["from"]).as_ref()), text(&copy["to"]), text(&copy["strategy"]));
+pub(super) fn select(tree: &FileTree, copy: &CopyRule) -> RenderResult<Vec<(PathBuf, PathBuf)>> {
+    let (from, to, strategy) = (normalize(copy.from.as_ref()), copy.to.as_str(), copy.strategy.as_str());
     if !["", "Overwrite"].contains(&strategy) {
         return Err(Failure::not_rendered(format!(
             "dryrun does not support the copy strategy {strategy}; supply the artifact with --source"
         )));
     }
-    if placeholder::is_in(&copy.to_string()) {
+    if placeholder::is_in(&format!("{} {} {to} {}", copy.artifact, copy.from, copy.exclude)) {
         return Err(Failure::not_rendered(
             "a path of its artifact depends on a variable that is encrypted or not in Git",
         ));
@@ -102,7 +120,7 @@ pub(super) fn select(tree: &FileTree, copy: &Value) -> RenderResult<Vec<(PathBuf
     let glob = GlobBuilder::new(&from.to_string_lossy()).literal_separator(true).build();
     let glob =
         glob.map_err(|error| Failure::broken("glob", from.display(), error.to_string()))?.compile_matcher();
-    let excluded = ignore_matcher(items(&copy["exclude"]).iter().map(text));
+    let excluded = ignore_matcher(items(&copy.exclude).iter().map(text));
     let start = if fixed == from { from.parent().unwrap_or(&from) } else { &fixed };
     let files =
         tree.files(&fixed, &mut |_| true)?.into_iter().filter(|file| fixed == from || glob.is_match(file));

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::artifact;
+use super::artifact::{self, CopyRule};
 use super::revision::{git_revision, oci_revision};
 use super::this_repository::ThisRepository;
 use crate::manifest::{items, text};
@@ -41,7 +41,7 @@ pub(crate) enum SourceOrigin {
         ignore: String,
     },
     /// Copied together from other sources, by an ArtifactGenerator's rules or by `spec.include`.
-    Composed(Vec<(SourceOrigin, Value)>),
+    Composed(Vec<(SourceOrigin, CopyRule)>),
     Failed(Failure),
 }
 
@@ -128,10 +128,11 @@ impl<'a> SourceResolver<'a> {
             ),
             _ => unfetchable(source),
         };
-        let mut parts = vec![(origin.clone(), json!({"of": source.to_string(), "from": "**", "to": ""}))];
+        let mut parts = vec![(origin.clone(), CopyRule::new(source, "**", ""))];
         for include in items(&spec["include"]) {
             let name = text(&include["repository"]["name"]);
-            let copy = json!({"of": source.to_string(), "from": format!("./{}/**", text(&include["fromPath"])), "to": include["toPath"].as_str().unwrap_or(name)});
+            let from = format!("./{}/**", text(&include["fromPath"]));
+            let copy = CopyRule::new(source, &from, include["toPath"].as_str().unwrap_or(name));
             parts.push((
                 self.find(&FluxRef { name: name.into(), ..source.clone() }, inventory, depth + 1)?,
                 copy,
@@ -175,7 +176,7 @@ impl<'a> SourceResolver<'a> {
                     let (mut files, mut names) = (HashMap::new(), HashMap::new());
                     for (part, copy) in parts {
                         let tree = self.open_part(part).await?;
-                        let explain = |failure| artifact::cannot_make(text(&copy["of"]), failure);
+                        let explain = |failure| artifact::cannot_make(&copy.artifact, failure);
                         for (from, to) in artifact::select(&tree, copy).map_err(explain)? {
                             names.insert(to.clone(), tree.name(&from));
                             files.insert(to, tree.read(&from).map_err(explain)?);
