@@ -9,7 +9,7 @@ use super::field_path::{FieldPath, PathStep};
 use super::node::Span;
 use super::object::Object;
 use super::source_file::SourceFile;
-use super::template_outline::{Element, ElementId, Outline};
+use super::template_outline::{Element, ElementId, TemplateOutline};
 
 /// Each candidate costs time for every finding. With more than this, a finding points at the parent instead.
 const MAX_CANDIDATES: usize = 500;
@@ -17,7 +17,7 @@ const MAX_CANDIDATES: usize = 500;
 #[derive(Debug)]
 pub(crate) struct Template {
     pub(super) file: SourceFile,
-    outline: Outline,
+    outline: TemplateOutline,
     documents: OnceLock<NameIndex>,
     /// The items of each list, by the list's element.
     lists: OnceLock<HashMap<ElementId, NameIndex>>,
@@ -43,7 +43,12 @@ struct NameIndex {
 
 impl Template {
     pub fn new(file: SourceFile) -> Self {
-        Self { outline: Outline::new(&file.text), file, documents: OnceLock::new(), lists: OnceLock::new() }
+        Self {
+            outline: TemplateOutline::new(&file.text),
+            file,
+            documents: OnceLock::new(),
+            lists: OnceLock::new(),
+        }
     }
 
     /// The deepest step of `path` whose line is certain, or else the object's `kind`.

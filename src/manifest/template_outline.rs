@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use super::node::Span;
 
-/// An index into [`Outline::elements`].
+/// An index into [`TemplateOutline::elements`].
 pub(super) type ElementId = usize;
 
 #[derive(Debug)]
-pub(super) struct Outline {
+pub(super) struct TemplateOutline {
     pub elements: Vec<Element>,
     /// The elements that stand for whole documents.
     pub documents: Vec<ElementId>,
@@ -30,7 +30,7 @@ pub(super) struct Element {
     pub has_repeated_item: bool,
 }
 
-impl Outline {
+impl TemplateOutline {
     pub fn new(text: &str) -> Self {
         let mut outline = Self { elements: vec![Element::default()], documents: vec![0] };
         // The elements that can still get children, each with its indentation.

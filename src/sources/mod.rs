@@ -4,7 +4,9 @@
 //!
 //! ```text
 //! load                what one check reads; calls the right source for each `Input`
+//! schemas             makes CRDs for `--schemas`
 //! gitops              tools that deploy a whole cluster from a repository
+//! appliers            how each tool applies an object
 //! kustomize           builds one overlay, which may use charts
 //! helm                renders one release
 //! render              what those share: scratch folders, the cache, the server that Helm asks
@@ -15,7 +17,7 @@
 //!
 //! To add a source, add a variant to [`Input`], a folder beside `helm` (or beside `gitops/flux`, if it finds
 //! deploy units by itself) whose `load` returns a `DocumentSet`, and an arm in `load/rendered_inputs.rs`.
-//! `appliers` says how the tool applies each object.
+//! If the tool applies objects in a way of its own, also add a file to `appliers`.
 
 mod appliers;
 mod error;

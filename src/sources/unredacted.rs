@@ -18,14 +18,14 @@ static QUOTED_PIECES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"(invalid map key: |unsupported map key of type: ).*()",
         r"(\[)[0-9]+(?: [0-9]+){2,}(\])",
     ];
-    patterns.map(ascii_pattern).into()
+    patterns.map(compile).into()
 });
 
 /// Line numbers and folders, which differ between the base and the desired state.
 static POSITIONS: LazyLock<Regex> =
-    LazyLock::new(|| ascii_pattern(r#"line [0-9]+|(?::[0-9]+)+|[^ '"(]*/|0x[0-9a-f]+"#));
+    LazyLock::new(|| compile(r#"line [0-9]+|(?::[0-9]+)+|[^ '"(]*/|0x[0-9a-f]+"#));
 
-fn ascii_pattern(pattern: &str) -> Regex {
+fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
 }
 

@@ -1,4 +1,4 @@
-//! The annotations by which an object speaks to Helm and Argo CD.
+//! The annotations that tell Helm and Argo CD how to apply an object.
 
 use serde::Deserialize;
 use serde_json::Value;

@@ -4,7 +4,7 @@
 //! pass: hooks are recreated and never refused, and their order gives only warnings.
 
 use super::annotations::{ARGO_HOOK, Annotations, HELM_HOOK};
-use super::applier::{Applier, Treatment};
+use super::applier::{Applier, ApplyDecision};
 use crate::manifest::Object;
 use crate::model::{
     Application, ApplyMethod, ApplyOptions, ApplyPosition, OnRemoval, OnUpdate, OrderEnforcement, Phase,
@@ -17,8 +17,9 @@ pub(super) struct AnyTool {
 }
 
 impl Applier for AnyTool {
-    fn treat(&self, object: &Object, annotations: &Annotations) -> Treatment {
-        let flux = |annotation| object.has_flux_annotation(annotation);
+    fn decide(&self, object: &Object, annotations: &Annotations) -> ApplyDecision {
+        // Most objects have no annotation of Flux, and one search of their text shows that.
+        let flux = |annotation| object.json.contains("fluxcd.io/") && object.has_flux_annotation(annotation);
         let (helm_hook, argo_hook) = (annotations.get(HELM_HOOK), annotations.get(ARGO_HOOK));
         let is_hook = !matches!(helm_hook, "" | "crd-install") || !matches!(argo_hook, "" | "Skip");
         let on_update = if is_hook {
@@ -40,7 +41,7 @@ impl Applier for AnyTool {
             (false, true) => OnRemoval::Keep,
             (false, false) => OnRemoval::Delete,
         };
-        Treatment::Apply(ApplyOptions {
+        ApplyDecision::Apply(ApplyOptions {
             method: self.method,
             on_update,
             on_removal,

@@ -1,4 +1,4 @@
-//! The interface of the models.
+//! What dryrun needs to know of a tool that applies objects.
 
 use super::annotations::Annotations;
 use crate::manifest::Object;
@@ -6,10 +6,10 @@ use crate::model::ApplyOptions;
 
 pub(super) trait Applier {
     /// What the tool does with `object`.
-    fn treat(&self, object: &Object, annotations: &Annotations) -> Treatment;
+    fn decide(&self, object: &Object, annotations: &Annotations) -> ApplyDecision;
 }
 
-pub(super) enum Treatment {
+pub(super) enum ApplyDecision {
     Apply(ApplyOptions),
     /// The tool gives the object this name, and then applies it.
     NameAndApply(String, ApplyOptions),

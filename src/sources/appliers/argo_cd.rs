@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::annotations::{ARGO_HOOK, Annotations, HELM_DELETE_POLICY, HELM_HOOK};
-use super::applier::{Applier, Treatment};
+use super::applier::{Applier, ApplyDecision};
 use super::kind_order;
 use crate::manifest::Object;
 use crate::model::{
@@ -27,9 +27,11 @@ pub(super) struct ApplicationSetController;
 
 /// Whether a sync applies the object, as it does all but some hooks.
 pub(crate) fn is_synced_by_argo_cd(object: &Object) -> bool {
-    match (ArgoCd { application: None }).treat(object, &Annotations::of(object)) {
-        Treatment::Apply(options) | Treatment::NameAndApply(_, options) => !options.applications.is_empty(),
-        Treatment::Never(_) | Treatment::Unrecognised(_) => false,
+    match (ArgoCd { application: None }).decide(object, &Annotations::of(object)) {
+        ApplyDecision::Apply(options) | ApplyDecision::NameAndApply(_, options) => {
+            !options.applications.is_empty()
+        }
+        ApplyDecision::Never(_) | ApplyDecision::Unrecognised(_) => false,
     }
 }
 
@@ -50,20 +52,20 @@ const DELETE_POLICIES: [(&str, &str); 3] = [
 ];
 
 impl Applier for ArgoCd {
-    fn treat(&self, object: &Object, annotations: &Annotations) -> Treatment {
+    fn decide(&self, object: &Object, annotations: &Annotations) -> ApplyDecision {
         let options = ordinary(object, annotations, self.application.as_deref());
         if !annotations.has(ARGO_HOOK)
             && (!annotations.has(HELM_HOOK) || annotations.get(HELM_HOOK) == "crd-install")
         {
-            return Treatment::Apply(options);
+            return ApplyDecision::Apply(options);
         }
         let types = hook_types(annotations);
         let Some(longest) = types.iter().map(|(name, _)| *name).max_by_key(|name| name.len()) else {
             let is_meant = annotations.list(ARGO_HOOK).all(|word| word == "Skip");
             return if is_meant {
-                Treatment::Never("Argo CD never applies a Skip hook, nor Helm's test and rollback hooks")
+                ApplyDecision::Never("Argo CD never applies a Skip hook, nor Helm's test and rollback hooks")
             } else {
-                Treatment::Unrecognised(ARGO_HOOK)
+                ApplyDecision::Unrecognised(ARGO_HOOK)
             };
         };
         let [is_recreated, is_deleted, is_deleted_on_failure] = DELETE_POLICIES.map(|(argo, helm)| {
@@ -90,18 +92,18 @@ impl Applier for ArgoCd {
         let revision = "0".repeat(self.application.as_ref().map_or(7, |sync| sync.revision_length));
         match (&object.name, &object.generate_name) {
             // The real name has the start of the commit and the time of the sync, at these lengths.
-            (None, Some(prefix)) => Treatment::NameAndApply(
+            (None, Some(prefix)) => ApplyDecision::NameAndApply(
                 format!("{prefix}{revision}-{}-0000000000", longest.to_lowercase()),
                 options,
             ),
-            _ => Treatment::Apply(options),
+            _ => ApplyDecision::Apply(options),
         }
     }
 }
 
 impl Applier for ArgoCdNamespace {
-    fn treat(&self, _: &Object, _: &Annotations) -> Treatment {
-        Treatment::Apply(ApplyOptions {
+    fn decide(&self, _: &Object, _: &Annotations) -> ApplyDecision {
+        ApplyDecision::Apply(ApplyOptions {
             applications: vec![Application::at(ApplyPosition::start_of(Phase::Crds))],
             inventory: Inventory::Unlisted,
             ownership: Ownership::Shared,
@@ -112,10 +114,10 @@ impl Applier for ArgoCdNamespace {
     }
 }
 
-/// It decodes each Application into Go's type, which drops unknown fields, and creates or updates that.
+/// The controller decodes each Application into Go's type, which drops unknown fields, and creates or updates that.
 impl Applier for ApplicationSetController {
-    fn treat(&self, _: &Object, _: &Annotations) -> Treatment {
-        Treatment::Apply(ApplyOptions {
+    fn decide(&self, _: &Object, _: &Annotations) -> ApplyDecision {
+        ApplyDecision::Apply(ApplyOptions {
             method: ApplyMethod::Replace,
             unknown_fields: UnknownFields::Drop,
             inventory: Inventory::Tracked,

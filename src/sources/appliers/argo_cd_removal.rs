@@ -64,7 +64,8 @@ impl Removals {
     /// Whether `object` stays on the cluster when `unit` prunes it, or when the apply removes `unit`.
     fn keeps(&self, unit: &DeployUnit, object: &Object) -> bool {
         let (annotations, definition) = (Annotations::of(object), self.definition_of(&unit.id));
-        // The object's own option wins over that of its Application. Nobody is there to confirm.
+        // The object's own option wins over that of its Application.
+        // `confirm` waits for a person, so it keeps the object too.
         let forbids = |name: &str| {
             let defaults = definition.into_iter().flat_map(|own| items(&own.sync_options)).map(text);
             let mut options = annotations.sync_options().chain(defaults);

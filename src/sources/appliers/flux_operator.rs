@@ -2,7 +2,7 @@
 //! <https://github.com/controlplaneio-fluxcd/flux-operator/blob/v0.58.1/docs/api/v1/resourceset.md>
 
 use super::annotations::Annotations;
-use super::applier::{Applier, Treatment};
+use super::applier::{Applier, ApplyDecision};
 use crate::manifest::Object;
 use crate::model::{
     Application, ApplyOptions, ApplyPosition, Inventory, OnGenerateName, OnMissingNamespace, OnRemoval,
@@ -17,13 +17,13 @@ pub(super) struct FluxOperator {
 }
 
 impl Applier for FluxOperator {
-    fn treat(&self, object: &Object, _: &Annotations) -> Treatment {
+    fn decide(&self, object: &Object, _: &Annotations) -> ApplyDecision {
         let has = |annotation| object.has_operator_annotation(annotation);
         let is_forced = self.force || has(OperatorAnnotation::Forced);
         let at = ApplyPosition { weight: self.step.index as i64, ..ApplyPosition::default() };
         // A CronJob is ready before it has run.
         let awaited_at = (self.step.is_awaited && object.kind != "CronJob").then(|| at.clone());
-        Treatment::Apply(ApplyOptions {
+        ApplyDecision::Apply(ApplyOptions {
             applications: vec![Application { awaited_at, ..Application::at(at) }],
             on_update: if is_forced {
                 OnUpdate::RecreateIfRefused(RecreateOn::Immutable)

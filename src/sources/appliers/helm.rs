@@ -2,7 +2,7 @@
 //! <https://github.com/helm/helm/blob/v4.2.0/pkg/action/upgrade.go>
 
 use super::annotations::{Annotations, HELM_DELETE_POLICY, HELM_HOOK};
-use super::applier::{Applier, Treatment};
+use super::applier::{Applier, ApplyDecision};
 use super::kind_order;
 use crate::manifest::Object;
 use crate::model::{
@@ -167,13 +167,13 @@ impl Helm {
 }
 
 impl Applier for Helm {
-    fn treat(&self, object: &Object, annotations: &Annotations) -> Treatment {
+    fn decide(&self, object: &Object, annotations: &Annotations) -> ApplyDecision {
         let options = match self.part {
             ChartPart::Crds => self.crd_file(),
             ChartPart::Templates if annotations.has(HELM_HOOK) => self.hook(object, annotations),
             ChartPart::Templates => self.ordinary(object),
         };
         let on_removal = if annotations.is_kept_by_helm() { OnRemoval::Keep } else { OnRemoval::Delete };
-        Treatment::Apply(ApplyOptions { on_removal, ..options })
+        ApplyDecision::Apply(ApplyOptions { on_removal, ..options })
     }
 }

@@ -2,7 +2,7 @@
 //! <https://github.com/fluxcd/kustomize-controller/blob/main/internal/controller/kustomization_controller.go>
 
 use super::annotations::Annotations;
-use super::applier::{Applier, Treatment};
+use super::applier::{Applier, ApplyDecision};
 use crate::manifest::Object;
 use crate::model::{
     ApplyOptions, Inventory, OnGenerateName, OnMissingNamespace, OnRemoval, OnUpdate, Ownership, RecreateOn,
@@ -15,7 +15,7 @@ pub(super) struct KustomizeController {
 }
 
 impl Applier for KustomizeController {
-    fn treat(&self, object: &Object, _: &Annotations) -> Treatment {
+    fn decide(&self, object: &Object, _: &Annotations) -> ApplyDecision {
         let has = |annotation| object.has_flux_annotation(annotation);
         let (is_created_once, is_ignored) = (has(FluxAnnotation::IfNotPresent), has(FluxAnnotation::Ignored));
         let on_update = if is_created_once || is_ignored {
@@ -27,7 +27,7 @@ impl Applier for KustomizeController {
         };
         let is_kept = is_ignored || has(FluxAnnotation::NotPruned);
         let is_shared = is_created_once || has(FluxAnnotation::Merged);
-        Treatment::Apply(ApplyOptions {
+        ApplyDecision::Apply(ApplyOptions {
             on_update,
             on_removal: if is_kept { OnRemoval::Keep } else { OnRemoval::Delete },
             inventory: Inventory::Kustomization,

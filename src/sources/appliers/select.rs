@@ -1,8 +1,8 @@
-//! Picks the model for each document, and attaches what it says.
+//! Picks the [`Applier`] for each document, and sets the document's apply options from it.
 
 use super::annotations::Annotations;
 use super::any_tool::AnyTool;
-use super::applier::{Applier, Treatment};
+use super::applier::{Applier, ApplyDecision};
 use super::argo_cd::{ApplicationSetController, ArgoCd, ArgoCdNamespace};
 use super::argo_cd_removal;
 use super::flux_operator::FluxOperator;
@@ -84,13 +84,13 @@ fn attach(document: &mut Document, applier: &dyn Applier) {
     else {
         return;
     };
-    match applier.treat(object, &Annotations::of(object)) {
-        Treatment::Apply(options) => document.apply = options,
-        Treatment::NameAndApply(name, options) => {
+    match applier.decide(object, &Annotations::of(object)) {
+        ApplyDecision::Apply(options) => document.apply = options,
+        ApplyDecision::NameAndApply(name, options) => {
             document.set_name(name);
             document.apply = options;
         }
-        Treatment::Unrecognised(key) => {
+        ApplyDecision::Unrecognised(key) => {
             let message =
                 format!("{key} names no hook type that the tool knows, so the object is never applied");
             document.diagnostics.push(
@@ -99,6 +99,6 @@ fn attach(document: &mut Document, applier: &dyn Applier) {
             );
             document.skip(SkipReason::NotApplied, "a hook of an unknown type is never applied");
         }
-        Treatment::Never(explanation) => document.skip(SkipReason::NotApplied, explanation),
+        ApplyDecision::Never(explanation) => document.skip(SkipReason::NotApplied, explanation),
     }
 }

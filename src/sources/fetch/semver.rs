@@ -12,12 +12,12 @@ pub(super) const NO_MATCHING_TAG: &str = "no-matching-tag";
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Version {
     numbers: [u64; 3],
-    stage: Stage,
+    maturity: Maturity,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
-    Before(Vec<Identifier>),
+enum Maturity {
+    Prerelease(Vec<Identifier>),
     Released,
 }
 
@@ -32,16 +32,16 @@ fn parse(text: &str) -> Option<(Version, usize)> {
     let text = text.strip_prefix('v').unwrap_or(text).split('+').next()?;
     let identifier =
         |word: &str| word.parse().map_or_else(|_| Identifier::Word(word.into()), Identifier::Number);
-    let (core, stage) = match text.split_once('-') {
-        Some((core, words)) => (core, Stage::Before(words.split('.').map(identifier).collect())),
-        None => (text, Stage::Released),
+    let (core, maturity) = match text.split_once('-') {
+        Some((core, words)) => (core, Maturity::Prerelease(words.split('.').map(identifier).collect())),
+        None => (text, Maturity::Released),
     };
     let (mut numbers, mut written) = ([0; 3], 0);
     for part in core.split('.').take_while(|part| !["x", "X", "*"].contains(part)) {
         *numbers.get_mut(written)? = part.parse().ok()?;
         written += 1;
     }
-    Some((Version { numbers, stage }, written))
+    Some((Version { numbers, maturity }, written))
 }
 
 pub(crate) fn is_exact(text: &str) -> bool {
@@ -72,7 +72,7 @@ fn meets(version: &Version, range: &str) -> Option<bool> {
             written => written,
         };
         let (bound, written) = parse(bound)?;
-        takes_prereleases |= bound.stage != Stage::Released;
+        takes_prereleases |= bound.maturity != Maturity::Released;
         let shares = |count: usize| version.numbers[..count] == bound.numbers[..count];
         let order = if written < 3 && shares(written) { Ordering::Equal } else { version.cmp(&bound) };
         let leading_zeros = bound.numbers.iter().take_while(|number| **number == 0).count();
@@ -88,7 +88,7 @@ fn meets(version: &Version, range: &str) -> Option<bool> {
             _ => return None,
         };
     }
-    Some(all && (takes_prereleases || version.stage == Stage::Released))
+    Some(all && (takes_prereleases || version.maturity == Maturity::Released))
 }
 
 #[cfg(test)]

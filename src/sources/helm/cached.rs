@@ -1,4 +1,4 @@
-//! Finds a rendering by its true inputs, or else has Helm make it.
+//! Finds a rendering in the cache, or else has Helm make it.
 //!
 //! Which objects a chart looks up is known only once it has run. So there are two entries: one lists the lookups
 //! under the key of all other inputs, and one holds the output under that key and the answers to those lookups.
@@ -11,7 +11,7 @@ use super::schema_reach::SchemaReach;
 use crate::manifest::SourceFile;
 use crate::model::{CacheKey, Document, read_documents};
 use crate::sources::program::ProgramResult;
-use crate::sources::render::{HelmOutput, Kept, Lookup, Renderer, Repetition, Stability};
+use crate::sources::render::{CachedRendering, HelmOutput, Lookup, Renderer, Repetition, Stability};
 
 /// Each `repetition` is a separate run of Helm.
 pub(super) async fn render(
@@ -22,24 +22,24 @@ pub(super) async fn render(
     cluster: Cluster<'_>,
 ) -> ProgramResult<Arc<HelmOutput>> {
     let helm = Helm::find(renderer).await?;
-    let (memory, store, checks_schema) = (renderer.cache, renderer.store, release.checks_schema(renderer));
+    let (in_memory, store, checks_schema) = (renderer.cache, renderer.store, release.checks_schema(renderer));
     let inputs = (release.key(&[]), is_upgrade, checks_schema, repetition, helm.key, cluster.kinds);
     let inputs = CacheKey::of(&("helm", inputs));
     let output_key = |lookups: &[Lookup]| CacheKey::of(&(inputs, cluster.objects.key(lookups)));
     let remember = async |printed: Printed, repetition: Repetition| {
         let key = output_key(&printed.lookups);
-        memory.remember_lookups(inputs, printed.lookups.clone());
+        in_memory.remember_lookups(inputs, printed.lookups.clone());
         let output = Arc::new(crate::blocking::run(move || parse(printed, is_upgrade, repetition)).await);
-        memory.releases.set(key, output.clone());
+        in_memory.releases.set(key, output.clone());
         output
     };
 
-    let key = memory.lookups_of(inputs, store).map(|lookups| output_key(&lookups));
-    if let Some(output) = key.and_then(|key| memory.releases.peek(key)) {
+    let key = in_memory.lookups_of(inputs, store).map(|lookups| output_key(&lookups));
+    if let Some(output) = key.and_then(|key| in_memory.releases.peek(key)) {
         return Ok(output);
     }
-    let kept = key.and_then(|key| store.get::<Kept<Printed>>(key));
-    if let Some(Kept::Stable(printed)) = kept {
+    let kept = key.and_then(|key| store.get::<CachedRendering<Printed>>(key));
+    if let Some(CachedRendering::Stable(printed)) = kept {
         return Ok(remember(printed, Repetition::Same).await);
     }
     let printed = helm.template(release, is_upgrade, cluster).await?;
@@ -55,11 +55,11 @@ pub(super) async fn render(
         let kept = stability.keep(&printed, async { second.clone() }).await;
         store.put(output_key(&printed.lookups), &kept);
         repeated = match (kept, second) {
-            (Kept::Stable(_), _) => Repetition::Same,
-            (Kept::Unstable, Some(second)) => {
+            (CachedRendering::Stable(_), _) => Repetition::Same,
+            (CachedRendering::Unstable, Some(second)) => {
                 Repetition::Different(crate::blocking::run(move || split_output(second.text)).await)
             }
-            (Kept::Unstable, None) => Repetition::Unknown,
+            (CachedRendering::Unstable, None) => Repetition::Unknown,
         };
         store.put(inputs, &printed.lookups);
     }

@@ -1,4 +1,4 @@
-//! Scans a chart for the top-level values that it knows. Where the text leaves doubt, it knows the value.
+//! Scans a chart for the top-level values that it knows. In doubt, a value counts as known.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -71,8 +71,8 @@ impl Release {
         }
     }
 
-    /// Adds Helm's ownership metadata. The objects of the manifest get it, but not hooks or the files of `crds/`.
-    pub(super) fn claim(&self, document: &mut Document) {
+    /// The objects of the manifest get this, but not hooks or the files of `crds/`.
+    pub(super) fn add_ownership_metadata(&self, document: &mut Document) {
         let Self { name, namespace, .. } = self;
         document.set_metadata("labels", [("app.kubernetes.io/managed-by", "Helm")]);
         document.set_metadata(

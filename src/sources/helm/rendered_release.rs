@@ -111,7 +111,7 @@ impl RenderedRelease {
         let run = options.runner.map(|runner| Arc::new(self.run(runner)));
         if run.is_some() {
             self.refuse_resources_of_templated_crds();
-            self.objects.iter_mut().for_each(|document| self.release.claim(document));
+            self.objects.iter_mut().for_each(|document| self.release.add_ownership_metadata(document));
         }
         let Release { chart, namespace, secrets, .. } = &self.release;
         let mut shared = options.rendered.clone();
@@ -197,14 +197,14 @@ impl RenderedRelease {
 
 /// Helm does not apply a CRD of `crds/` that already exists.
 pub(crate) fn skip_duplicate_crds(documents: &mut [Document]) {
-    let is_spare = |document: &Document| matches!(document.applied_by(), AppliedBy::Helm { run, part: ChartPart::Crds } if run.crd_policy() != CrdPolicy::CreateReplace);
+    let is_only_created = |document: &Document| matches!(document.applied_by(), AppliedBy::Helm { run, part: ChartPart::Crds } if run.crd_policy() != CrdPolicy::CreateReplace);
     let name = |document: &Document| {
         let crd = document.object().filter(|object| object.is_crd() && document.skip.is_none())?;
         Some((document.cluster().clone(), crd.name.clone()?))
     };
     let mut installed: HashSet<_> =
-        documents.iter().filter(|document| !is_spare(document)).filter_map(name).collect();
-    for document in documents.iter_mut().filter(|document| is_spare(document)) {
+        documents.iter().filter(|document| !is_only_created(document)).filter_map(name).collect();
+    for document in documents.iter_mut().filter(|document| is_only_created(document)) {
         if name(document).is_some_and(|name| !installed.insert(name)) {
             document.skip(SkipReason::NotApplied, "another part of the cluster installs the same CRD");
         }

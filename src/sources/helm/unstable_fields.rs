@@ -32,14 +32,15 @@ pub(super) async fn mark(
     let is_argo_cd = release.client_only.is_some()
         || (release.controller.is_none() && renderer.apply == ApplyMode::ArgoCd);
     let on = if is_argo_cd { ReplacedOn::Comparison } else { ReplacedOn::Upgrade };
-    // What is there already hides the random values of a first install, and may still be copied wrongly.
+    // A chart that finds its earlier values with `lookup` renders the same twice. It may still make random values
+    // on a first install, or replace them on an upgrade.
     let finds_earlier_values =
         release.uses_lookup() && rendered.is_upgrade || is_argo_cd && !first.lookups.is_empty();
     if matches!(first.repetition, Repetition::Same) && !finds_earlier_values {
         return Ok(());
     }
     let helm = Helm::find(renderer).await?;
-    let trial = Trial {
+    let rerendering = Rerendering {
         helm,
         release,
         first,
@@ -49,7 +50,7 @@ pub(super) async fn mark(
         finds_earlier_values,
         lookups: BTreeSet::new(),
     };
-    let found = trial.cached(renderer).await?;
+    let found = rerendering.cached(renderer).await?;
     rendered.set_documents(found.iter(), |document, fields| {
         document.unstable.clone_from(&fields.varying);
         document.replaced =
@@ -59,7 +60,7 @@ pub(super) async fn mark(
 }
 
 /// The further renderings of one release.
-struct Trial<'a> {
+struct Rerendering<'a> {
     helm: Helm<'a>,
     release: &'a Release,
     first: &'a HelmOutput,
@@ -67,23 +68,23 @@ struct Trial<'a> {
     stability: Stability,
     on: ReplacedOn,
     finds_earlier_values: bool,
-    /// What they have looked up so far.
+    /// What those renderings have looked up so far.
     lookups: BTreeSet<Lookup>,
 }
 
 /// The changes in each document of a rendering.
 type Differences = Vec<Vec<Change>>;
 
-impl Trial<'_> {
+impl Rerendering<'_> {
     /// The paths are kept as a rendering is, under the inputs and the answers to the lookups. No value is kept.
     async fn cached(mut self, renderer: &Renderer<'_>) -> RenderResult<Arc<[UnstableFields]>> {
-        let (memory, store, objects) = (renderer.cache, renderer.store, self.cluster.objects);
+        let (in_memory, store, objects) = (renderer.cache, renderer.store, self.cluster.objects);
         let rendering = (self.release.key(&[]), self.cluster.kinds, self.first.is_upgrade, self.helm.key);
         let inputs = CacheKey::of(&("unstable fields", rendering, self.on, self.finds_earlier_values));
         let key = |lookups: &[Lookup]| CacheKey::of(&(inputs, objects.key(lookups)));
-        let known = memory.lookups_of(inputs, store).and_then(|lookups| {
+        let known = in_memory.lookups_of(inputs, store).and_then(|lookups| {
             let stored = || store.get::<Vec<_>>(key(&lookups)).map(Arc::from);
-            Some((memory.unstable_fields.peek(key(&lookups)).or_else(stored)?, lookups))
+            Some((in_memory.unstable_fields.peek(key(&lookups)).or_else(stored)?, lookups))
         });
         let (found, lookups) = match known {
             Some(known) => known,
@@ -95,9 +96,9 @@ impl Trial<'_> {
                 (found, lookups)
             }
         };
-        memory.unstable_fields.set(key(&lookups), found.clone());
+        in_memory.unstable_fields.set(key(&lookups), found.clone());
         renderer.lookups().extend(lookups.iter().cloned().map(Some));
-        memory.remember_lookups(inputs, lookups);
+        in_memory.remember_lookups(inputs, lookups);
         Ok(found)
     }
 
@@ -174,7 +175,7 @@ impl Trial<'_> {
         stored
             .iter_mut()
             .filter(|document| !is_hook(document))
-            .for_each(|document| self.release.claim(document));
+            .for_each(|document| self.release.add_ownership_metadata(document));
         stored
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::build_files::{BuildChart, BuildFiles, BuildHelm};
 use super::helm_charts::ChartUse;
-use super::options::HelmOptions;
+use super::options::HelmChartsOptions;
 use crate::manifest::{locate_in_values, to_yaml};
 use crate::model::{ValueOrigins, ValuesLayer};
 use crate::sources::failure::{Failure, RenderResult};
@@ -21,7 +21,7 @@ pub(super) async fn add_charts(
     renderer: &Renderer<'_>,
     build: &mut BuildFiles,
     uses: Vec<ChartUse>,
-    options: HelmOptions<'_>,
+    options: HelmChartsOptions<'_>,
     repositories: &[LocalRepository],
 ) -> RenderResult<()> {
     let local = LocalCharts { folders: options.charts, repositories };

@@ -14,7 +14,7 @@ use crate::manifest::Redactor;
 use crate::model::CacheKey;
 use crate::sources::failure::RenderResult;
 use crate::sources::program::{self, ProgramError};
-use crate::sources::render::{BuiltObject, Kept, Renderer, Stability, Tool, ToolName};
+use crate::sources::render::{BuiltObject, CachedRendering, Renderer, Stability, Tool, ToolName};
 use crate::testenv::RenderTool;
 
 pub(crate) async fn build_gathered(
@@ -34,7 +34,7 @@ pub(crate) async fn build_gathered(
     let files = Arc::new(files);
     let build = Build { renderer, files: &files, restrictor, secrets, tool, verb, helm };
     let building = async {
-        let (printed, files) = (build.kept_or_printed(key).await?, files.clone());
+        let (printed, files) = (build.cached_or_built(key).await?, files.clone());
         Ok(crate::blocking::run(move || output::split(&printed, &files)).await.into())
     };
     let built = renderer.cache.builds.get(key, building).await;
@@ -72,10 +72,10 @@ struct Build<'a> {
 }
 
 impl Build<'_> {
-    async fn kept_or_printed(&self, key: CacheKey) -> RenderResult<String> {
+    async fn cached_or_built(&self, key: CacheKey) -> RenderResult<String> {
         let store = self.renderer.store;
-        let kept = store.get::<Kept<String>>(key);
-        if let Some(Kept::Stable(printed)) = kept {
+        let kept = store.get::<CachedRendering<String>>(key);
+        if let Some(CachedRendering::Stable(printed)) = kept {
             return Ok(printed);
         }
         let printed = self.run().await?;

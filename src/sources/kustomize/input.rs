@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::build::build_without;
 use super::kustomization_file::{kustomization_in, read_kustomization};
-use super::options::{BuildOptions, HelmCharts, HelmOptions, LoadRestrictor};
+use super::options::{BuildOptions, HelmCharts, HelmChartsOptions, LoadRestrictor};
 use crate::manifest::{Location, Redactor};
 use crate::model::{AppliedBy, DeployUnit, Document, DocumentSet, LoadedUnit, Rendered, UnitId};
 use crate::sources::error::SourceError;
@@ -31,7 +31,7 @@ pub(crate) async fn load(
     let options = BuildOptions {
         unit: Some(&unit.id),
         restrictor: LoadRestrictor::RootOnly,
-        helm_charts: HelmCharts::Enabled(HelmOptions {
+        helm_charts: HelmCharts::Enabled(HelmChartsOptions {
             charts: &overlay.charts,
             context,
             others,

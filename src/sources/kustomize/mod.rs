@@ -23,4 +23,4 @@ pub(crate) use self::input::load;
 pub(crate) use self::kustomization_file::{
     KUSTOMIZATION_FILES, is_overlay, kustomization_in, read_kustomization,
 };
-pub(crate) use self::options::{BuildOptions, HelmCharts, HelmOptions, LoadRestrictor};
+pub(crate) use self::options::{BuildOptions, HelmCharts, HelmChartsOptions, LoadRestrictor};

@@ -31,11 +31,11 @@ pub(crate) enum HelmCharts<'a> {
     /// The build fails. The text completes "FILE has helmCharts, which …".
     Refused(&'static str),
     /// They are rendered, as under kustomize's `--enable-helm`.
-    Enabled(HelmOptions<'a>),
+    Enabled(HelmChartsOptions<'a>),
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct HelmOptions<'a> {
+pub(crate) struct HelmChartsOptions<'a> {
     /// Folders of charts by name, which are used instead of downloads.
     pub charts: &'a [PathBuf],
     /// The CRDs of `context` and of `others` are among the API versions that the charts see.

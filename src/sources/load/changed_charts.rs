@@ -52,13 +52,13 @@ impl Comparison {
         let mut paths = self.with_dependencies(&ours.tree, &ours.path)?;
         // A run takes a shared path from the work tree if the base has no version of it.
         let shared = shared.iter().filter_map(|path| ours.tree.resolve(&path.canonicalize().ok()?).ok());
-        let twin = |path: &Path| normalize(&theirs.path.join(relative(&ours.path, path)));
+        let in_base = |path: &Path| normalize(&theirs.path.join(relative(&ours.path, path)));
         let is_git = self.checkout.is_some();
-        paths.extend(shared.filter(|path| is_git || theirs.tree.resolve(&twin(path)).is_ok()));
+        paths.extend(shared.filter(|path| is_git || theirs.tree.resolve(&in_base(path)).is_ok()));
         for path in paths {
             let real = ours.tree.root().join(&path);
             if !self.differs.contains_key(&real) {
-                let is_equal = self.is_equal((&ours.tree, &path), (&theirs.tree, &twin(&path)));
+                let is_equal = self.is_equal((&ours.tree, &path), (&theirs.tree, &in_base(&path)));
                 self.differs.insert(real.clone(), is_equal != Some(true));
             }
             if self.differs[&real] {

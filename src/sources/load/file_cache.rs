@@ -11,12 +11,12 @@ use crate::model::{DocumentSet, read_documents_unless};
 
 #[derive(Clone, Default)]
 pub(crate) struct FileCache {
-    sets: Arc<Mutex<HashMap<(String, CrdReading), Remembered>>>,
+    sets: Arc<Mutex<HashMap<(String, CrdReading), CachedFile>>>,
     link_targets: Arc<Mutex<HashSet<PathBuf>>>,
 }
 
 /// A file and its documents.
-type Remembered = (Arc<SourceFile>, DocumentSet);
+type CachedFile = (Arc<SourceFile>, DocumentSet);
 
 impl FileCache {
     /// The files and folders that were reached through a symbolic link. They may lie outside every input.

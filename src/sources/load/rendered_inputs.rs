@@ -20,7 +20,7 @@ use crate::sources::{helm, kustomize};
 
 /// Which deploy units are rendered.
 #[derive(Clone, Copy)]
-pub(super) enum Extent {
+pub(super) enum UnitSelection {
     All,
     Changed(changed::CheckOptions),
 }
@@ -31,7 +31,7 @@ pub(super) async fn add_rendered(
     inputs: &[Input],
     bases: &[Base],
     exclusions: &Exclusions,
-    extent: Extent,
+    selection: UnitSelection,
     mut loaded: Inputs,
 ) -> Result<Inputs, SourceError> {
     let inputs = inputs.iter().filter_map(|input| ResolvedInput::in_work_tree(input).transpose());
@@ -43,7 +43,7 @@ pub(super) async fn add_rendered(
     loaded.base.take_if(|base| are_listed && base_inputs.is_empty() && base.documents.is_empty());
 
     let has_flux = inputs.iter().any(|resolved| matches!(resolved.input, Input::Flux(_)));
-    let rendering = render_extent(renderer, [&base_inputs, &inputs], exclusions, extent, loaded);
+    let rendering = render_selected(renderer, [&base_inputs, &inputs], exclusions, selection, loaded);
     // flux takes a while to say its version, which is needed only at the end.
     let finding_flux = async {
         if has_flux {
@@ -72,14 +72,14 @@ pub(super) async fn finish_rendered(
 }
 
 /// `versions` are the inputs of the base and the desired ones.
-async fn render_extent(
+async fn render_selected(
     renderer: &Renderer<'_>,
     versions: [&[ResolvedInput]; 2],
     exclusions: &Exclusions,
-    extent: Extent,
+    selection: UnitSelection,
     loaded: Inputs,
 ) -> Result<Inputs, SourceError> {
-    let (Extent::Changed(options), Some(_)) = (extent, &loaded.base) else {
+    let (UnitSelection::Changed(options), Some(_)) = (selection, &loaded.base) else {
         return render_both(renderer, versions, exclusions, loaded).await;
     };
     let has_local_sources = versions[1].iter().any(|resolved| resolved.input.has_local_sources());

@@ -8,7 +8,7 @@ use super::exclusions::Exclusions;
 use super::file_cache::FileCache;
 use super::plain_files;
 use super::plain_files::FileReader;
-use super::rendered_inputs::{Extent, add_rendered, finish_rendered};
+use super::rendered_inputs::{UnitSelection, add_rendered, finish_rendered};
 use super::resolved_input::is_copy_of_rendered_input;
 use super::unused_crds::{CrdReading, UsedGroups, takes_parameters};
 use crate::model::{ApplyMode, Document, DocumentSet, Inputs, User};
@@ -85,7 +85,7 @@ impl InputSpec {
         self.all_inputs().any(Input::is_rendered)
     }
 
-    /// Adds the charts, overlays and Flux clusters to what [`InputSpec::load`] has read.
+    /// Adds the charts, overlays and GitOps repositories to what [`InputSpec::load`] has read.
     pub async fn render(
         &self,
         renderer: &Renderer<'_>,
@@ -94,8 +94,8 @@ impl InputSpec {
     ) -> Result<Inputs, SourceError> {
         let exclusions = Exclusions::new(&self.exclude)?;
         let options = CheckOptions { is_complete: self.is_complete, has_user: self.user.is_some() };
-        let extent = if self.only_changed { Extent::Changed(options) } else { Extent::All };
-        let render = |read| add_rendered(renderer, &self.inputs, &self.base, &exclusions, extent, read);
+        let selection = if self.only_changed { UnitSelection::Changed(options) } else { UnitSelection::All };
+        let render = |read| add_rendered(renderer, &self.inputs, &self.base, &exclusions, selection, read);
         let mut inputs = render(read.clone()).await?;
         if self.reads_outlines() && renderer.has_looked_up_custom_kind() {
             read.existing = FileReader::new(&exclusions, cache).read(&self.with)?;
@@ -109,7 +109,8 @@ impl InputSpec {
         Ok(inputs)
     }
 
-    /// Which CRDs of `--with` are in use is known only after rendering, so they are then read again. A pipe cannot be.
+    /// Whether the CRDs of `--with` are first read without their schemas. Those in use are known after rendering, and
+    /// are then read again in full, which a pipe does not allow.
     fn reads_outlines(&self) -> bool {
         let can_be_read_again =
             |input: &Input| matches!(input, Input::Path(path) if path.is_dir() || path.is_file());

@@ -16,5 +16,5 @@ pub(crate) use self::outline::{Outline, Text};
 pub(crate) use self::output::{BuiltObject, HelmOutput, Lookup, Repetition, UnstableFields};
 pub(crate) use self::renderer::Renderer;
 pub(crate) use self::server::RenderServer;
-pub(crate) use self::stability::{Kept, Stability};
+pub(crate) use self::stability::{CachedRendering, Stability};
 pub(crate) use self::tool::{Tool, ToolName};

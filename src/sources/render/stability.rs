@@ -39,7 +39,7 @@ pub(crate) enum Stability {
 
 /// What the cache has on a rendering.
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Kept<T> {
+pub(crate) enum CachedRendering<T> {
     Stable(T),
     /// It differs each time, so one rendering is enough from now on.
     Unstable,
@@ -61,11 +61,15 @@ impl Stability {
     }
 
     /// What to keep of `first`. `second` renders again, and is awaited only if that is in doubt.
-    pub async fn keep<T: PartialEq>(self, first: &T, second: impl Future<Output = Option<T>>) -> Kept<&T> {
+    pub async fn keep<T: PartialEq>(
+        self,
+        first: &T,
+        second: impl Future<Output = Option<T>>,
+    ) -> CachedRendering<&T> {
         match self {
-            Self::Stable => Kept::Stable(first),
-            Self::MayBeRandom if second.await.as_ref() == Some(first) => Kept::Stable(first),
-            Self::MayBeRandom | Self::Volatile => Kept::Unstable,
+            Self::Stable => CachedRendering::Stable(first),
+            Self::MayBeRandom if second.await.as_ref() == Some(first) => CachedRendering::Stable(first),
+            Self::MayBeRandom | Self::Volatile => CachedRendering::Unstable,
         }
     }
 }

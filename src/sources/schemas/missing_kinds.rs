@@ -20,7 +20,7 @@ struct Usage {
 }
 
 /// What the catalogue has for one version of a kind.
-enum Lookup {
+enum CatalogueEntry {
     Found,
     /// The file cannot be used, for this reason.
     Unusable(String),
@@ -39,28 +39,30 @@ pub(crate) fn with_schema_crds<'a>(inputs: &'a Inputs, folders: &[PathBuf]) -> C
     let folded = |kind: &GroupKind| GroupKind::new(&kind.group, &kind.kind.to_ascii_lowercase());
     let mut known: HashSet<_> = defined.iter().map(folded).collect();
     let mut taken = resource_names(&outlines);
-    let (mut lookups, mut crds) = (HashMap::new(), Vec::new());
+    let (mut entries, mut crds) = (HashMap::new(), Vec::new());
     for (kind, usage) in custom_kinds(inputs) {
         if known.contains(&folded(&kind)) {
             continue;
         }
-        let Some(schemas) = read_versions(folders, &kind, &usage, &mut lookups) else { continue };
+        let Some(schemas) = read_versions(folders, &kind, &usage, &mut entries) else { continue };
         known.insert(folded(&kind));
         let crd =
             crd::make(&kind, &schemas, usage.has_namespace, taken.entry(kind.group.clone()).or_default());
         crds.extend(read_documents(SourceFile::decode(schemas.file, crd.to_string().into_bytes())).documents);
     }
-    if lookups.is_empty() {
+    if entries.is_empty() {
         return Cow::Borrowed(inputs);
     }
     let mut inputs = inputs.clone();
     for document in &mut inputs.desired.documents {
         let key = document.object().map(|object| (object.group_kind(), version_of(object).to_owned()));
-        match key.and_then(|key| lookups.get(&key)) {
+        match key.and_then(|key| entries.get(&key)) {
             // A source skips its own kinds, such as Flux's, when it has no CRD for them.
-            Some(Lookup::Found) => drop(document.skip.take_if(|skip| skip.reason == SkipReason::MissingCrd)),
-            Some(Lookup::Unusable(why)) => document.skip(SkipReason::MissingCrd, why),
-            Some(Lookup::NearMiss(why)) => {
+            Some(CatalogueEntry::Found) => {
+                drop(document.skip.take_if(|skip| skip.reason == SkipReason::MissingCrd))
+            }
+            Some(CatalogueEntry::Unusable(why)) => document.skip(SkipReason::MissingCrd, why),
+            Some(CatalogueEntry::NearMiss(why)) => {
                 document.diagnostics.push(Diagnostic::not_checked(SkipReason::MissingCrd, why))
             }
             None => {}
@@ -75,30 +77,30 @@ fn read_versions(
     folders: &[PathBuf],
     kind: &GroupKind,
     usage: &Usage,
-    lookups: &mut HashMap<(GroupKind, String), Lookup>,
+    entries: &mut HashMap<(GroupKind, String), CatalogueEntry>,
 ) -> Option<KindSchemas> {
     let mut found: Option<KindSchemas> = None;
     for version in &usage.versions {
         let Some(path) = catalogue::find(folders, kind, version) else { continue };
         let file = path.display().to_string();
-        let unusable = |why| Lookup::Unusable(format!("no CRD can be made from {file}: {why}"));
+        let unusable = |why| CatalogueEntry::Unusable(format!("no CRD can be made from {file}: {why}"));
         let schema = catalogue::read(&path).map_err(unusable).and_then(|written| {
             match catalogue::other_spelling(&written, &kind.kind) {
-                Some(other) => {
-                    Err(Lookup::NearMiss(format!("{file} was not used, because it spells the kind {other}")))
-                }
+                Some(other) => Err(CatalogueEntry::NearMiss(format!(
+                    "{file} was not used, because it spells the kind {other}"
+                ))),
                 None => structural::convert(&written).map_err(unusable),
             }
         });
-        let lookup = schema.map(|schema| {
+        let entry = schema.map(|schema| {
             let schemas = found.get_or_insert_with(|| KindSchemas { file, by_version: BTreeMap::new() });
             schemas.by_version.insert(version.clone(), schema);
         });
-        lookups.insert((kind.clone(), version.clone()), lookup.err().unwrap_or(Lookup::Found));
+        entries.insert((kind.clone(), version.clone()), entry.err().unwrap_or(CatalogueEntry::Found));
     }
     for version in usage.versions.iter().filter(|_| found.is_some()) {
         let why = format!("--schemas has {}, but not its version {version}", kind.kind);
-        lookups.entry((kind.clone(), version.clone())).or_insert(Lookup::NearMiss(why));
+        entries.entry((kind.clone(), version.clone())).or_insert(CatalogueEntry::NearMiss(why));
     }
     found
 }

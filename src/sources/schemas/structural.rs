@@ -71,7 +71,7 @@ pub(super) fn convert(file: &Value) -> Result<Value, String> {
     // Only a schema from a CRD has these extensions, and only there does `type: object` alone allow no field.
     let is_from_crd = file.to_string().contains("\"x-kubernetes-");
     let mut converter = Converter { file, is_from_crd, references: Vec::new(), depth: 0, count: 0 };
-    let mut root = converter.schema(file, Role::Field)?;
+    let mut root = converter.schema(file, Purpose::Field)?;
     if !root["properties"].is_object() && root["type"] != "object" {
         return Err("it describes no object".to_owned());
     }
@@ -91,7 +91,7 @@ pub(super) fn convert(file: &Value) -> Result<Value, String> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum Purpose {
     /// It describes a field, and so needs a type.
     Field,
     /// It is below `allOf`, `anyOf`, `oneOf` or `not`, and only adds conditions.
@@ -108,22 +108,22 @@ struct Converter<'a> {
 }
 
 impl<'a> Converter<'a> {
-    fn schema(&mut self, schema: &'a Value, role: Role) -> Result<Value, String> {
+    fn schema(&mut self, schema: &'a Value, purpose: Purpose) -> Result<Value, String> {
         (self.count, self.depth) = (self.count + 1, self.depth + 1);
         if self.count > MAX_SCHEMAS || self.depth > MAX_DEPTH {
             return Err("it is too large once its references are expanded".to_owned());
         }
         let converted = match (schema, schema["$ref"].as_str()) {
-            (_, Some(reference)) => self.expand(reference, role)?,
-            (Value::Object(keywords), None) => self.keywords(keywords, role)?.into(),
-            (Value::Bool(true), None) if role == Role::Field => json!({PRESERVE: true}),
+            (_, Some(reference)) => self.expand(reference, purpose)?,
+            (Value::Object(keywords), None) => self.keywords(keywords, purpose)?.into(),
+            (Value::Bool(true), None) if purpose == Purpose::Field => json!({PRESERVE: true}),
             _ => return Err("a part that should be a schema is not a JSON object".to_owned()),
         };
         self.depth -= 1;
         Ok(converted)
     }
 
-    fn expand(&mut self, reference: &'a str, role: Role) -> Result<Value, String> {
+    fn expand(&mut self, reference: &'a str, purpose: Purpose) -> Result<Value, String> {
         // A CRD cannot be recursive, and leaves such a field open.
         if self.references.contains(&reference) {
             return Ok(json!({PRESERVE: true}));
@@ -131,17 +131,17 @@ impl<'a> Converter<'a> {
         let target = reference.strip_prefix('#').and_then(|pointer| self.file.pointer(pointer));
         let target = target.ok_or_else(|| format!("it refers to {reference:?}, which is not in the file"))?;
         self.references.push(reference);
-        let expanded = self.schema(target, role);
+        let expanded = self.schema(target, purpose);
         self.references.pop();
         expanded
     }
 
-    fn keywords(&mut self, written: &'a Keywords, role: Role) -> Result<Keywords, String> {
+    fn keywords(&mut self, written: &'a Keywords, purpose: Purpose) -> Result<Keywords, String> {
         let mut schema = Keywords::new();
         for (keyword, value) in written {
             let (keyword, value) = match (keyword.as_str(), value) {
                 ("properties", Value::Object(properties)) => {
-                    ("properties", self.properties(properties, role)?)
+                    ("properties", self.properties(properties, purpose)?)
                 }
                 // The script adds this beside each `properties`, which a CRD forbids and implies.
                 ("additionalProperties", Value::Bool(false)) if written.contains_key("properties") => {
@@ -149,17 +149,17 @@ impl<'a> Converter<'a> {
                 }
                 ("additionalProperties", Value::Bool(false)) => ("maxProperties", 0.into()),
                 ("additionalProperties", any) if *any == true || *any == json!({}) => (PRESERVE, true.into()),
-                (keyword @ ("items" | "additionalProperties"), _) => (keyword, self.schema(value, role)?),
-                ("not", _) => ("not", self.schema(value, Role::Condition)?),
+                (keyword @ ("items" | "additionalProperties"), _) => (keyword, self.schema(value, purpose)?),
+                ("not", _) => ("not", self.schema(value, Purpose::Condition)?),
                 // The script writes `format: int-or-string` as `oneOf`.
                 ("oneOf" | "anyOf", _)
-                    if role == Role::Field && is_int_or_string(items(value).iter().map(only_type)) =>
+                    if purpose == Purpose::Field && is_int_or_string(items(value).iter().map(only_type)) =>
                 {
                     (INT_OR_STRING, true.into())
                 }
                 (keyword @ ("allOf" | "anyOf" | "oneOf"), Value::Array(conditions)) => {
                     let conditions =
-                        conditions.iter().map(|condition| self.schema(condition, Role::Condition));
+                        conditions.iter().map(|condition| self.schema(condition, Purpose::Condition));
                     (keyword, conditions.collect::<Result<_, _>>()?)
                 }
                 ("const", _) => ("enum", json!([value])),
@@ -171,17 +171,17 @@ impl<'a> Converter<'a> {
             };
             schema.insert(keyword.to_owned(), value);
         }
-        if role == Role::Field {
+        if purpose == Purpose::Field {
             self.set_type(&mut schema)?;
         }
         Ok(schema)
     }
 
-    fn properties(&mut self, properties: &'a Keywords, role: Role) -> Result<Value, String> {
+    fn properties(&mut self, properties: &'a Keywords, purpose: Purpose) -> Result<Value, String> {
         // The script takes the fields of an object that has one called `properties` for a schema, and closes that too.
         let real =
             properties.iter().filter(|(name, schema)| *name != "additionalProperties" || **schema != false);
-        real.map(|(name, schema)| Ok((name.clone(), self.schema(schema, role)?))).collect()
+        real.map(|(name, schema)| Ok((name.clone(), self.schema(schema, purpose)?))).collect()
     }
 
     fn set_type(&self, schema: &mut Keywords) -> Result<(), String> {

@@ -15,7 +15,7 @@ use crate::sources::helm::{
 };
 
 /// A release that is ready to be rendered along with the others of its cluster.
-pub(super) struct HelmJob {
+pub(super) struct HelmSource {
     pub release: Release,
     skips_crds: bool,
     /// The name in findings of each of the release's values files.
@@ -23,7 +23,7 @@ pub(super) struct HelmJob {
     layers: Arc<[ValuesLayer]>,
 }
 
-impl HelmJob {
+impl HelmSource {
     pub async fn new(
         chart: Arc<Chart>,
         options: &HelmOptions,

@@ -63,7 +63,7 @@ pub(super) fn keep_live_values(context: &Context<'_>, application: &Application,
 }
 
 /// An ignored field never puts the Application out of sync. A sync still replaces it, unless the entry `is_respected`.
-pub(super) fn spare_replaced_fields(
+pub(super) fn exempt_ignored_fields(
     context: &Context<'_>,
     application: &Application,
     document: &mut Document,

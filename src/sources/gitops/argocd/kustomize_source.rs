@@ -12,7 +12,7 @@ use crate::model::{Diagnostic, Document, Rendered, SkipReason};
 use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::fs::FileTree;
 use crate::sources::kustomize::{
-    self, BuildOptions, HelmCharts, HelmOptions, LoadRestrictor, read_kustomization,
+    self, BuildOptions, HelmCharts, HelmChartsOptions, LoadRestrictor, read_kustomization,
 };
 
 const HELM_REFUSAL: &str = "Argo CD runs only with --enable-helm in kustomize.buildOptions of argocd-cm";
@@ -31,7 +31,7 @@ pub(super) async fn build(
     let run = |flags: BuildFlags| async move {
         let crds =
             if flags.enables_helm { context.crds_on(&rendered.unit.destination.remote) } else { Vec::new() };
-        let helm = HelmOptions {
+        let helm = HelmChartsOptions {
             charts: &context.entry.charts,
             context: context.render_context(),
             others: &crds,

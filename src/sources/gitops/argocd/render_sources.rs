@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::application::{Application, Source};
 use super::context::Context;
-use super::helm_source::HelmJob;
+use super::helm_source::HelmSource;
 use super::source_files::SourceFiles;
 use super::spec::{HelmOptions, SourceSpec};
 use super::value_files::{ValueFiles, referenced};
@@ -30,7 +30,7 @@ pub(super) struct UnitOutput {
 
 enum Prepared {
     Done(UnitOutput),
-    Helm(Box<HelmJob>),
+    Helm(Box<HelmSource>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,14 +57,15 @@ pub(super) async fn render_all(
         .map(|&(index, source)| prepare(context, applications[index].0, source, &applications[index].1))
         .collect();
     let mut parts = Vec::new();
-    let mut jobs: IndexMap<_, Vec<_>> = IndexMap::new();
+    let mut helm_sources: IndexMap<_, Vec<_>> = IndexMap::new();
     for (&(index, source), prepared) in sources.iter().zip(join_all(preparing).await) {
         parts.push(match prepared {
             Ok(Prepared::Done(output)) => output,
-            Ok(Prepared::Helm(job)) => {
-                jobs.entry(&applications[index].1.unit.destination.remote)
+            Ok(Prepared::Helm(helm_source)) => {
+                helm_sources
+                    .entry(&applications[index].1.unit.destination.remote)
                     .or_default()
-                    .push((parts.len(), job));
+                    .push((parts.len(), helm_source));
                 UnitOutput::default()
             }
             Err(failure) => {
@@ -72,12 +73,14 @@ pub(super) async fn render_all(
             }
         });
     }
-    for (cluster, jobs) in jobs {
-        let (releases, crds): (Vec<_>, _) =
-            (jobs.iter().map(|(_, job)| &job.release).collect(), context.crds_on(cluster));
+    for (cluster, helm_sources) in helm_sources {
+        let (releases, crds): (Vec<_>, _) = (
+            helm_sources.iter().map(|(_, helm_source)| &helm_source.release).collect(),
+            context.crds_on(cluster),
+        );
         let (_, results) =
             ReleaseBatch::render_all(context.renderer, &releases, context.render_context(), &crds).await;
-        for ((part, job), result) in jobs.iter().zip(results) {
+        for ((part, helm_source), result) in helm_sources.iter().zip(results) {
             let ((index, source), output) = (sources[*part], &mut parts[*part]);
             let (application, rendered) = &applications[index];
             match result {
@@ -88,10 +91,10 @@ pub(super) async fn render_all(
                             .into_iter()
                             .map(|note| note.on(field_of(source))),
                     );
-                    output.values.push(job.given_values(&application.document));
-                    output.set.documents = job.documents(release, &application.document, rendered);
+                    output.values.push(helm_source.given_values(&application.document));
+                    output.set.documents = helm_source.documents(release, &application.document, rendered);
                 }
-                Err(failure) => output.failures.push((field_of(source), job.explain(failure))),
+                Err(failure) => output.failures.push((field_of(source), helm_source.explain(failure))),
             }
         }
     }
@@ -176,8 +179,9 @@ async fn prepare(
         files: &files,
         environment: &environment,
     };
-    let job = HelmJob::new(chart, &options, &files, capabilities(context, &options).await?).await?;
-    Ok(Prepared::Helm(Box::new(job)))
+    let helm_source =
+        HelmSource::new(chart, &options, &files, capabilities(context, &options).await?).await?;
+    Ok(Prepared::Helm(Box::new(helm_source)))
 }
 
 /// <https://github.com/argoproj/argo-cd/blob/v3.5.1/util/app/discovery/discovery.go>

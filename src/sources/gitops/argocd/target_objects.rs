@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::application::Application;
 use super::context::Context;
-use super::ignored_differences::{keep_live_values, spare_replaced_fields};
+use super::ignored_differences::{exempt_ignored_fields, keep_live_values};
 use super::tracking;
 use crate::manifest::{FieldPath, ObjectId};
 use crate::model::{Diagnostic, Document, Rule, SkipReason};
@@ -32,7 +32,7 @@ pub(super) fn prepare(context: &Context<'_>, application: &Application, document
     keep_last_of_each_object(documents);
     let is_respected = application.has_sync_option("RespectIgnoreDifferences=true");
     for document in documents.iter_mut().filter(|document| !document.replaced.is_empty()) {
-        spare_replaced_fields(context, application, document, is_respected);
+        exempt_ignored_fields(context, application, document, is_respected);
     }
     if is_respected {
         keep_live_values(context, application, documents);

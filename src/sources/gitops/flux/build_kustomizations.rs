@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use futures::future::join_all;
 use serde_json::json;
 
-use super::inventory::Inventory;
 use super::kustomization::KustomizationBuild;
+use super::object_index::ObjectIndex;
 use super::sources::SourceOrigin;
 use super::unit::{FluxUnit, Progress};
 use super::variables::Variables;
@@ -24,9 +24,9 @@ pub(super) async fn build_entry(walk: &mut Walk<'_>) {
         let documents = || built.iter().map(|built| &built.document);
         documents()
             .filter(|document| document.object().is_some_and(|object| object.kind.ends_with("Repository")))
-            .for_each(|source| walk.inventory.add(source));
+            .for_each(|source| walk.object_index.add(source));
         let objects = documents().chain(walk.context.existing).filter_map(Document::object);
-        walk.sources.this_repository.find_entry_source(objects, walk.entry, &walk.inventory);
+        walk.sources.this_repository.find_entry_source(objects, walk.entry, &walk.object_index);
         match documents().filter_map(FluxUnit::of).find(|unit| walk.applies_entry(unit)) {
             Some(own) => unit = own,
             None => rebuild_with_spec_ignore(walk, &mut unit).await,
@@ -37,7 +37,7 @@ pub(super) async fn build_entry(walk: &mut Walk<'_>) {
 
 /// The first build of the entry folder has found its source, whose `spec.ignore` changes what the folder holds.
 async fn rebuild_with_spec_ignore(walk: &Walk<'_>, entry: &mut FluxUnit) {
-    let origin = walk.sources.find(walk.sources.this_repository.entry_source(), &walk.inventory, 0);
+    let origin = walk.sources.find(walk.sources.this_repository.entry_source(), &walk.object_index, 0);
     if let Ok(origin @ SourceOrigin::ThisRepository { ignore }) = &origin
         && !ignore.is_empty()
     {
@@ -73,7 +73,7 @@ pub(super) async fn build_pending(walk: &mut Walk<'_>) -> bool {
     for (index, unit) in
         walk.units.iter_mut().enumerate().filter(|(_, unit)| unit.is_pending() && unit.is_kustomization())
     {
-        match walk.sources.find(&unit.source(), &walk.inventory, 0) {
+        match walk.sources.find(&unit.source(), &walk.object_index, 0) {
             Ok(origin) => ready.push((index, origin)),
             Err(source) => unit.state = Progress::SourceMissing(source),
         }
@@ -95,10 +95,12 @@ pub(super) fn substitute_built(walk: &mut Walk<'_>) -> bool {
             let defines: HashSet<_> =
                 built.iter().filter_map(|built| FluxRef::to(built.document.object()?)).collect();
             let mut lacks = variables::sources(&unit.spec, &unit.reference.namespace);
-            lacks.retain(|source| walk.inventory.get(source).is_none() && !defines.contains(source));
+            lacks.retain(|source| walk.object_index.get(source).is_none() && !defines.contains(source));
             waiting.push((index, defines, lacks));
         }
     }
+    // The lowest rank goes first: a unit that lacks nothing, then one whose missing objects no other built unit
+    // defines, and among equals one that defines further units.
     let ranks = waiting.iter().map(|(index, defines, lacks)| {
         let can_wait =
             lacks.iter().any(|source| waiting.iter().any(|(_, others, _)| others.contains(source)));
@@ -117,7 +119,7 @@ fn substitute(walk: &mut Walk<'_>, index: usize) {
         return;
     };
     let FluxUnit { spec, reference, deploy_unit, secrets, document, .. } = &walk.units[index];
-    let mut own = Inventory::default();
+    let mut own = ObjectIndex::default();
     if spec["postBuild"]["substituteFrom"].is_array() {
         built.iter().for_each(|built| own.add(&built.document));
     }
@@ -127,14 +129,14 @@ fn substitute(walk: &mut Walk<'_>, index: usize) {
     let variables = Variables::gather(
         spec,
         &reference.namespace,
-        [&walk.inventory, &own],
+        [&walk.object_index, &own],
         secrets,
         &walk.cluster.variables,
     );
     let documents = variables.map(|variables| {
         let own_document = document.map(|index| &walk.documents[index]);
         rendered.origins.variables =
-            variables.origins(spec, &reference.namespace, [&walk.inventory, &own], own_document);
+            variables.origins(spec, &reference.namespace, [&walk.object_index, &own], own_document);
         let documents = built.iter().map(|built| {
             let mut document = substitution::substitute(&variables, built, &rendered);
             kustomization::finish(&mut document, spec, &deploy_unit.id);

@@ -19,7 +19,7 @@ use crate::sources::render::Renderer;
 const MAX_SINGLE_VARIATIONS: usize = 16;
 
 /// One HelmRelease, with all that is needed to render it again.
-pub(super) struct ReleaseJob<'a> {
+pub(super) struct ReleaseRendering<'a> {
     pub renderer: &'a Renderer<'a>,
     pub batch: &'a ReleaseBatch<'a>,
     pub unit: &'a FluxUnit,
@@ -30,7 +30,7 @@ pub(super) struct ReleaseJob<'a> {
     pub absent_values: Vec<FluxRef>,
 }
 
-impl ReleaseJob<'_> {
+impl ReleaseRendering<'_> {
     /// The values, the name and the namespace, which all may hold placeholders.
     fn input_text(&self) -> String {
         let Release { values, name, namespace, .. } = self.release;
@@ -60,7 +60,8 @@ impl ReleaseJob<'_> {
         let rendered = match self.batch.render(&unvalidated).await {
             Err(failure @ Failure::Broken(_)) => {
                 return Box::pin(
-                    ReleaseJob { release: &unvalidated, absent_values: Vec::new(), ..*self }.recover(failure),
+                    ReleaseRendering { release: &unvalidated, absent_values: Vec::new(), ..*self }
+                        .recover(failure),
                 )
                 .await;
             }

@@ -77,9 +77,9 @@ pub(super) const HELM_RELEASE: &FieldTable = &[
         upgrade.disableTakeOwnership upgrade.disableWait upgrade.force upgrade.preserveValues upgrade.serverSideApply",
         Honoured,
     ),
-    // If the chart has test hooks, the release gets a note for them.
+    // The chart's test hooks are checked under `--helm-tests`, and otherwise get a note.
     ("test.enable", Honoured),
-    ("test.filters test.ignoreFailures", Irrelevant("the note for `test.enable` covers all tests")),
+    ("test.filters test.ignoreFailures", Irrelevant("all test hooks are checked, or none")),
     (
         "chart.spec.interval install.timeout upgrade.timeout test.timeout uninstall.timeout uninstall.disableWait",
         TIMING,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::build_kustomizations::{build_entry, build_pending, substitute_built};
 use super::render_releases::render_pending;
-use super::resource_set::{Patience, expand_pending};
+use super::resource_set::{WaitFor, expand_pending};
 use super::sources::SourceResolver;
 use super::summary::summarize;
 use super::walk::Walk;
@@ -26,27 +26,27 @@ pub(crate) async fn load(
 ) -> Result<DocumentSet, SourceError> {
     renderer.cache.note_read(root.working_path(Path::new("")));
     let sources = SourceResolver::new(renderer, cluster, root).await.map_err(Failure::into_error)?;
-    let (inventory, units, documents, objects_of_resource_sets) = Default::default();
+    let (object_index, units, documents, objects_of_resource_sets) = Default::default();
     let mut walk = Walk {
         renderer,
         cluster,
         entry,
         sources,
         context,
-        inventory,
+        object_index,
         units,
         documents,
         objects_of_resource_sets,
     };
-    context.existing.iter().for_each(|document| walk.inventory.add(document));
+    context.existing.iter().for_each(|document| walk.object_index.add(document));
     build_entry(&mut walk).await;
     // Each step returns whether it made progress, and may reveal more units for an earlier step.
     while build_pending(&mut walk).await
-        || expand_pending(&mut walk, Patience::Everything)
+        || expand_pending(&mut walk, WaitFor::Everything)
         || substitute_built(&mut walk)
-        || expand_pending(&mut walk, Patience::FirstProvider)
+        || expand_pending(&mut walk, WaitFor::FirstProvider)
         || render_pending(&mut walk, installed).await
-        || expand_pending(&mut walk, Patience::Nothing)
+        || expand_pending(&mut walk, WaitFor::Nothing)
     {}
     summarize(walk, &root.name(entry))
 }

@@ -3,7 +3,7 @@
 use futures::future::join_all;
 use indexmap::IndexMap;
 
-use super::chart_placeholders::ReleaseJob;
+use super::chart_placeholders::ReleaseRendering;
 use super::unit::Progress;
 use super::walk::Walk;
 use super::{helm_release, values};
@@ -25,7 +25,7 @@ pub(super) async fn render_pending(walk: &mut Walk<'_>, installed: &mut Installe
         }
         let unit = &walk.units[*index];
         let lacks_values =
-            !values::absent_sources(&unit.spec, &unit.reference.namespace, &walk.inventory).is_empty();
+            !values::absent_sources(&unit.spec, &unit.reference.namespace, &walk.object_index).is_empty();
         if lacks_values || release.as_ref().is_ok_and(Release::uses_lookup) {
             retriable.push(*index);
         }
@@ -63,12 +63,12 @@ async fn describe_pending(walk: &mut Walk<'_>) -> Vec<(usize, RenderResult<Relea
         controller.fill_defaults(&mut unit.spec);
         let namespace = &unit.reference.namespace;
         let document = &walk.documents[unit.document.unwrap_or_default()];
-        unit.values_layers = values::layers(&unit.spec, namespace, &walk.inventory, document);
-        match walk.sources.find_chart(&unit.spec, namespace, &walk.inventory, controller) {
+        unit.values_layers = values::layers(&unit.spec, namespace, &walk.object_index, document);
+        match walk.sources.find_chart(&unit.spec, namespace, &walk.object_index, controller) {
             Ok(chart) => found.push((
                 index,
                 chart,
-                values::gather(&unit.spec, namespace, &walk.inventory, &mut unit.secrets),
+                values::gather(&unit.spec, namespace, &walk.object_index, &mut unit.secrets),
             )),
             Err(source) => unit.state = Progress::SourceMissing(source),
         }
@@ -99,20 +99,20 @@ async fn render(
     let [base, others] = [walk.context.base, &walk.documents].map(|all| documents_on(cluster, all));
     let context = RenderContext { base: &base, ..walk.context };
     let (batch, results) = ReleaseBatch::render_all(walk.renderer, &releases, context, &others).await;
-    let mut jobs = Vec::new();
+    let mut renderings = Vec::new();
     for (&(index, release), result) in ready.iter().zip(results) {
         let unit = &walk.units[index];
-        let job = ReleaseJob {
+        let rendering = ReleaseRendering {
             renderer: walk.renderer,
             batch: &batch,
             unit,
             document: &walk.documents[unit.document.unwrap_or_default()],
             release,
-            absent_values: values::absent_sources(&unit.spec, &unit.reference.namespace, &walk.inventory),
+            absent_values: values::absent_sources(&unit.spec, &unit.reference.namespace, &walk.object_index),
         };
-        jobs.push(finish(job, result));
+        renderings.push(finish(rendering, result));
     }
-    for (&(index, release), result) in ready.iter().zip(join_all(jobs).await) {
+    for (&(index, release), result) in ready.iter().zip(join_all(renderings).await) {
         let unit = &walk.units[index];
         let documents = result.map(|(rendered, note, documents)| {
             let diagnostics = &mut walk.documents[unit.document.unwrap_or_default()].diagnostics;
@@ -132,13 +132,13 @@ async fn render(
 }
 
 async fn finish(
-    job: ReleaseJob<'_>,
+    rendering: ReleaseRendering<'_>,
     result: RenderResult<RenderedRelease>,
 ) -> RenderResult<(RenderedRelease, Option<Diagnostic>, Vec<Document>)> {
     let (rendered, note) = match result {
         Ok(rendered) => (rendered, None),
-        Err(failure) => job.recover(failure).await.map(|(rendered, note)| (rendered, Some(note)))?,
+        Err(failure) => rendering.recover(failure).await.map(|(rendered, note)| (rendered, Some(note)))?,
     };
-    let documents = job.documents(&rendered).await?;
+    let documents = rendering.documents(&rendered).await?;
     Ok((rendered, note, documents))
 }

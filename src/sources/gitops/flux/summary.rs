@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::fields::unsupported_fields;
-use super::inventory::is_bootstrap;
+use super::object_index::is_bootstrap;
 use super::unit::{FluxUnit, Progress};
 use super::walk::Walk;
 use super::{kustomization, resource_set};
@@ -91,11 +91,12 @@ pub(super) fn summarize(mut walk: Walk<'_>, entry: &str) -> Result<DocumentSet, 
 
 /// The unit with what the rules about order need to know.
 fn describe(unit: &FluxUnit, walk: &Walk<'_>, controllers: FluxControllers) -> LoadedUnit {
-    let inventory = &walk.inventory;
+    let object_index = &walk.object_index;
     let source_field = unit.first_field_of(&["sourceRef", "chartRef", "chart", "inputsFrom"]);
-    let sources = walk.sources.needed_for(unit.source(), inventory);
+    let sources = walk.sources.needed_for(unit.source(), object_index);
     let dependencies = unit.dependencies();
-    let missing = dependencies.filter(|(_, target)| inventory.get(target).is_none() && !is_bootstrap(target));
+    let missing =
+        dependencies.filter(|(_, target)| object_index.get(target).is_none() && !is_bootstrap(target));
     let mut unresolved: Vec<_> = missing
         .map(|(index, target)| UnresolvedRef {
             target,

@@ -22,7 +22,7 @@ pub(super) struct FluxUnit {
     pub secrets: Redactor,
     /// Where a HelmRelease's values are set.
     pub values_layers: Arc<[ValuesLayer]>,
-    /// The same with the chart, once that is rendered.
+    /// Those layers with the chart, once that is rendered.
     pub given_values: Option<GivenValues>,
     /// The index of its own document.
     pub document: Option<usize>,
@@ -35,7 +35,7 @@ pub(super) struct FluxUnit {
     pub failure_target: Option<Target>,
     /// The ResourceSetInputProviders that a ResourceSet was rendered with.
     pub providers: Vec<FluxRef>,
-    /// Its templates mention that kind, so it goes before ResourceSets that select providers.
+    /// Whether its templates mention ResourceSetInputProvider. It is then rendered before those that select providers.
     pub may_make_providers: bool,
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::inventory::{DataValue, Inventory};
+use super::object_index::{DataValue, ObjectIndex};
 use super::placeholders;
 use crate::manifest::{FieldPath, PathStep, Redactor, items, parse_mapping, placeholder, sops, text};
 use crate::model::{Document, FluxRef, Setter, ValuesLayer};
@@ -12,16 +12,16 @@ use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::helm::{Assignment, merge_values};
 
 /// The entries of `valuesFrom` that no object found so far defines.
-pub(super) fn absent_sources(spec: &Value, namespace: &str, inventory: &Inventory) -> Vec<FluxRef> {
+pub(super) fn absent_sources(spec: &Value, namespace: &str, object_index: &ObjectIndex) -> Vec<FluxRef> {
     let sources = items(&spec["valuesFrom"]).iter().map(|from| FluxRef::new(from, namespace));
-    sources.filter(|source| inventory.get(source).is_none()).collect()
+    sources.filter(|source| object_index.get(source).is_none()).collect()
 }
 
 /// Adds the values that come from Secrets to `secrets`.
 pub(super) fn gather(
     spec: &Value,
     namespace: &str,
-    inventory: &Inventory,
+    object_index: &ObjectIndex,
     secrets: &mut Redactor,
 ) -> RenderResult<Value> {
     if let Some(field) =
@@ -33,8 +33,8 @@ pub(super) fn gather(
     let mut values = json!({});
     for from in items(&spec["valuesFrom"]) {
         let source = FluxRef::new(from, namespace);
-        let Some(data_value) = data_value(from, &source, inventory)? else { continue };
-        inventory.get(&source).into_iter().for_each(|entry| secrets.absorb(&entry.secrets));
+        let Some(data_value) = data_value(from, &source, object_index)? else { continue };
+        object_index.get(&source).into_iter().for_each(|entry| secrets.absorb(&entry.secrets));
         let mut learn = |value: &Value| {
             if source.kind == "Secret" {
                 secrets.learn_leaves(value);
@@ -76,13 +76,14 @@ pub(super) fn gather(
 pub(super) fn layers(
     spec: &Value,
     namespace: &str,
-    inventory: &Inventory,
+    object_index: &ObjectIndex,
     release: &Document,
 ) -> Arc<[ValuesLayer]> {
     let referenced = items(&spec["valuesFrom"]).iter().filter_map(|from| {
         let source = FluxRef::new(from, namespace);
-        let field = inventory.get(&source)?.field_of(from["valuesKey"].as_str().unwrap_or("values.yaml"))?;
-        match data_value(from, &source, inventory).ok()?? {
+        let field =
+            object_index.get(&source)?.field_of(from["valuesKey"].as_str().unwrap_or("values.yaml"))?;
+        match data_value(from, &source, object_index).ok()?? {
             DataValue::Known(yaml) if text(&from["targetPath"]).is_empty() => {
                 Some(ValuesLayer::Text { text: yaml.into(), field })
             }
@@ -101,9 +102,9 @@ pub(super) fn layers(
 }
 
 /// `None` if the entry is optional and absent.
-fn data_value(from: &Value, source: &FluxRef, inventory: &Inventory) -> RenderResult<Option<DataValue>> {
+fn data_value(from: &Value, source: &FluxRef, object_index: &ObjectIndex) -> RenderResult<Option<DataValue>> {
     let key = from["valuesKey"].as_str().unwrap_or("values.yaml");
-    match inventory.get(source).map(|entry| entry.data().swap_remove(key)) {
+    match object_index.get(source).map(|entry| entry.data().swap_remove(key)) {
         Some(Some(data_value)) => Ok(Some(data_value)),
         _ if from["optional"] == true => Ok(None),
         Some(None) if placeholder::is_in(key) => Err(unknown(source)),

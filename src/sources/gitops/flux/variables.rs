@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::envsubst::{self, Expansion};
-use super::inventory::{DataValue, Inventory, InventoryEntry};
+use super::object_index::{DataValue, IndexedObject, ObjectIndex};
 use crate::manifest::{FieldPath, Redactor, items, placeholder, sops};
 use crate::model::{self, Document, FluxRef, SetVariable, Setter};
 use crate::sources::failure::{Failure, RenderResult};
@@ -41,7 +41,7 @@ impl Variables {
     pub fn gather(
         spec: &Value,
         namespace: &str,
-        [inventory, own]: [&Inventory; 2],
+        [object_index, own]: [&ObjectIndex; 2],
         secrets: &Redactor,
         supplied: &[Variable],
     ) -> RenderResult<Self> {
@@ -55,7 +55,7 @@ impl Variables {
         let mut absent_sources = Vec::new();
         for source in sources(spec, namespace) {
             let is_secret = source.kind == "Secret";
-            let Some(entry) = inventory.get(&source).or_else(|| own.get(&source)) else {
+            let Some(entry) = object_index.get(&source).or_else(|| own.get(&source)) else {
                 absent_sources.push(source);
                 continue;
             };
@@ -103,7 +103,7 @@ impl Variables {
             items(&spec["postBuild"]["substituteFrom"]).iter().filter(|entry| entry["optional"] != true);
         let mut required = entries.map(|entry| FluxRef::new(entry, namespace));
         let lacks_only_optional =
-            required.all(|source| inventory.get(&source).or_else(|| own.get(&source)).is_some());
+            required.all(|source| object_index.get(&source).or_else(|| own.get(&source)).is_some());
         let is_forced = spec["postBuild"]["substituteStrategy"] == "Always";
         Ok(Self { absent_sources, lacks_only_optional, is_forced, ..variables })
     }
@@ -142,18 +142,16 @@ impl Variables {
         &self,
         spec: &Value,
         namespace: &str,
-        inventories: [&Inventory; 2],
+        indexes: [&ObjectIndex; 2],
         kustomization: Option<&Document>,
     ) -> Arc<model::Variables> {
         let inline = kustomization.filter(|_| !self.values.is_empty());
         let inline = inline.and_then(|document| document.field(FieldPath::of("spec.postBuild.substitute")));
         let sources = sources(spec, namespace);
-        let entries: Vec<_> = sources
-            .iter()
-            .filter_map(|source| inventories.iter().find_map(|known| known.get(source)))
-            .collect();
+        let entries: Vec<_> =
+            sources.iter().filter_map(|source| indexes.iter().find_map(|known| known.get(source))).collect();
         let origin = |(name, binding): (&String, &Binding)| {
-            let has_it = |entry: &&&InventoryEntry| {
+            let has_it = |entry: &&&IndexedObject| {
                 ["data", "stringData"].iter().any(|map| entry.value[map].get(name).is_some())
             };
             let setter = match spec["postBuild"]["substitute"].get(name) {

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::inventory::Inventory;
 use super::kustomization;
+use super::object_index::ObjectIndex;
 use super::sources::{SourceOrigin, SourceResolver};
 use super::unit::{FluxUnit, Progress};
 use crate::model::{Document, SkipReason, is_flux_group};
@@ -21,7 +21,7 @@ pub(super) struct Walk<'a> {
     pub entry: &'a Path,
     pub sources: SourceResolver<'a>,
     pub context: RenderContext<'a>,
-    pub inventory: Inventory,
+    pub object_index: ObjectIndex,
     pub units: Vec<FluxUnit>,
     pub documents: Vec<Document>,
     /// How many of the documents ResourceSets have made.
@@ -35,7 +35,7 @@ impl Walk<'_> {
             && unit.deploy_unit.destination.is_local()
             && normalize(kustomization::path_of(&unit.spec)) == self.entry
             && matches!(
-                self.sources.find(&unit.source(), &self.inventory, 0),
+                self.sources.find(&unit.source(), &self.object_index, 0),
                 Ok(SourceOrigin::ThisRepository { .. })
             )
     }
@@ -54,7 +54,7 @@ impl Walk<'_> {
                 self.documents.push(document);
                 continue;
             }
-            self.inventory.add(&document);
+            self.object_index.add(&document);
             let index = Some(self.documents.len());
             if let Some(mut unit) = FluxUnit::of(&document).filter(|_| !kustomization::is_ignored(&document))
             {

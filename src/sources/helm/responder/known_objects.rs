@@ -38,7 +38,7 @@ impl KnownObjects {
         }
     }
 
-    /// The same once a release has stored these documents.
+    /// These objects, and those that a release has `stored` since.
     pub fn with(&self, stored: Vec<Document>) -> Self {
         let installed = objects_of(&stored).cloned().collect();
         Self { by_kind: self.by_kind.clone(), installed, default_namespace: self.default_namespace.clone() }

@@ -1,7 +1,7 @@
 //! Turns an object as it is written into the object that a cluster would return.
 //!
 //! A real server gives the defaults of built-in kinds. The kinds that charts look up most have next to none, and
-//! are done here, so that most renderings start no server. A test holds those against the real one.
+//! are done here, so that most renderings start no server. A test compares those with the real server.
 
 use base64::prelude::*;
 use serde_json::{Value, json};

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::parameters::Parameters;
 use super::problem::{SetProblem, SetResult};
-use super::renderer::{Renderer, Scope};
+use super::renderer::{Scope, TemplateRenderer};
 use super::template_patch;
 use crate::manifest::{FieldPath, items};
 
@@ -16,7 +16,7 @@ const RESOURCES_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
 pub(crate) struct GeneratedApplication {
     /// The whole Application. It has a name, and the namespace of the ApplicationSet if that has one.
     pub object: Value,
-    template: Arc<Template>,
+    template: Arc<ApplicationTemplate>,
     patch: Value,
 }
 
@@ -30,13 +30,13 @@ impl GeneratedApplication {
 
 /// `spec.template`, under the generator's own.
 #[derive(Debug)]
-pub(super) struct Template {
+pub(super) struct ApplicationTemplate {
     merged: Value,
     of_generator: Value,
     generator_field: FieldPath,
 }
 
-impl Template {
+impl ApplicationTemplate {
     pub fn new(set: &Value, generator: &Value, generator_field: &FieldPath) -> SetResult<Arc<Self>> {
         let mut merged = generator["template"].clone();
         fill_gaps(&mut merged, &set["spec"]["template"]);
@@ -68,7 +68,7 @@ impl Template {
         self: &Arc<Self>,
         set: &Value,
         parameters: &Parameters,
-        renderer: &mut Renderer,
+        renderer: &mut TemplateRenderer,
     ) -> SetResult<GeneratedApplication> {
         let scope = Scope::of(parameters);
         let kept =

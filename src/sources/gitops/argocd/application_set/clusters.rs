@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::parameters::Parameters;
 use super::problem::{SetProblem, SetResult};
-use super::renderer::Renderer;
+use super::renderer::TemplateRenderer;
 use crate::manifest::{FieldPath, text};
 use crate::model::{IN_CLUSTER, LabelSelector};
 use crate::sources::gitops::argocd::installation::{LOCAL_SERVER, SECRET_TYPE};
@@ -19,7 +19,7 @@ pub(super) fn parameters(
     generator: &Value,
     field: &FieldPath,
     secrets: &[Value],
-    renderer: &mut Renderer,
+    renderer: &mut TemplateRenderer,
 ) -> SetResult<Vec<Parameters>> {
     let selector = LabelSelector::parse(&generator["selector"])
         .map_err(|failure| SetProblem::new(&field.key("selector"), failure.into()))?;

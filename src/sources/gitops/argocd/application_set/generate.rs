@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::application::{GeneratedApplication, Template};
+use super::application::{ApplicationTemplate, GeneratedApplication};
 use super::environment::Environment;
 use super::generators::{GeneratorType, Generators, check_count};
 use super::problem::{SetProblem, SetResult};
-use super::renderer::Renderer;
+use super::renderer::TemplateRenderer;
 use crate::manifest::{FieldPath, text};
 use crate::sources::failure::Failure;
 
@@ -40,7 +40,7 @@ impl Generated {
         let Some(Value::Array(entries)) = field.get(set) else {
             return Err(SetProblem::broken(&field, "generator", "spec.generators must be a list"));
         };
-        let mut generators = Generators::new(environment, Renderer::new(&set["spec"])?);
+        let mut generators = Generators::new(environment, TemplateRenderer::new(&set["spec"])?);
         for (index, entry) in entries.iter().enumerate() {
             let (field, types) = (field.index(index), GeneratorType::all_in(entry));
             if types.is_empty() {
@@ -55,7 +55,7 @@ impl Generated {
                 };
                 check_count(self.applications.len() + sets.len(), &field)?;
                 let key = generator_type.to_string();
-                let template = Template::new(set, &entry[&key], &field.key(&key))?;
+                let template = ApplicationTemplate::new(set, &entry[&key], &field.key(&key))?;
                 for parameters in sets {
                     let application =
                         self.unless_not_checked(template.render(set, &parameters, &mut generators.renderer))?;

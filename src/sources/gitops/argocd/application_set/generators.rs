@@ -7,7 +7,7 @@ use super::environment::Environment;
 use super::git::GitGenerator;
 use super::parameters::Parameters;
 use super::problem::{SetProblem, SetResult};
-use super::renderer::{Renderer, Scope};
+use super::renderer::{Scope, TemplateRenderer};
 use super::{clusters, list};
 use crate::manifest::{FieldPath, items, text};
 use crate::model::LabelSelector;
@@ -42,7 +42,7 @@ impl GeneratorType {
 pub(super) struct Generators<'a> {
     environment: &'a Environment<'a>,
     git: GitGenerator<'a>,
-    pub renderer: Renderer,
+    pub renderer: TemplateRenderer,
     /// Generators that gave a result, but perhaps not the real one.
     pub notes: Vec<SetProblem>,
     /// How many `matrix` and `merge` generators enclose the one that is running.
@@ -50,7 +50,7 @@ pub(super) struct Generators<'a> {
 }
 
 impl<'a> Generators<'a> {
-    pub fn new(environment: &'a Environment<'a>, renderer: Renderer) -> Self {
+    pub fn new(environment: &'a Environment<'a>, renderer: TemplateRenderer) -> Self {
         Self { environment, git: GitGenerator::new(environment), renderer, notes: Vec::new(), depth: 0 }
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::environment::{Environment, FileGlobbing};
 use super::parameters::Parameters;
 use super::problem::{SetProblem, SetResult};
-use super::renderer::Renderer;
+use super::renderer::TemplateRenderer;
 use crate::manifest::{FieldPath, items, parse_values, text};
 use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::gitops::go_template::normalize;
@@ -39,7 +39,7 @@ impl<'a> GitGenerator<'a> {
         &mut self,
         git: &Value,
         field: &FieldPath,
-        renderer: &mut Renderer,
+        renderer: &mut TemplateRenderer,
     ) -> SetResult<Vec<Parameters>> {
         let (url, revision) = (text(&git["repoURL"]), text(&git["revision"]));
         let Some(key) = ["directories", "files"].into_iter().find(|key| !items(&git[key]).is_empty()) else {
@@ -105,7 +105,7 @@ fn select<'p>(
     paths: &'p BTreeSet<String>,
     patterns: &Value,
     field: &FieldPath,
-    renderer: &Renderer,
+    renderer: &TemplateRenderer,
     compile: impl Fn(&str) -> RenderResult<Vec<GlobMatcher>>,
 ) -> SetResult<Vec<&'p str>> {
     let (mut included, mut excluded) = (BTreeSet::new(), BTreeSet::new());
@@ -191,7 +191,7 @@ fn with_path(
     contents: Map<String, Value>,
     (directory, file_name): (&str, Option<&str>),
     prefix: &str,
-    renderer: &Renderer,
+    renderer: &TemplateRenderer,
 ) -> Parameters {
     let basename = directory.rsplit('/').next().unwrap_or_default();
     let mut names = vec![("basename", basename.to_owned()), ("basenameNormalized", normalize(basename))];

@@ -4,10 +4,14 @@ use serde_json::{Map, Value};
 
 use super::parameters::Parameters;
 use super::problem::{SetProblem, SetResult};
-use super::renderer::Renderer;
+use super::renderer::TemplateRenderer;
 use crate::manifest::{FieldPath, items, parse_values, text};
 
-pub(super) fn parameters(list: &Value, field: &FieldPath, renderer: &Renderer) -> SetResult<Vec<Parameters>> {
+pub(super) fn parameters(
+    list: &Value,
+    field: &FieldPath,
+    renderer: &TemplateRenderer,
+) -> SetResult<Vec<Parameters>> {
     let mut sets = Vec::new();
     if !list["elements"].is_array() && !list["elements"].is_null() {
         return Err(SetProblem::broken(&field.key("elements"), "list-element", "elements must be a list"));

@@ -1,7 +1,7 @@
 //! Makes the Applications of an ApplicationSet, as its controller does. The only I/O is behind [`GitRepositories`].
 //!
-//! Call [`generate`]. The caller still has to check each Application's project and destination, and to replace
-//! SOPS ciphertext in what it passes in.
+//! Call [`generate`]. The caller still has to check each Application's project and destination, and must pass in
+//! no SOPS ciphertext.
 //!
 //! Follows <https://github.com/argoproj/argo-cd/tree/v3.5.1/applicationset>.
 

@@ -7,7 +7,7 @@ use super::problem::{SetProblem, SetResult};
 use crate::manifest::{FieldPath, PathStep, items, text};
 use crate::sources::gitops::go_template::{Data, Dialect, Engine, MissingKey, Problem, TemplateError};
 
-pub(super) struct Renderer {
+pub(super) struct TemplateRenderer {
     /// The `missingkey` option, or `None` without `goTemplate`.
     go_template: Option<MissingKey>,
     engine: Engine,
@@ -25,7 +25,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-impl Renderer {
+impl TemplateRenderer {
     pub fn new(spec: &Value) -> SetResult<Self> {
         let mut go_template = (spec["goTemplate"] == true).then(MissingKey::default);
         for (index, option) in items(&spec["goTemplateOptions"]).iter().enumerate() {
@@ -87,7 +87,8 @@ impl Renderer {
         })
     }
 
-    /// A value of a matrix's second generator may need that generator's own parameters, so it can wait for them.
+    /// A value of a matrix's second generator may need that generator's own parameters, so a missing key
+    /// leaves it unrendered for now.
     fn generator_value(&mut self, template: &str, scope: &Scope, field: &FieldPath) -> SetResult<String> {
         if !self.uses_go_templates() {
             return self.text(template, scope, field);

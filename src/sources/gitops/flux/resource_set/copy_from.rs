@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::manifest::{FieldPath, Object, Redactor, placeholder, text};
 use crate::model::{Diagnostic, Document, FluxRef, Rule, SkipReason};
-use crate::sources::gitops::flux::inventory::{Inventory, unknown_keys};
+use crate::sources::gitops::flux::object_index::{ObjectIndex, unknown_keys};
 use crate::sources::gitops::flux::placeholders;
 
 const COPY_FROM: &str = "fluxcd.controlplane.io/copyFrom";
@@ -32,7 +32,7 @@ pub(super) fn source_of(object: &Object) -> Option<FluxRef> {
 }
 
 /// Gives `document` the data of its source. `secrets` gains the Secret values that came with it.
-pub(super) fn fill(document: &mut Document, inventory: &Inventory, secrets: &mut Redactor) {
+pub(super) fn fill(document: &mut Document, object_index: &ObjectIndex, secrets: &mut Redactor) {
     let Some(object) = document.object() else { return };
     let Some((key, written)) =
         [COPY_FROM, CONVERT_KUBECONFIG].into_iter().find_map(|key| Some((key, annotation(object, key)?)))
@@ -41,7 +41,7 @@ pub(super) fn fill(document: &mut Document, inventory: &Inventory, secrets: &mut
     };
     let (mut value, source) = (object.value(), source_of(object));
     let field = FieldPath::of("metadata.annotations").key(key);
-    if let Some(entry) = source.as_ref().and_then(|source| inventory.get(source)) {
+    if let Some(entry) = source.as_ref().and_then(|source| object_index.get(source)) {
         // With `sops`, the copy counts as encrypted too, and gets placeholders.
         for key in ["data", "stringData", "binaryData", "sops"] {
             FieldPath::of(key).remove(&mut value);

@@ -15,9 +15,9 @@ use crate::sources::gitops::flux::unit::{FluxUnit, Progress};
 use crate::sources::gitops::flux::walk::Walk;
 use crate::sources::gitops::flux::{common_metadata, placeholders};
 
-/// What a ResourceSet may still wait for. The walk becomes less patient as it runs out of other work.
+/// What a ResourceSet may still wait for. The walk waits for less as it runs out of other work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Patience {
+pub(crate) enum WaitFor {
     Nothing,
     /// A first provider for each selector, which a chart may yet bring.
     FirstProvider,
@@ -31,28 +31,28 @@ enum Outcome {
     Waits,
 }
 
-/// Renders the ResourceSets that have all they need. With less than full patience it renders only one, since that
-/// one may bring what the others wait for.
-pub(crate) fn expand_pending(walk: &mut Walk<'_>, patience: Patience) -> bool {
+/// Renders the ResourceSets that have all they need. Unless they may wait for everything, it renders only one,
+/// since that one may bring what the others wait for.
+pub(crate) fn expand_pending(walk: &mut Walk<'_>, wait_for: WaitFor) -> bool {
     let is_due = |unit: &FluxUnit| match unit.state {
-        Progress::Waiting => patience < Patience::Everything,
+        Progress::Waiting => wait_for < WaitFor::Everything,
         _ => unit.is_resource_set() && unit.is_pending(),
     };
     let mut due: Vec<_> = (0..walk.units.len()).filter(|index| is_due(&walk.units[*index])).collect();
     due.sort_by_key(|index| !walk.units[*index].may_make_providers);
     let mut has_progressed = false;
     for index in due {
-        has_progressed |= expand(walk, index, patience);
-        if has_progressed && patience < Patience::Everything {
+        has_progressed |= expand(walk, index, wait_for);
+        if has_progressed && wait_for < WaitFor::Everything {
             break;
         }
     }
     has_progressed
 }
 
-fn expand(walk: &mut Walk<'_>, index: usize, patience: Patience) -> bool {
-    let (documents, fault) = match render(walk, index, patience) {
-        Ok(Outcome::Objects(documents, gap)) => (documents, gap),
+fn expand(walk: &mut Walk<'_>, index: usize, wait_for: WaitFor) -> bool {
+    let (documents, fault) = match render(walk, index, wait_for) {
+        Ok(Outcome::Objects(documents, why_incomplete)) => (documents, why_incomplete),
         Ok(Outcome::ProviderMissing(provider)) => {
             walk.units[index].state = Progress::SourceMissing(provider);
             hide_secrets(walk, index, &[]);
@@ -74,7 +74,7 @@ fn expand(walk: &mut Walk<'_>, index: usize, patience: Patience) -> bool {
     true
 }
 
-fn render(walk: &mut Walk<'_>, index: usize, patience: Patience) -> SetResult<Outcome> {
+fn render(walk: &mut Walk<'_>, index: usize, wait_for: WaitFor) -> SetResult<Outcome> {
     let unit = &mut walk.units[index];
     let mut spec = unit.spec.clone();
     // An encrypted boolean decides what is rendered, and no placeholder can stand for it.
@@ -82,18 +82,18 @@ fn render(walk: &mut Walk<'_>, index: usize, patience: Patience) -> SetResult<Ou
         .map_err(|field| SetFault::unknown(&FieldPath::of("spec").join(&field)))?;
     let templates = templates::all_in(&spec)?;
     unit.may_make_providers = templates.iter().any(|template| template.text.contains(PROVIDER));
-    let providers = Providers::find(&spec, &unit.reference.namespace, &walk.inventory)?;
+    let providers = Providers::find(&spec, &unit.reference.namespace, &walk.object_index)?;
     unit.providers.clone_from(&providers.found);
     if let Some(provider) = providers.missing {
         return Ok(Outcome::ProviderMissing(provider));
     }
-    if (providers.has_selector && patience == Patience::Everything)
-        || (providers.has_unmatched_selector && patience >= Patience::FirstProvider)
+    if (providers.has_selector && wait_for == WaitFor::Everything)
+        || (providers.has_unmatched_selector && wait_for >= WaitFor::FirstProvider)
     {
         return Ok(Outcome::Waits);
     }
     let mut inputs =
-        inputs::gather((&unit.reference, &spec), &providers, &walk.inventory, walk.context.existing)?;
+        inputs::gather((&unit.reference, &spec), &providers, &walk.object_index, walk.context.existing)?;
     unit.secrets.absorb(&inputs.secrets);
     // Providers that export nothing, such as one for pull requests while none is open, give no objects.
     if inputs.sets.is_empty() && items(&spec["inputsFrom"]).is_empty() {
@@ -102,15 +102,15 @@ fn render(walk: &mut Walk<'_>, index: usize, patience: Patience) -> SetResult<Ou
     let objects =
         render_all(&templates, &inputs.sets, MAX_OBJECTS.saturating_sub(walk.objects_of_resource_sets))?;
     let mut sources = objects.iter().filter_map(|object| copy_from::source_of(object.document.object()?));
-    if patience == Patience::Everything && sources.any(|source| walk.inventory.get(&source).is_none()) {
+    if wait_for == WaitFor::Everything && sources.any(|source| walk.object_index.get(&source).is_none()) {
         return Ok(Outcome::Waits);
     }
-    let gap = inputs.gap.map(|why| {
+    let why_incomplete = inputs.why_incomplete.map(|why| {
         let rest =
             if objects.is_empty() { "" } else { "; only the objects of its other inputs were checked" };
         SetFault::new(&FieldPath::of("spec.inputsFrom"), Failure::not_rendered(format!("{why}{rest}")))
     });
-    Ok(Outcome::Objects(into_documents(objects, &spec, &walk.units[index], walk), gap))
+    Ok(Outcome::Objects(into_documents(objects, &spec, &walk.units[index], walk), why_incomplete))
 }
 
 /// Changes the objects as the operator does before it applies them, and points each at its template.
@@ -132,7 +132,7 @@ fn into_documents(
         );
         common_metadata::add(&mut document, spec, &unit.deploy_unit.id);
         placeholders::mark_visible(&mut document);
-        copy_from::fill(&mut document, &walk.inventory, &mut rendered.secrets);
+        copy_from::fill(&mut document, &walk.object_index, &mut rendered.secrets);
         let text = if let Form::Text(outline) = &template.form { Some(outline.clone()) } else { None };
         let embedding =
             Embedding { document: embedding_document.clone(), field: template.field.clone(), text };

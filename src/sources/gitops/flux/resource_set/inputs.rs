@@ -9,7 +9,7 @@ use crate::manifest::{FieldPath, Redactor, items, placeholder, sops, text};
 use crate::model::LabelSelector;
 use crate::model::{Document, FluxRef, objects_of};
 use crate::sources::failure::Failure;
-use crate::sources::gitops::flux::inventory::Inventory;
+use crate::sources::gitops::flux::object_index::ObjectIndex;
 
 pub(super) const PROVIDER: &str = "ResourceSetInputProvider";
 /// Flux Operator's own limit.
@@ -23,10 +23,10 @@ pub(super) struct InputSet {
     pub origin: String,
 }
 
-pub(super) struct Inputs {
+pub(super) struct InputSets {
     pub sets: Vec<InputSet>,
     /// Why the cluster may have more sets than these.
-    pub gap: Option<String>,
+    pub why_incomplete: Option<String>,
     /// The Secret values that were substituted into the providers.
     pub secrets: Redactor,
 }
@@ -43,7 +43,7 @@ pub(super) struct Providers {
 }
 
 impl Providers {
-    pub fn find(spec: &Value, namespace: &str, inventory: &Inventory) -> SetResult<Self> {
+    pub fn find(spec: &Value, namespace: &str, object_index: &ObjectIndex) -> SetResult<Self> {
         let named =
             |name: &str| FluxRef { kind: PROVIDER.into(), namespace: namespace.into(), name: name.into() };
         let (mut providers, mut names) = (Self::default(), BTreeSet::new());
@@ -55,7 +55,7 @@ impl Providers {
                     }
                     let selector = LabelSelector::parse(selector)
                         .map_err(|why| SetFault::new(&field.key("selector"), why.into()))?;
-                    let selected = inventory.of_kind(PROVIDER).filter(|(provider, value)| {
+                    let selected = object_index.of_kind(PROVIDER).filter(|(provider, value)| {
                         provider.namespace == namespace && selector.matches(&value["metadata"]["labels"])
                     });
                     let selected: Vec<_> = selected.map(|(provider, _)| provider.name.as_str()).collect();
@@ -63,7 +63,7 @@ impl Providers {
                     providers.has_unmatched_selector |= selected.is_empty();
                     names.extend(selected);
                 }
-                (name, Value::Null) if !name.is_empty() => match inventory.get(&named(name)) {
+                (name, Value::Null) if !name.is_empty() => match object_index.get(&named(name)) {
                     Some(_) => drop(names.insert(name)),
                     None => providers.missing = providers.missing.or(Some(named(name))),
                 },
@@ -84,20 +84,20 @@ impl Providers {
 pub(super) fn gather(
     (set, spec): (&FluxRef, &Value),
     providers: &Providers,
-    inventory: &Inventory,
+    object_index: &ObjectIndex,
     existing: &[Document],
-) -> SetResult<Inputs> {
+) -> SetResult<InputSets> {
     let (top, mut secrets) = (FieldPath::of("spec"), Redactor::default());
     let inline = maps_in(spec, &top, "inputs")?
         .into_iter()
         .map(|(field, values)| input_set(values, set, field.to_string()));
     let mut groups = vec![(set.name.as_str(), Vec::from_iter(inline))];
     groups.retain(|(_, sets)| !sets.is_empty());
-    let mut gap = providers
+    let mut why_incomplete = providers
         .has_unmatched_selector
         .then(|| "a selector of inputsFrom matches no provider in Git".to_owned());
     for (provider, entry) in
-        providers.found.iter().filter_map(|provider| Some((provider, inventory.get(provider)?)))
+        providers.found.iter().filter_map(|provider| Some((provider, object_index.get(provider)?)))
     {
         secrets.absorb(&entry.secrets);
         match exported_by(provider, &entry.value, existing) {
@@ -107,7 +107,7 @@ pub(super) fn gather(
                     .map(|values| input_set(values, provider, format!("an input of {provider}")));
                 groups.push((&provider.name, sets.collect()));
             }
-            Err(why) => gap = gap.or(Some(format!("{provider} {why}"))),
+            Err(why) => why_incomplete = why_incomplete.or(Some(format!("{provider} {why}"))),
         }
     }
     let (strategy, field) = (&spec["inputStrategy"], FieldPath::of("spec.inputStrategy.name"));
@@ -116,14 +116,14 @@ pub(super) fn gather(
             groups.into_iter().flat_map(|(_, sets)| sets).collect()
         }
         // Each permutation needs a set from every provider.
-        name if name == "Permute" && gap.is_some() => Vec::new(),
+        name if name == "Permute" && why_incomplete.is_some() => Vec::new(),
         name if name == "Permute" => {
             groups.retain(|(_, sets)| !sets.is_empty() || strategy["includeEmptyProviders"] == true);
             permute(&groups).map_err(|failure| SetFault::new(&field, failure))?
         }
         other => return Err(SetFault::wrong_type(&field, other, "Flatten or Permute")),
     };
-    Ok(Inputs { sets, gap, secrets })
+    Ok(InputSets { sets, why_incomplete, secrets })
 }
 
 fn input_set(values: &Value, provider: &FluxRef, origin: String) -> InputSet {

@@ -9,5 +9,5 @@ mod render;
 mod summary;
 mod templates;
 
-pub(super) use self::expand::{Patience, expand_pending};
+pub(super) use self::expand::{WaitFor, expand_pending};
 pub(super) use self::summary::{describe_order, notes_on};

@@ -109,9 +109,12 @@ fn render(
     let message = format!("{} gives no valid object for {}: {why}", template.field, inputs.set.origin);
     let failure = Failure::broken("rendered-syntax", "", message);
     // A placeholder is good YAML wherever a word is, but it may stand for a whole map.
-    let is_excused = has_placeholders
+    let may_be_from_placeholder = has_placeholders
         && unreadable.parsed.file.text.lines().any(|line| placeholder::is_in(line) && !line.contains(':'));
-    Err(SetFault::new(&template.field, if is_excused { with_placeholders(&failure) } else { failure }))
+    Err(SetFault::new(
+        &template.field,
+        if may_be_from_placeholder { with_placeholders(&failure) } else { failure },
+    ))
 }
 
 /// Lists the fields that a function has computed from a placeholder, by rendering again with other text for it.
@@ -142,7 +145,7 @@ fn fault_of(template: &ObjectTemplate, error: TemplateError, inputs: Option<&Pre
     let TemplateError { line, problem } = error;
     let may_depend_on_value =
         matches!(problem, Problem::NotAMap { .. } | Problem::Call { .. } | Problem::Execution(_));
-    let is_excused = placeholder::is_in(template.line(line))
+    let may_be_from_placeholder = placeholder::is_in(template.line(line))
         && !matches!(problem, Problem::Limit(_) | Problem::MissingKey(_))
         || may_depend_on_value && inputs.is_some_and(|inputs| inputs.varied.is_some());
     let lacks_id = problem == Problem::MissingKey("id".into())
@@ -152,7 +155,7 @@ fn fault_of(template: &ObjectTemplate, error: TemplateError, inputs: Option<&Pre
         _ if lacks_id => Failure::not_rendered(
             "it reads the id of an inline input that sets none, and Flux Operator may or may not add one",
         ),
-        failure @ Failure::Broken(_) if is_excused => with_placeholders(&failure),
+        failure @ Failure::Broken(_) if may_be_from_placeholder => with_placeholders(&failure),
         failure => failure,
     };
     SetFault { target: template.target_of(line), failure: failure.into() }

@@ -57,7 +57,7 @@ pub(crate) fn notes_on(unit: &FluxUnit, walk: &Walk<'_>) -> Vec<Diagnostic> {
 
 /// The note for a provider that a selector matches, and that was found only after the ResourceSet was rendered.
 fn late_provider_note(unit: &FluxUnit, walk: &Walk<'_>) -> Option<Diagnostic> {
-    let providers = Providers::find(&unit.spec, &unit.reference.namespace, &walk.inventory).ok()?;
+    let providers = Providers::find(&unit.spec, &unit.reference.namespace, &walk.object_index).ok()?;
     let late = providers.found.into_iter().find(|provider| !unit.providers.contains(provider))?;
     let message =
         format!("{late} was found only after this ResourceSet was rendered, so its inputs were not checked");

@@ -10,7 +10,7 @@ use crate::model::FluxRef;
 use crate::paths::normalize;
 use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::fs::{FileTree, ignore_matcher};
-use crate::sources::gitops::flux::inventory::Inventory;
+use crate::sources::gitops::flux::object_index::ObjectIndex;
 
 /// Files that go from one source into another, by an ArtifactGenerator's `copy` or a GitRepository's `include`.
 #[derive(Clone, Default, Hash)]
@@ -34,12 +34,12 @@ impl CopyRule {
 /// The ArtifactGenerator that makes `artifact`, with its spec and the artifact's entry in that.
 pub(super) fn generator_of<'a>(
     artifact: &FluxRef,
-    inventory: &'a Inventory,
+    object_index: &'a ObjectIndex,
 ) -> Option<(&'a FluxRef, &'a Value, &'a Value)> {
     if artifact.kind != "ExternalArtifact" {
         return None;
     }
-    let mut generators = inventory
+    let mut generators = object_index
         .of_kind("ArtifactGenerator")
         .filter(|(generator, _)| generator.namespace == artifact.namespace);
     generators.find_map(|(generator, value)| {
@@ -55,9 +55,9 @@ pub(super) fn generator_of<'a>(
 /// The rules that make `artifact`, each with its source, and with `@alias/` removed from its paths.
 pub(super) fn copies_for(
     artifact: &FluxRef,
-    inventory: &Inventory,
+    object_index: &ObjectIndex,
 ) -> Option<RenderResult<Vec<(FluxRef, CopyRule)>>> {
-    let (generator, spec, made) = generator_of(artifact, inventory)?;
+    let (generator, spec, made) = generator_of(artifact, object_index)?;
     let malformed = |rule: &Value, problem: &str| match placeholder::is_in(&rule.to_string()) {
         true => {
             Failure::not_rendered(format!("{artifact} depends on a variable that is encrypted or not in Git"))

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::manifest::{items, text};
 use crate::model::FluxRef;
-use crate::sources::gitops::flux::inventory::Inventory;
+use crate::sources::gitops::flux::object_index::ObjectIndex;
 
 /// Stands for the first 12 digits of a digest or a commit. The real ones are unknown before the merge, and would make
 /// every release and every finding that quotes them differ from the base.
@@ -16,10 +16,10 @@ const GENERATION: &str = "1";
 /// For a `chartRef` to an OCIRepository or an ExternalArtifact:
 /// <https://github.com/fluxcd/helm-controller/blob/v1.6.3/internal/controller/helmrelease_controller.go>
 /// (`mutateChartWithSourceRevision`).
-pub(super) fn metadata_of_artifact(source: &FluxRef, inventory: &Inventory) -> Option<String> {
+pub(super) fn metadata_of_artifact(source: &FluxRef, object_index: &ObjectIndex) -> Option<String> {
     // Only an export of the cluster has a status, which may show a revision without a digest.
     let revision =
-        inventory.get(source).and_then(|entry| entry.value["status"]["artifact"]["revision"].as_str());
+        object_index.get(source).and_then(|entry| entry.value["status"]["artifact"]["revision"].as_str());
     let has_digest = source.kind == "OCIRepository" || revision.is_none_or(|revision| revision.contains(':'));
     has_digest.then(|| DIGEST.to_owned())
 }

@@ -11,7 +11,7 @@ use crate::manifest::{items, text};
 use crate::model::{CacheKey, FluxControllers, FluxRef};
 use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::fetch::{CHART_ARCHIVE, Remote};
-use crate::sources::gitops::flux::inventory::Inventory;
+use crate::sources::gitops::flux::object_index::ObjectIndex;
 use crate::sources::gitops::flux::placeholders;
 use crate::sources::helm::{Chart, Dependencies, LocalCharts, ValuesFiles, chart_in, open_local_chart};
 
@@ -32,7 +32,7 @@ impl SourceResolver<'_> {
         &self,
         release: &Value,
         namespace: &str,
-        inventory: &Inventory,
+        object_index: &ObjectIndex,
         controller: FluxControllers,
     ) -> Found<ChartOrigin> {
         let whole = |origin, spec: &Value| ChartOrigin {
@@ -43,16 +43,16 @@ impl SourceResolver<'_> {
             version_metadata: chart_version::metadata_of_helm_chart(spec),
         };
         let defined = |source: &FluxRef| {
-            inventory.get(source).map(|entry| &entry.value["spec"]).ok_or_else(|| source.clone())
+            object_index.get(source).map(|entry| &entry.value["spec"]).ok_or_else(|| source.clone())
         };
         let direct = FluxRef::new(&release["chartRef"], namespace);
         let (spec, namespace) = match direct.kind.as_str() {
             "" => (&release["chart"]["spec"], namespace),
-            "HelmChart" if self.local_folder(&direct, inventory).is_none() => {
+            "HelmChart" if self.local_folder(&direct, object_index).is_none() => {
                 (defined(&direct)?, direct.namespace.as_str())
             }
             _ => {
-                let origin = match self.find(&direct, inventory, 0)? {
+                let origin = match self.find(&direct, object_index, 0)? {
                     SourceOrigin::Fetched {
                         remote: Remote::OciArtifact(registry, revision), access, ..
                     } => {
@@ -69,7 +69,7 @@ impl SourceResolver<'_> {
                 };
                 let tracks_digest = direct.kind != "HelmChart" && !controller.ignores_chart_digests;
                 let version_metadata =
-                    chart_version::metadata_of_artifact(&direct, inventory).filter(|_| tracks_digest);
+                    chart_version::metadata_of_artifact(&direct, object_index).filter(|_| tracks_digest);
                 return Ok(ChartOrigin { version_metadata, ..whole(origin, &Value::Null) });
             }
         };
@@ -85,7 +85,7 @@ impl SourceResolver<'_> {
             return Ok(whole(unknown(field), &Value::Null));
         }
         if source.kind != "HelmRepository" {
-            let origin = self.find(&source, inventory, 0)?;
+            let origin = self.find(&source, object_index, 0)?;
             let by_name = self
                 .chart_by_name(&self.cluster.charts, name, version)
                 .filter(|_| matches!(origin, SourceOrigin::Fetched { .. }));
@@ -98,14 +98,14 @@ impl SourceResolver<'_> {
                 .filter(|_| spec["valuesFiles"].is_null())
                 .map_or_else(in_source, |origin| whole(origin, spec)));
         }
-        let folders = self.local_folder(&source, inventory).map_or_else(
+        let folders = self.local_folder(&source, object_index).map_or_else(
             || defined(&source).map(|_| self.cluster.charts.clone()),
             |folder| Ok(vec![folder]),
         )?;
         let origin = self.chart_by_name(&folders, name, version).unwrap_or_else(|| match defined(&source) {
             _ if is_unknown("version") => unknown("version"),
             Ok(repository)
-                if has_known_url(repository) && self.local_folder(&source, inventory).is_none() =>
+                if has_known_url(repository) && self.local_folder(&source, object_index).is_none() =>
             {
                 let remote =
                     Remote::chart(text(&repository["url"]), name, version, repository["insecure"] == true);

@@ -15,7 +15,7 @@ use crate::model::{CacheKey, FluxRef};
 use crate::sources::failure::{Failure, RenderResult};
 use crate::sources::fetch::{Access, Registry, Remote, remotes_of};
 use crate::sources::fs::{FileTree, Naming};
-use crate::sources::gitops::flux::inventory::Inventory;
+use crate::sources::gitops::flux::object_index::ObjectIndex;
 use crate::sources::gitops::flux::placeholders;
 use crate::sources::helm::Chart;
 use crate::sources::input::FluxCluster;
@@ -69,7 +69,7 @@ impl<'a> SourceResolver<'a> {
     }
 
     /// The folder that `--source` gives for the source, by its name or by its URL.
-    pub(super) fn local_folder(&self, source: &FluxRef, inventory: &Inventory) -> Option<PathBuf> {
+    pub(super) fn local_folder(&self, source: &FluxRef, object_index: &ObjectIndex) -> Option<PathBuf> {
         let mut given = self.cluster.sources.iter();
         given
             .rfind(|given| {
@@ -78,13 +78,13 @@ impl<'a> SourceResolver<'a> {
             })
             .map(|given| given.path.clone())
             .or_else(|| {
-                let url = url_of(&inventory.get(source)?.value["spec"]);
+                let url = url_of(&object_index.get(source)?.value["spec"]);
                 Some(LocalRepository::find(&self.cluster.repositories, &url)?.path.clone())
             })
     }
 
-    pub fn find(&self, source: &FluxRef, inventory: &Inventory, depth: usize) -> Found<SourceOrigin> {
-        let local_folder = self.local_folder(source, inventory);
+    pub fn find(&self, source: &FluxRef, object_index: &ObjectIndex, depth: usize) -> Found<SourceOrigin> {
+        let local_folder = self.local_folder(source, object_index);
         if depth > MAX_DEPTH {
             return Ok(SourceOrigin::Failed(Failure::broken(
                 "source-cycle",
@@ -94,17 +94,17 @@ impl<'a> SourceResolver<'a> {
         }
         if source.kind == "ExternalArtifact"
             && local_folder.is_none()
-            && let Some(copies) = artifact::copies_for(source, inventory)
+            && let Some(copies) = artifact::copies_for(source, object_index)
         {
             let copies = match copies {
                 Ok(copies) => copies,
                 Err(failure) => return Ok(SourceOrigin::Failed(failure)),
             };
             let parts =
-                copies.into_iter().map(|(from, copy)| Ok((self.find(&from, inventory, depth + 1)?, copy)));
+                copies.into_iter().map(|(from, copy)| Ok((self.find(&from, object_index, depth + 1)?, copy)));
             return parts.collect::<Found<_>>().map(SourceOrigin::Composed);
         }
-        let spec = inventory.get(source).map_or(&Value::Null, |entry| &entry.value["spec"]);
+        let spec = object_index.get(source).map_or(&Value::Null, |entry| &entry.value["spec"]);
         let (url, ignore) = (text(&spec["url"]), text(&spec["ignore"]).to_owned());
         let fetched = |remote: RenderResult<Remote>| {
             remote.map_or_else(SourceOrigin::Failed, |remote| SourceOrigin::Fetched {
@@ -115,10 +115,10 @@ impl<'a> SourceResolver<'a> {
         };
         let origin = match (local_folder, source.kind.as_str()) {
             (Some(path), _) => SourceOrigin::Folder { path, ignore: ignore.clone() },
-            _ if self.this_repository.is(source, inventory) => {
+            _ if self.this_repository.is(source, object_index) => {
                 SourceOrigin::ThisRepository { ignore: ignore.clone() }
             }
-            _ if inventory.get(source).is_none() => return Err(source.clone()),
+            _ if object_index.get(source).is_none() => return Err(source.clone()),
             (_, "GitRepository") if has_known_url(spec) => {
                 fetched(Remote::git(url, git_revision(&spec["ref"])))
             }
@@ -134,7 +134,7 @@ impl<'a> SourceResolver<'a> {
             let from = format!("./{}/**", text(&include["fromPath"]));
             let copy = CopyRule::new(source, &from, include["toPath"].as_str().unwrap_or(name));
             parts.push((
-                self.find(&FluxRef { name: name.into(), ..source.clone() }, inventory, depth + 1)?,
+                self.find(&FluxRef { name: name.into(), ..source.clone() }, object_index, depth + 1)?,
                 copy,
             ));
         }
@@ -143,12 +143,12 @@ impl<'a> SourceResolver<'a> {
 
     /// The objects that must be on the cluster before `source` has an artifact: the source or its
     /// ArtifactGenerator, and the sources that it is made from.
-    pub fn needed_for(&self, source: FluxRef, inventory: &Inventory) -> Vec<FluxRef> {
+    pub fn needed_for(&self, source: FluxRef, object_index: &ObjectIndex) -> Vec<FluxRef> {
         let (mut needed, mut pending) = (IndexSet::new(), vec![source]);
         while let Some(source) = pending.pop() {
-            let object = artifact::generator_of(&source, inventory)
+            let object = artifact::generator_of(&source, object_index)
                 .map_or(source, |(generator, ..)| generator.clone());
-            let Some(entry) = inventory.get(&object) else { continue };
+            let Some(entry) = object_index.get(&object) else { continue };
             if self.this_repository.is_entry_source(&object) || !needed.insert(object.clone()) {
                 continue;
             }

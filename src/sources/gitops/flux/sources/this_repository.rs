@@ -10,8 +10,8 @@ use crate::model::{FLUX_NAMESPACE, FluxRef};
 use crate::paths::normalize;
 use crate::sources::fetch::RepositoryName;
 use crate::sources::fs::FileTree;
-use crate::sources::gitops::flux::inventory::{Inventory, is_bootstrap};
 use crate::sources::gitops::flux::kustomization::path_of;
+use crate::sources::gitops::flux::object_index::{ObjectIndex, is_bootstrap};
 use crate::sources::gitops::flux::placeholders;
 
 pub(in crate::sources::gitops::flux) struct ThisRepository<'a> {
@@ -46,7 +46,7 @@ impl<'a> ThisRepository<'a> {
         &mut self,
         objects: impl Iterator<Item = &'o Object>,
         entry: &Path,
-        inventory: &Inventory,
+        object_index: &ObjectIndex,
     ) {
         let (mut sources, mut of_entry) = (Vec::new(), Vec::new());
         for object in objects {
@@ -72,14 +72,14 @@ impl<'a> ThisRepository<'a> {
                 _ => {}
             }
         }
-        if sources.iter().any(is_bootstrap) || inventory.get(&self.entry_source).is_some() {
+        if sources.iter().any(is_bootstrap) || object_index.get(&self.entry_source).is_some() {
             return;
         }
         let is_ours =
-            |source: &&FluxRef| inventory.get(source).is_some_and(|entry| self.is_remote(&entry.value));
+            |source: &&FluxRef| object_index.get(source).is_some_and(|entry| self.is_remote(&entry.value));
         // In a fork no URL is that of a remote, so the path must do. Any repository has the path `.`.
-        let path_suffices = !entry.as_os_str().is_empty() && !self.is_any_source_a_remote(inventory);
-        let by_path = of_entry.first().filter(|source| path_suffices && inventory.get(source).is_some());
+        let path_suffices = !entry.as_os_str().is_empty() && !self.is_any_source_a_remote(object_index);
+        let by_path = of_entry.first().filter(|source| path_suffices && object_index.get(source).is_some());
         if let Some(source) = of_entry.iter().find(is_ours).or(by_path) {
             self.entry_source = source.clone();
         }
@@ -90,23 +90,23 @@ impl<'a> ThisRepository<'a> {
         is_bootstrap(source) || *source == self.entry_source
     }
 
-    pub fn is(&self, source: &FluxRef, inventory: &Inventory) -> bool {
+    pub fn is(&self, source: &FluxRef, object_index: &ObjectIndex) -> bool {
         if self.is_entry_source(source) {
             return true;
         }
-        let Some(object) = inventory.get(source).filter(|_| source.kind == "GitRepository") else {
+        let Some(object) = object_index.get(source).filter(|_| source.kind == "GitRepository") else {
             return false;
         };
         let spec = &object.value["spec"];
         let entry_spec =
-            inventory.get(&self.entry_source).map_or(&self.generated_spec, |entry| &entry.value["spec"]);
+            object_index.get(&self.entry_source).map_or(&self.generated_spec, |entry| &entry.value["spec"]);
         let entry_name = name_in(entry_spec).filter(|_| self.entry_source.kind == "GitRepository");
         match entry_name {
             Some(name) => {
                 (self.is_remote(&object.value) || name_in(spec) == Some(name))
                     && may_be_equal(&spec["ref"], &entry_spec["ref"])
             }
-            None => self.is_remote(&object.value) || self.is_upstream_of_fork(source, spec, inventory),
+            None => self.is_remote(&object.value) || self.is_upstream_of_fork(source, spec, object_index),
         }
     }
 
@@ -114,12 +114,12 @@ impl<'a> ThisRepository<'a> {
         name_in(&source["spec"]).is_some_and(|name| self.remotes.contains(&name))
     }
 
-    fn is_any_source_a_remote(&self, inventory: &Inventory) -> bool {
-        inventory.of_kind("GitRepository").any(|(_, source)| self.is_remote(source))
+    fn is_any_source_a_remote(&self, object_index: &ObjectIndex) -> bool {
+        object_index.of_kind("GitRepository").any(|(_, source)| self.is_remote(source))
     }
 
     /// Unrelated repositories can share a name, so the work tree must also have a folder that is read from `source`.
-    fn is_upstream_of_fork(&self, source: &FluxRef, spec: &Value, inventory: &Inventory) -> bool {
+    fn is_upstream_of_fork(&self, source: &FluxRef, spec: &Value, object_index: &ObjectIndex) -> bool {
         let has_folder = |user: &FluxRef, spec: &Value, key: &str| {
             let path = normalize(text(&spec[key]).trim_start_matches('/').as_ref());
             FluxRef::new(&spec["sourceRef"], &user.namespace) == *source
@@ -127,11 +127,11 @@ impl<'a> ThisRepository<'a> {
                 && self.root.is_folder(&path)
         };
         name_in(spec).is_some_and(|name| self.remotes.iter().any(|remote| remote.may_be_fork_of(&name)))
-            && !self.is_any_source_a_remote(inventory)
-            && (inventory
+            && !self.is_any_source_a_remote(object_index)
+            && (object_index
                 .of_kind("Kustomization")
                 .any(|(user, value)| has_folder(user, &value["spec"], "path"))
-                || inventory
+                || object_index
                     .of_kind("HelmRelease")
                     .any(|(user, value)| has_folder(user, &value["spec"]["chart"]["spec"], "chart")))
     }
@@ -174,12 +174,12 @@ mod tests {
         ["cluster", "apps"].iter().for_each(|name| std::fs::create_dir(folder.path().join(name)).unwrap());
         let root = FileTree::new(folder.path(), Naming::Local).unwrap();
         let documents = read_documents(SourceFile::decode("", objects.concat().into())).documents;
-        let mut inventory = Inventory::default();
-        documents.iter().for_each(|document| inventory.add(document));
+        let mut object_index = ObjectIndex::default();
+        documents.iter().for_each(|document| object_index.add(document));
         let mut repository = ThisRepository::new(&root, &[format!("git@example.com:{remote}.git")]);
-        repository.find_entry_source(objects_of(&documents), "cluster".as_ref(), &inventory);
+        repository.find_entry_source(objects_of(&documents), "cluster".as_ref(), &object_index);
         repository
-            .is(&FluxRef::new(&json!({"kind": "GitRepository", "name": "it"}), FLUX_NAMESPACE), &inventory)
+            .is(&FluxRef::new(&json!({"kind": "GitRepository", "name": "it"}), FLUX_NAMESPACE), &object_index)
     }
 
     #[test]

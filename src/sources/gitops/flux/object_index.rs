@@ -1,4 +1,4 @@
-//! The objects that Flux objects refer to: sources, ConfigMaps, Secrets and each other.
+//! The objects that Flux objects refer to: sources, ConfigMaps, Secrets and each other, by kind and name.
 
 use base64::prelude::*;
 use indexmap::IndexMap;
@@ -18,9 +18,9 @@ pub(super) fn unknown_keys() -> String {
 }
 
 #[derive(Default)]
-pub(super) struct Inventory(IndexMap<FluxRef, InventoryEntry>);
+pub(super) struct ObjectIndex(IndexMap<FluxRef, IndexedObject>);
 
-pub(super) struct InventoryEntry {
+pub(super) struct IndexedObject {
     pub value: Value,
     /// The Secret values that were substituted or rendered into the object.
     pub secrets: Redactor,
@@ -29,7 +29,7 @@ pub(super) struct InventoryEntry {
     root: Option<ObjectField>,
 }
 
-impl Inventory {
+impl ObjectIndex {
     pub fn add(&mut self, document: &Document) {
         if let Some((reference, object)) =
             document.object().and_then(|object| Some((FluxRef::to(object)?, object)))
@@ -37,7 +37,7 @@ impl Inventory {
         {
             self.0.insert(
                 reference,
-                InventoryEntry {
+                IndexedObject {
                     value: object.value(),
                     secrets: document.secrets().cloned().unwrap_or_default(),
                     is_encrypted: sops::is_encrypted(object),
@@ -49,7 +49,7 @@ impl Inventory {
         }
     }
 
-    pub fn get(&self, reference: &FluxRef) -> Option<&InventoryEntry> {
+    pub fn get(&self, reference: &FluxRef) -> Option<&IndexedObject> {
         self.0.get(reference)
     }
 
@@ -71,8 +71,8 @@ pub(super) enum DataValue {
     Binary,
 }
 
-impl InventoryEntry {
-    /// The field that holds `key` of [`InventoryEntry::data`].
+impl IndexedObject {
+    /// The field that holds `key` of [`IndexedObject::data`].
     pub fn field_of(&self, key: &str) -> Option<ObjectField> {
         let map = if self.value["stringData"].get(key).is_some() { "stringData" } else { "data" };
         Some(self.root.as_ref()?.below(&FieldPath::of(map).key(key)))
