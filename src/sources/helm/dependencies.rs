@@ -54,7 +54,10 @@ pub(super) async fn add_dependencies(
             if let Some(archive) = archive_in_work_tree((tree, path), name, version) {
                 unpack(&archive, 1)?
             } else {
-                let (tree, path) = match local_charts.open(repository, name, version)? {
+                // A chart that wraps another often has the same name, and must not be taken for its own dependency.
+                let own = tree.resolve(path).ok().and_then(|real| tree.working_path(&real));
+                let local = local_charts.open(repository, name, version)?;
+                let (tree, path) = match local.filter(|(tree, path)| tree.working_path(path) != own) {
                     Some(found) => found,
                     None => {
                         (renderer.fetcher.open(&remote).await.map_err(in_dependency)?, CHART_ARCHIVE.into())

@@ -159,3 +159,14 @@ fn the_dependencies_of_a_chart_come_from_local_folders() {
         assert_eq!(stored(&project, name)["data"]["a"], "b");
     }
 }
+
+#[test]
+fn a_chart_is_not_taken_for_a_dependency_of_its_own_name() {
+    let dependencies = "dependencies: [{name: c, version: 2.0.0, repository: 'https://example.invalid'}]";
+    let project = Project::with(&[
+        ("cluster/all.yaml", &named("shop", "")),
+        ("charts/c/Chart.yaml", &(chart("c") + dependencies)),
+    ]);
+    let outcome = project.check("--flux cluster --offline --charts charts").exits(0);
+    outcome.says("the dependency c: https://example.invalid/c@2.0.0 is not in the cache");
+}
