@@ -65,9 +65,16 @@ fn cases(report: &Report, index: usize) -> Vec<Case<'_>> {
         let copy = copies.iter().find(|(copy, _)| copy.namespace == document.namespace).or(copies.first())?;
         Some(copy.1)
     };
+    let case_of =
+        |number: usize| own.get(&number).copied().or_else(|| copy_of(report.documents.get(number)?));
     for finding in report.findings_of_run(index) {
-        let case = finding.document.and_then(|number| own.get(&number).copied());
-        match case.or_else(|| copy_of(report.document_of(finding)?)) {
+        // An error such as a missing CRD is reported once, and rejects every document that it speaks for.
+        if finding.reason.is_none() {
+            for case in finding.other_documents.iter().filter_map(|&number| case_of(number)) {
+                cases[case].findings.push(finding);
+            }
+        }
+        match finding.document.and_then(case_of) {
             Some(case) => cases[case].findings.push(finding),
             None => cases.push(Case {
                 file: finding.location.as_ref().map_or("dryrun", |location| &location.file),

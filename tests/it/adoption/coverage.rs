@@ -52,6 +52,15 @@ fn a_chart_that_could_not_be_fetched_shows_in_every_summary_and_fails_under_stri
 }
 
 #[test]
+fn one_error_for_several_documents_fails_the_junit_case_of_each() {
+    let project =
+        Project::with(&[("a.yaml", &custom("Shelf", "a", "")), ("b.yaml", &custom("Shelf", "b", ""))]);
+    project.run("a.yaml b.yaml --report junit=junit").exits(1).says("(2 documents)").says("2 rejected");
+    let cases = junit_cases(&project.read("junit"));
+    assert!(cases.len() == 2 && cases.iter().all(|case| case.ends_with("failure")), "{cases:#?}");
+}
+
+#[test]
 fn each_target_denies_and_allows_for_itself_and_verdicts_stay() {
     let config = "paths = 'app'\nignore-missing-crds = true\nstrict = true\n\
         [[target]]\nname = 'strict'\n\
