@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use crate::manifest::{FieldPath, Target};
 use crate::model::{
     Checked, ClusterView, Diagnostic, Document, Focus, Rule, RuleFindings, Severity, StateIndex, UnitId,
 };
@@ -67,7 +68,7 @@ impl Predictions {
         }
         let defined = |document: &Document| document.object().and_then(UnitId::of);
         // A finding on a HelmRelease is about the release, unless it keeps the object itself from being applied.
-        let failing = defined(document).filter(|_| !stops_the_applier(found.rule));
+        let failing = defined(document).filter(|_| !is_refusal_of_object(found));
         if let Some(unit) = failing.as_ref().or(document.unit_id()) {
             self.entry(unit).add(found.rule, found.severity);
         }
@@ -87,10 +88,14 @@ impl Prediction {
     }
 }
 
-fn stops_the_applier(rule: Rule) -> bool {
-    use Rule::{DualOwnership, Ownership, Quota, RemovedApi, Server, UndefinedVariable, UnknownKind, Update};
-    matches!(
-        rule,
-        Server | Update | Quota | UnknownKind | RemovedApi | Ownership | DualOwnership | UndefinedVariable
-    )
+/// Whether the finding keeps its own object from being applied.
+fn is_refusal_of_object(found: &Diagnostic) -> bool {
+    match found.rule {
+        Rule::Server | Rule::Update | Rule::Quota | Rule::Policy | Rule::Webhook => true,
+        Rule::UnknownKind | Rule::RemovedApi | Rule::UndefinedVariable => true,
+        Rule::Ownership | Rule::DualOwnership => true,
+        // The rights that a release itself lacks are reported at its `serviceAccountName`.
+        Rule::Forbidden => found.target == Target::Field(FieldPath::of("kind")),
+        _ => false,
+    }
 }

@@ -80,6 +80,7 @@ fn only_the_step_where_a_failure_begins_is_unpredicted() {
 #[test]
 fn a_finding_counts_for_the_step_that_it_would_make_fail() {
     use Severity::{Error, Note, Warning};
+    let forbidden = |field| of(Rule::Forbidden, Error).pointing_at(FieldPath::of(field));
     let also_on_hours =
         of(Rule::WebhookWindow, Warning).also_at(StateIndex::Desired(3), FieldPath::default(), "");
     for (states, found, expected) in [
@@ -92,6 +93,10 @@ fn a_finding_counts_for_the_step_that_it_would_make_fail() {
         ("apps=ready till=ready", ("hours", of(Rule::Server, Error)), &["unconfirmed till"]),
         ("apps=ready till=ready", ("till", of(Rule::Render, Error)), &["unconfirmed till"]),
         ("apps=ready till=ready", ("till", of(Rule::Server, Error)), &["unconfirmed apps"]),
+        ("apps=ready till=ready", ("till", of(Rule::Policy, Error)), &["unconfirmed apps"]),
+        ("apps=ready till=ready", ("till", of(Rule::Webhook, Error)), &["unconfirmed apps"]),
+        ("apps=ready till=ready", ("till", forbidden("kind")), &["unconfirmed apps"]),
+        ("apps=ready till=ready", ("till", forbidden("spec.serviceAccountName")), &["unconfirmed till"]),
         ("apps=ready till=ready", ("hours", of(Rule::NoEffect, Warning)), &[]),
         ("till=undecided", ("hours", of(Rule::Server, Error)), &[]),
     ] {
