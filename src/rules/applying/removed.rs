@@ -8,11 +8,12 @@ use crate::model::{
     Deletion, Diagnostic, Disposition, KindClass, LiveEntry, Operation, Rule, RuleFindings, Severity,
 };
 use crate::rules::cluster::Cluster;
+use crate::rules::cluster::names::without_hash;
 
 pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
     let view = cluster.view;
     let generated: HashSet<_> =
-        view.desired_objects().filter_map(|(.., entry)| without_hash(entry.id.as_ref()?)).collect();
+        view.desired_objects().filter_map(|(.., entry)| generator_id(entry.id.as_ref()?)).collect();
     // Only the server's answer shows that a forced object is recreated.
     let forced: HashMap<_, _> = view
         .desired_objects()
@@ -27,7 +28,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
             continue;
         };
         // A generated object that only gets a new hash loses no data.
-        let has_successor = without_hash(id).is_some_and(|stem| generated.contains(&stem));
+        let has_successor = generator_id(id).is_some_and(|stem| generated.contains(&stem));
         let diagnostic = if loses_data(entry, deletion) && !has_successor {
             Diagnostic::new(Rule::Removed, format!("{}, and its data goes with it", describe(id, deletion)))
                 .with_help(remedy(deletion))
@@ -68,9 +69,7 @@ fn remedy(deletion: &Deletion) -> Option<&'static str> {
     )
 }
 
-/// Strips the suffix that a kustomize generator adds: <https://github.com/kubernetes-sigs/kustomize/blob/master/api/hasher/hasher.go>
-fn without_hash(id: &ObjectId) -> Option<ObjectId> {
-    let (stem, hash) = id.name.rsplit_once('-')?;
-    let is_hash = hash.len() == 10 && hash.chars().all(|c| "2456789bcdfghkmt".contains(c));
-    is_hash.then(|| ObjectId { name: stem.to_owned(), ..id.clone() })
+/// `None` unless a kustomize generator has named the object.
+fn generator_id(id: &ObjectId) -> Option<ObjectId> {
+    Some(ObjectId { name: without_hash(&id.name)?.to_owned(), ..id.clone() })
 }

@@ -5,6 +5,7 @@ pub(super) mod autoscalers;
 pub(super) mod backends;
 pub(super) mod digraph;
 mod index;
+pub(super) mod names;
 mod object;
 mod objects;
 pub(super) mod operators;

@@ -7,9 +7,10 @@ use std::collections::{HashMap, HashSet};
 use crate::manifest::placeholder;
 use crate::model::{
     DeployUnit, Diagnostic, FluxRef, Inputs, Rule, RuleFindings, SkipReason, UnitId, UnitState,
-    UnresolvedRef, objects_of, typo_tolerance,
+    UnresolvedRef, objects_of,
 };
 use crate::rules::cluster::Cluster;
+use crate::rules::cluster::names::is_typo_of;
 use crate::rules::cluster::order::{ApplyOrder, OrderedUnit, Phase};
 
 pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
@@ -70,11 +71,11 @@ impl<'a> Known<'a> {
             defined.entry(object.kind.clone()).or_default().push(object);
         }
         let base_units = || inputs.base.iter().flat_map(|base| &base.units);
-        let earlier = inputs.parts()[2].iter().rev();
+        let earlier = inputs.base.iter().flat_map(|base| &base.documents).rev();
         let unrendered = order.units.iter().enumerate().filter_map(|(index, OrderedUnit { loaded, .. })| {
             match loaded.state {
                 UnitState::Rendered | UnitState::NotRendered(SkipReason::OtherCluster) => None,
-                // Two units with a missing source must not excuse each other.
+                // Otherwise two units that lack their sources would each be taken to define the other's.
                 _ if loaded.unresolved.iter().any(|unresolved| unresolved.is_source) => None,
                 UnitState::Failed => Some((index, SkipReason::EarlierError)),
                 UnitState::NotRendered(reason) => Some((index, reason)),
@@ -95,17 +96,10 @@ impl<'a> Known<'a> {
         }
     }
 
-    /// A defined object that `target` is probably a mistake for. Names that differ only in digits are siblings.
+    /// A defined object that `target` is probably a mistake for: by a typo in its name, or by its namespace.
     fn similar_to(&self, target: &FluxRef) -> Option<&FluxRef> {
-        let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
-        let tolerance = typo_tolerance(&target.name);
         self.defined.get(&target.kind)?.iter().find(|other| match other.namespace == target.namespace {
-            true => {
-                tolerance > 0
-                    && other.name.len().abs_diff(target.name.len()) <= tolerance
-                    && letters(&other.name) != letters(&target.name)
-                    && strsim::damerau_levenshtein(&other.name, &target.name) <= tolerance
-            }
+            true => is_typo_of(&target.name, &other.name),
             false => other.name == target.name,
         })
     }
@@ -157,6 +151,31 @@ impl<'a> Known<'a> {
                     "the variable in its name has a suitable value".into(),
                 )
             }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifest::FieldPath;
+    use crate::rules::testing::{Scenario, kustomization};
+
+    #[test]
+    fn a_typo_is_an_error_although_an_unrendered_unit_could_define_it() {
+        for (name, severity) in [("store-rw", "note"), ("store-ro2", "note"), ("stroe-ro", "error")] {
+            let units = ["store-ro", "vendor", "shop"].map(|name| kustomization(name, ""));
+            let mut scenario = Scenario::flux(&[&units[0], &units[1], &units[2]]).not_rendering("vendor");
+            let target =
+                FluxRef { kind: "Kustomization".into(), namespace: "flux-system".into(), name: name.into() };
+            let unresolved =
+                UnresolvedRef { target, field: FieldPath::of("spec.dependsOn"), is_source: false };
+            scenario.inputs.desired.units.last_mut().unwrap().unresolved.push(unresolved);
+            assert_eq!(
+                scenario.findings(check),
+                [format!("{severity} Kustomization spec.dependsOn")],
+                "{name}"
+            );
         }
     }
 }
