@@ -15,6 +15,7 @@ pub(super) mod pod_references;
 mod pods;
 pub(super) mod steps;
 pub(super) mod unknown_labels;
+pub(super) mod unknown_values;
 pub(super) mod webhooks;
 
 pub(super) use self::index::Cluster;

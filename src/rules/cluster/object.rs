@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::manifest::{FieldPath, GroupKind, Object, placeholder, sops};
+use super::unknown_values::{is_unknown, is_unknown_text};
+use crate::manifest::{FieldPath, GroupKind, Object};
 use crate::model::{ClusterView, Document, SkipReason, StateIndex, UnitId};
 
 #[derive(Clone, Copy)]
@@ -54,12 +55,10 @@ impl<'a> ClusterObject<'a> {
 
     /// Whether all of `field` is as the cluster will get it, and none of it encrypted or a placeholder.
     pub fn knows(&self, field: &FieldPath) -> bool {
-        let is_unknown = |text: &str| placeholder::is_in(text) || sops::holds_ciphertext(text);
         let mut placeholders = self.document.placeholders.iter().map(|placeholder| &placeholder.path);
         let is_marked = placeholders.any(|path| path.starts_with(field) || field.starts_with(path));
         let has_unknown_text = || {
-            is_unknown(&self.written.json)
-                && field.get(&self.written.value()).is_some_and(|value| is_unknown(&value.to_string()))
+            is_unknown_text(&self.written.json) && field.get(&self.written.value()).is_some_and(is_unknown)
         };
         !is_marked && !has_unknown_text()
     }

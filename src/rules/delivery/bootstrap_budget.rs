@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::model::{Diagnostic, Rule, RuleFindings};
 use crate::rules::cluster::Cluster;
 use crate::rules::cluster::order::{Event, Phase, Wait, WaitReason};
-use crate::rules::cluster::steps::{Step, Timeout, shown};
+use crate::rules::cluster::steps::{Step, Timeout, format_duration};
 
 /// How often a controller looks at a dependency again: the default of `--requeue-dependency`.
 const DEPENDENCY_POLL: Duration = Duration::from_secs(30);
@@ -22,17 +22,17 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
     let timed: Vec<_> = path.iter().filter_map(|wait| timeout_of(cluster, wait)).collect();
     let dependencies: Vec<_> = path.iter().filter(|wait| is_dependency(wait)).collect();
     let mut parts: Vec<_> = (timed.iter().take(MAX_LISTED))
-        .map(|(step, timeout)| format!("{} for {}", shown(timeout.duration), step.id))
+        .map(|(step, timeout)| format!("{} for {}", format_duration(timeout.duration), step.id))
         .collect();
     parts.extend(
         (timed.len() > MAX_LISTED).then(|| format!("{} more deploy units", timed.len() - MAX_LISTED)),
     );
-    let (polls, each) = (dependencies.len(), shown(DEPENDENCY_POLL));
+    let (polls, each) = (dependencies.len(), format_duration(DEPENDENCY_POLL));
     parts.extend((polls > 0).then(|| format!("{polls} dependsOn at {each}")));
     let message = format!(
         "filling a new cluster can take {}, which exceeds the budget of {}: {}",
-        shown(total),
-        shown(budget),
+        format_duration(total),
+        format_duration(budget),
         parts.join(", ")
     );
     let diagnostic = Diagnostic::new(Rule::BootstrapBudget, message).for_group().with_help([
@@ -80,7 +80,7 @@ fn is_dependency(wait: &Wait) -> bool {
 fn timeout_of<'c, 'a>(cluster: &'c Cluster<'a>, wait: &Wait) -> Option<(&'c Step<'a>, &'c Timeout)> {
     let is_for_health = wait.from.1 == Phase::Ready && matches!(wait.reason, WaitReason::OwnEarlierPhase);
     let step = cluster.steps().get(cluster.order().id(wait.from)).filter(|_| is_for_health)?;
-    Some((step, step.first_policy.timeout.as_ref().filter(|_| step.first_policy.waits())?))
+    Some((step, step.install_settings.timeout.as_ref().filter(|_| step.install_settings.waits())?))
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
 fn ignored(step: &Step) -> Option<(&'static str, &'static str, &'static str)> {
     const EXPRESSIONS: &str = "healthCheckExprs";
     let never_waits = ["install", "upgrade"].iter().all(|action| step.spec[action]["disableWait"] == true);
-    Some(match (step.kind, &step.policy.awaited) {
+    Some(match (step.kind, &step.settings.awaited) {
         (StepKind::Kustomization, Awaited::All) => (
             "healthChecks",
             "wait: true replaces it with a check of what the Kustomization itself applies",

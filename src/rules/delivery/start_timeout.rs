@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::start_time::{Start, StartTime};
 use crate::model::{Diagnostic, Rule, RuleFindings, Severity, UnitId, workload};
 use crate::rules::cluster::place::Place;
-use crate::rules::cluster::steps::{Occasion, OnFailure, Step, StepKind, Timeout, Waiting, shown};
+use crate::rules::cluster::steps::{Occasion, OnFailure, Step, StepKind, Timeout, Waiting, format_duration};
 use crate::rules::cluster::{Cluster, ClusterObject, PodSet};
 
 /// A step that is certain to wait, and for how long.
@@ -35,12 +35,12 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
 fn waiters<'c, 'a>(cluster: &'c Cluster<'a>, object: ClusterObject) -> Vec<Waiter<'c, 'a>> {
     let steps = cluster.steps().awaiting(object, Occasion::ThisApply).into_iter();
     let certain = steps.filter(|(_, waiting)| *waiting == Waiting::Yes);
-    certain.filter_map(|(step, _)| Some(Waiter { step, timeout: step.policy.timeout.as_ref()? })).collect()
+    certain.filter_map(|(step, _)| Some(Waiter { step, timeout: step.settings.timeout.as_ref()? })).collect()
 }
 
 impl<'a> Waiter<'_, 'a> {
     fn place(self) -> Place<'a> {
-        let label = format!("{} waits for {}", self.step.id, shown(self.timeout.duration));
+        let label = format!("{} waits for {}", self.step.id, format_duration(self.timeout.duration));
         self.step.object.at(self.timeout.field.clone(), label)
     }
 
@@ -95,14 +95,14 @@ fn report_least(
     waiter: Waiter,
     findings: &mut RuleFindings,
 ) {
-    let (step, on_failure) = (waiter.step, waiter.step.policy.on_failure);
+    let (step, on_failure) = (waiter.step, waiter.step.settings.on_failure);
     let message = format!(
         "{} needs at least {} to be ready ({}), but {} gives up after {}; then it {on_failure}",
         pods.owner,
-        shown(least.duration),
+        format_duration(least.duration),
         least.cause,
         step.id,
-        shown(waiter.timeout.duration),
+        format_duration(waiter.timeout.duration),
     );
     let never_succeeds = matches!(on_failure, OnFailure::Stuck { .. } | OnFailure::Remediated { .. });
     let reprieve = match on_failure {
@@ -118,7 +118,9 @@ fn report_least(
         .with_severity(if never_succeeds && reprieve.is_none() { Severity::Error } else { Severity::Warning })
         .with_help([waiter.remedy()])
         .with_help(reprieve);
-    let delay = pods.owner.at(least.field.clone(), format!("{} needs {}", pods.owner, shown(least.duration)));
+    let delay = pods
+        .owner
+        .at(least.field.clone(), format!("{} needs {}", pods.owner, format_duration(least.duration)));
     findings.add_between(waiter.place(), delay, workload::for_replicas(diagnostic, pods.replicas));
 }
 
@@ -127,11 +129,11 @@ fn report_allowance(pods: &PodSet, allowed: &StartTime, waiter: Waiter, findings
     let message = format!(
         "{} may take {} to start, by {}, but {} gives up after {}; then it {}",
         pods.owner,
-        shown(allowed.duration),
+        format_duration(allowed.duration),
         allowed.cause,
         step.id,
-        shown(waiter.timeout.duration),
-        step.policy.on_failure,
+        format_duration(waiter.timeout.duration),
+        step.settings.on_failure,
     );
     let diagnostic = Diagnostic::new(Rule::StartTimeout, message)
         .about(&("allowance", &step.id, &pods.owner.written.kind, pods.owner.namespace, pods.owner.name))
@@ -146,8 +148,8 @@ fn report_allowance(pods: &PodSet, allowed: &StartTime, waiter: Waiter, findings
 /// One note for each Kustomization, about the most patient of the steps that it applies.
 fn check_nested_steps(cluster: &Cluster, findings: &mut RuleFindings) {
     let mut longest = IndexMap::<&UnitId, (Waiter, Waiter)>::new();
-    for step in cluster.steps().all().iter().filter(|step| step.policy.waits()) {
-        let Some(inner) = step.policy.timeout.as_ref().map(|timeout| Waiter { step, timeout }) else {
+    for step in cluster.steps().all().iter().filter(|step| step.settings.waits()) {
+        let Some(inner) = step.settings.timeout.as_ref().map(|timeout| Waiter { step, timeout }) else {
             continue;
         };
         let parent =
@@ -163,10 +165,10 @@ fn check_nested_steps(cluster: &Cluster, findings: &mut RuleFindings) {
         let message = format!(
             "{} may take {}, but {}, which waits for it, gives up after {}; then it {}",
             inner.step.id,
-            shown(inner.timeout.duration),
+            format_duration(inner.timeout.duration),
             outer.step.id,
-            shown(outer.timeout.duration),
-            outer.step.policy.on_failure,
+            format_duration(outer.timeout.duration),
+            outer.step.settings.on_failure,
         );
         let diagnostic =
             Diagnostic::new(Rule::StartTimeout, message).about(&"nested").with_severity(Severity::Note);

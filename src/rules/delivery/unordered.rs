@@ -34,7 +34,7 @@ fn diagnostic(cluster: &Cluster, wait: &Wait, need: &Need) -> Diagnostic {
     let step = cluster.steps().get(user);
     let outcome = step.map(|step| match fails_before_install(cluster, step, need) {
         true => "; the install has not begun by then, so it is retried".to_owned(),
-        false => format!("; then it {}", step.first_policy.on_failure),
+        false => format!("; then it {}", step.install_settings.on_failure),
     });
     let message = format!(
         "nothing makes {user} wait for {} from {provider}, so its first apply may fail{}",
@@ -42,7 +42,7 @@ fn diagnostic(cluster: &Cluster, wait: &Wait, need: &Need) -> Diagnostic {
         outcome.unwrap_or_default()
     );
     let is_stuck = step.is_some_and(|step| {
-        step.first_policy.on_failure.is_final()
+        step.install_settings.on_failure.is_final()
             && !step.is_suspended()
             && !fails_before_install(cluster, step, need)
             && !need.provider.is_deployed

@@ -35,7 +35,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
         }
         // The worst outcome is that of a release which is not tried again.
         let step_of = |unit| cluster.steps().get(unit);
-        let is_final = |unit| step_of(unit).is_some_and(|step| step.policy.on_failure.is_final());
+        let is_final = |unit| step_of(unit).is_some_and(|step| step.settings.on_failure.is_final());
         let example = users.iter().find(|(unit, it)| !it.write.is_derived_pod && is_final(unit));
         let Some((unit, example)) = example.or(users.first()) else { continue };
         let (webhook, write) = (example.webhook, example.write);

@@ -110,14 +110,16 @@ fn report(cluster: &Cluster, it: &Use, pods: &PodSet, findings: &mut RuleFinding
         }
         false => format!("nothing makes {user} wait for {installer}"),
     };
-    let outcome = step.map(|step| format!("; then it {}", step.first_policy.on_failure)).unwrap_or_default();
+    let outcome =
+        step.map(|step| format!("; then it {}", step.install_settings.on_failure)).unwrap_or_default();
     let message = format!("{relation}, so {webhook} may refuse {write} while it starts{outcome}");
     // With either on the cluster already, the two installs do not meet.
     let is_deployed = [webhook.source, write.object].into_iter().any(|object| {
         cluster.live_version(object).is_some_and(|live| live.source != LiveSource::EarlierStep)
     });
     // A program that registers its own webhook is running by then, and soon ready.
-    let is_stuck = step.is_some_and(|step| step.first_policy.on_failure.is_final() && !step.is_suspended())
+    let is_stuck = step
+        .is_some_and(|step| step.install_settings.on_failure.is_final() && !step.is_suspended())
         && !(follows || is_deployed)
         && webhook.registration == Registration::Applied
         && cluster.webhooks().gets_creation(webhook, write);

@@ -162,7 +162,7 @@ fn incomplete_events(units: &Units, steps: &Steps) -> Vec<Event> {
         let is_known =
             matches!(loaded.state, UnitState::Rendered | UnitState::NotRendered(SkipReason::OtherCluster));
         let has_unknown_children = !is_known && matches!(loaded.health_checks, HealthChecks::AllApplied);
-        let awaited = steps.get(&loaded.unit.id).map(|step| &step.first_policy.awaited);
+        let awaited = steps.get(&loaded.unit.id).map(|step| &step.install_settings.awaited);
         if has_unknown_children || matches!(awaited, Some(Awaited::Unknown)) {
             events.push((index, Phase::Ready));
         }

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::policy::{Awaited, Policy};
+use super::settings::{Awaited, ReconcileSettings};
 use super::step::{Occasion, Step, StepKind};
 use super::waiting::Waiting;
 use crate::model::{AppliedBy, FluxControllers, HelmAction, UnitId};
 use crate::rules::cluster::object::ClusterObject;
 use crate::rules::cluster::objects::Objects;
 
-/// It also has the steps among plain manifests, whose objects are not rendered.
+/// Every step, including one among plain manifests, for which nothing is rendered.
 pub(in crate::rules) struct Steps<'a> {
     all: Vec<Step<'a>>,
     by_id: HashMap<UnitId, usize>,
@@ -34,20 +34,22 @@ impl<'a> Steps<'a> {
         ];
         let step = |kind, object: ClusterObject<'a>| {
             let (id, spec) = (UnitId::of(object.written)?, object.written.value()["spec"].take());
-            let policy_for = |action| match kind {
-                _ if !spec.is_object() => Policy::UNKNOWN,
+            let settings_for = |action| match kind {
+                _ if !spec.is_object() => ReconcileSettings::UNKNOWN,
                 StepKind::Kustomization => {
-                    Policy::of_kustomization(&spec, object.namespace.unwrap_or_default())
+                    ReconcileSettings::of_kustomization(&spec, object.namespace.unwrap_or_default())
                 }
-                StepKind::Release => Policy::of_release(&spec, action, controllers.retries_releases),
-                StepKind::Application => Policy::of_application(&spec),
+                StepKind::Release => {
+                    ReconcileSettings::of_release(&spec, action, controllers.retries_releases)
+                }
+                StepKind::Application => ReconcileSettings::of_application(&spec),
             };
-            let policy = policy_for(actions.get(&id).copied().unwrap_or(HelmAction::Install));
-            let first_policy = policy_for(HelmAction::Install);
+            let settings = settings_for(actions.get(&id).copied().unwrap_or(HelmAction::Install));
+            let install_settings = settings_for(HelmAction::Install);
             let strategy = spec["waitStrategy"]["name"].as_str();
             let waits_as_helm3 = kind == StepKind::Release
                 && strategy.map_or(controllers.uses_helm3_defaults, |name| name != "poller");
-            Some(Step { id, kind, object, spec, policy, first_policy, waits_as_helm3 })
+            Some(Step { id, kind, object, spec, settings, install_settings, waits_as_helm3 })
         };
         let objects =
             kinds.into_iter().flat_map(|(kind, objects)| objects.into_iter().map(move |at| (kind, at)));
@@ -77,8 +79,8 @@ impl<'a> Steps<'a> {
             self.applying(object).into_iter().chain(checking.filter(|step| object.unit() != Some(&step.id)));
         // Flux does not let a Kustomization wait for itself.
         let others = steps.filter(|step| step.object.index != object.index);
-        let judged = others.map(|step| (step, step.waiting_for(object, occasion)));
-        judged.filter(|(_, waiting)| *waiting != Waiting::No).collect()
+        let answers = others.map(|step| (step, step.waiting_for(object, occasion)));
+        answers.filter(|(_, waiting)| *waiting != Waiting::No).collect()
     }
 }
 
@@ -86,7 +88,7 @@ impl<'a> Steps<'a> {
 fn by_checked_name(steps: &[Step]) -> HashMap<String, Vec<usize>> {
     let mut by_name = HashMap::<_, Vec<_>>::new();
     for (position, step) in steps.iter().enumerate().filter(|(_, step)| step.spec["kubeConfig"].is_null()) {
-        let Awaited::Listed(checks) = &step.policy.awaited else { continue };
+        let Awaited::Listed(checks) = &step.settings.awaited else { continue };
         for check in checks {
             let positions = by_name.entry(check.target.name.clone()).or_default();
             if positions.last() != Some(&position) {

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::settings::{duration, is_unknown, shown};
+use super::durations::{duration, format_duration};
 use crate::model::HelmAction;
+use crate::rules::cluster::unknown_values::is_unknown;
 
 const DEFAULT_RELEASE_RETRY_INTERVAL: Duration = Duration::from_secs(300);
 /// <https://argo-cd.readthedocs.io/en/stable/user-guide/auto_sync/>
@@ -18,7 +19,7 @@ pub(in crate::rules) enum OnFailure {
     Retried { after: Option<Duration> },
     /// The release is undone before each new attempt.
     Remediated { by: Remediation, retries: Retries },
-    /// The release is final: it stalls until somebody changes it.
+    /// The release has no retries, so it stalls until somebody changes it.
     Stuck { after: Option<Remediation> },
     /// An Argo CD sync, which undoes nothing.
     Resynced(Retries),
@@ -85,7 +86,7 @@ impl fmt::Display for OnFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const STUCK: &str = "stuck until somebody changes it";
         match self {
-            Self::Retried { after: Some(after) } => write!(f, "is retried after {}", shown(*after)),
+            Self::Retried { after: Some(after) } => write!(f, "is retried after {}", format_duration(*after)),
             Self::Retried { after: None } => f.write_str("is retried"),
             Self::Remediated { by, retries: Retries::Unlimited } => {
                 write!(f, "is {by} and retried without end")

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::policy::Policy;
+use super::settings::ReconcileSettings;
 use crate::model::UnitId;
 use crate::rules::cluster::object::ClusterObject;
 
@@ -27,10 +27,10 @@ pub(in crate::rules) struct Step<'a> {
     pub object: ClusterObject<'a>,
     pub spec: Value,
     /// For the apply under check, which with `--base` can be an upgrade.
-    pub policy: Policy,
+    pub settings: ReconcileSettings,
     /// For the first apply on a new cluster.
-    pub first_policy: Policy,
-    /// It is a release that judges readiness as Helm 3 does.
+    pub install_settings: ReconcileSettings,
+    /// It is a release that uses Helm 3's test of readiness instead of kstatus.
     pub waits_as_helm3: bool,
 }
 
@@ -39,20 +39,20 @@ impl Step<'_> {
         self.spec["suspend"] == true
     }
 
-    pub fn policy_on(&self, occasion: Occasion) -> &Policy {
+    pub fn settings_on(&self, occasion: Occasion) -> &ReconcileSettings {
         match occasion {
-            Occasion::ThisApply => &self.policy,
-            Occasion::NewCluster => &self.first_policy,
+            Occasion::ThisApply => &self.settings,
+            Occasion::NewCluster => &self.install_settings,
         }
     }
 
     /// A clause for messages, such as "Kustomization flux-system/apps is retried after 1m".
     pub fn after_failure(&self) -> String {
-        format!("{} {}", self.id, self.policy.on_failure)
+        format!("{} {}", self.id, self.settings.on_failure)
     }
 
     /// The same for a failure on a new cluster.
     pub fn after_first_failure(&self) -> String {
-        format!("{} {}", self.id, self.first_policy.on_failure)
+        format!("{} {}", self.id, self.install_settings.on_failure)
     }
 }

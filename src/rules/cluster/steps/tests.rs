@@ -6,9 +6,10 @@ const SETTINGS: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: setti
 /// The timeout of the step `app`, whether it waits, and what follows a failure.
 fn summary(scenario: Scenario) -> String {
     scenario.inspect(|cluster| {
-        let policy = &cluster.steps().all().iter().find(|step| step.object.name == "app").unwrap().policy;
-        let timeout = policy.timeout.as_ref().map(|timeout| shown(timeout.duration)).unwrap_or_default();
-        format!("{timeout}|{}|{}", policy.waits(), policy.on_failure)
+        let settings = &cluster.steps().all().iter().find(|step| step.object.name == "app").unwrap().settings;
+        let timeout =
+            settings.timeout.as_ref().map(|timeout| format_duration(timeout.duration)).unwrap_or_default();
+        format!("{timeout}|{}|{}", settings.waits(), settings.on_failure)
     })
 }
 
@@ -22,6 +23,10 @@ fn a_kustomization_takes_its_timeout_and_its_retries_from_its_interval() {
         (
             "interval: 1m, timeout: dryrun-var-0123abcd, wait: dryrun-var-0123abcd",
             "|false|is retried after 1m",
+        ),
+        (
+            "interval: 1m, wait: 'ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:bool]', healthChecks: [{name: a}]",
+            "30s|false|is retried after 1m",
         ),
         ("interval: [], timeout: -5m, healthChecks: 3", "|false|is retried"),
     ] {

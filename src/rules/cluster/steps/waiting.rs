@@ -1,6 +1,6 @@
 //! Whether a step becomes ready only once an object is.
 
-use super::policy::Awaited;
+use super::settings::Awaited;
 use super::step::{Occasion, Step, StepKind};
 use crate::manifest::items;
 use crate::model::Workload;
@@ -24,7 +24,7 @@ impl Step<'_> {
             let mut applications = object.document.apply.applications.iter();
             return when(applications.any(|application| application.awaited_at.is_some()), Waiting::Yes);
         }
-        match &self.policy_on(occasion).awaited {
+        match &self.settings_on(occasion).awaited {
             Awaited::All if is_own => self.test_of_health(object),
             Awaited::Listed(checks) if checks.iter().any(|check| check.names(object)) => {
                 self.test_of_health(object)
@@ -47,7 +47,7 @@ impl Step<'_> {
             Some(Workload::Job) => {
                 ["install", "upgrade"].iter().any(|action| self.spec[action]["disableWaitForJobs"] == true)
             }
-            // Helm 3 is content while no more than `maxUnavailable` Pods are missing.
+            // Helm 3 counts it as ready while no more than `maxUnavailable` Pods are missing.
             Some(Workload::DaemonSet) if self.waits_as_helm3 => true,
             Some(Workload::DaemonSet | Workload::StatefulSet) => {
                 spec()["updateStrategy"]["type"] == "OnDelete"

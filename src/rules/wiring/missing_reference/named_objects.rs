@@ -7,7 +7,7 @@ use super::flux::Flux;
 use super::near_names::NearNames;
 use super::providers::{Provider, Providers, is_built_in};
 use super::references::{Purpose, Reference, Target};
-use crate::manifest::{FieldPath, placeholder, sops};
+use crate::manifest::FieldPath;
 use crate::model::{
     ApplyEffect, Diagnostic, FluxRef, PossibleProviders, Rule, RuleFindings, Severity, StateIndex, UnitId,
     UnitState, is_flux_group,
@@ -15,6 +15,7 @@ use crate::model::{
 use crate::rules::cluster::absence::{
     is_from_gitops, proven_severity, pruned_objects, unproven, with_pruned,
 };
+use crate::rules::cluster::unknown_values::is_unknown_text;
 use crate::rules::cluster::{Cluster, ClusterObject};
 
 pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
@@ -172,12 +173,11 @@ impl<'a, 'c> Lookup<'a, 'c> {
     /// Whether the target can be on the cluster although no document provides it under this name.
     fn may_exist(&self, user: ClusterObject, reference: &Reference) -> bool {
         let target = &reference.target;
-        let is_unknown = |text: &String| placeholder::is_in(text) || sops::holds_ciphertext(text);
         let identity = [&target.kind.group, &target.kind.kind, &target.name];
         // The server refuses a reference without a name.
         target.name.is_empty()
             || is_built_in(target)
-            || identity.into_iter().chain(&target.namespace).any(is_unknown)
+            || identity.into_iter().chain(&target.namespace).any(|text| is_unknown_text(text))
             || !user.knows(&reference.field)
             || self.providers.may_have(target)
             || self.providers.cluster_secret(self.cluster, target).is_some()

@@ -7,12 +7,13 @@ use std::collections::{HashMap, HashSet};
 
 use super::near_names::NearNames;
 use super::references::Target;
-use crate::manifest::{FieldPath, SYSTEM_NAMESPACES, placeholder, sops};
+use crate::manifest::{FieldPath, SYSTEM_NAMESPACES, placeholder};
 use crate::model::{
     Checked, Diagnostic, FLUX_NAMESPACE, FLUX_OPERATOR_GROUP, LiveSource, Rule, RuleFindings, Severity,
     SkipReason, UnitId, is_flux_group,
 };
 use crate::rules::cluster::absence::{is_from_gitops, unproven};
+use crate::rules::cluster::unknown_values::is_unknown_text;
 use crate::rules::cluster::{Cluster, ClusterObject};
 
 const NAMESPACE: (&str, &str) = ("", "Namespace");
@@ -31,7 +32,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
         return;
     }
     let mut settled = existing(cluster);
-    let unknown: Vec<_> = settled.iter().copied().filter(|name| is_unknown(name)).collect();
+    let unknown: Vec<_> = settled.iter().copied().filter(|name| is_unknown_text(name)).collect();
     let near_names = LazyCell::new(|| {
         let made = cluster.of_kind(NAMESPACE).into_iter().map(|object| object.name);
         let targets: Vec<_> =
@@ -47,7 +48,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
         }
         settled.insert(name);
         let field = FieldPath::of("metadata.namespace");
-        if is_unknown(name)
+        if is_unknown_text(name)
             || !object.knows(&field)
             || unknown.iter().any(|it| placeholder::could_equal(it, name))
         {
@@ -75,10 +76,6 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
         };
         findings.add(object, diagnostic.about(&(NAMESPACE.1, name)).for_group().on(field));
     }
-}
-
-fn is_unknown(name: &str) -> bool {
-    placeholder::is_in(name) || sops::holds_ciphertext(name)
 }
 
 /// The namespaces that something makes, that the base made, or that must be there for Flux or Argo CD to run.
