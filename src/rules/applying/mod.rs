@@ -5,7 +5,6 @@ mod empty_base;
 mod hook_order;
 mod ignored_crd_change;
 mod moved;
-mod moves;
 mod needs;
 mod ownership;
 mod project;

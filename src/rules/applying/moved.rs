@@ -2,15 +2,15 @@
 
 use indexmap::IndexMap;
 
-use super::moves::{Move, moves};
 use crate::manifest::FieldPath;
 use crate::model::{Diagnostic, KindClass, Rule, RuleFindings, StateIndex, UnitId};
 use crate::rules::cluster::Cluster;
+use crate::rules::cluster::moves::Move;
 
 /// Gives one finding for each pair of units.
 pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
-    let mut by_pair = IndexMap::<_, Vec<Move>>::new();
-    for it in moves(cluster).into_iter().filter(|it| !it.is_safe) {
+    let mut by_pair = IndexMap::<_, Vec<&Move>>::new();
+    for it in cluster.moves().iter().filter(|it| !it.is_safe) {
         by_pair.entry((it.from, it.to)).or_default().push(it);
     }
     for ((from, to), moves) in

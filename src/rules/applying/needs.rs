@@ -16,7 +16,9 @@ pub(super) enum Needed {
 /// By when an object needs something.
 #[derive(Clone, Copy)]
 pub(super) enum Deadline {
+    /// The tool maps the object's kind to a resource, which Helm does before it applies anything.
     Mapping,
+    /// The server admits the object.
     Create,
     /// The object's Pods wait for it, which fails only if the tool waits for them.
     Run,
@@ -66,9 +68,11 @@ pub(super) fn needs_of(object: &Object, namespace: Option<&str>) -> Vec<(Needed,
         all.extend(name.map(|name| (object_named(kind, namespace, name), spec.key(field), admission)));
     }
     let mounted = needs(&value, &spec).into_iter();
-    all.extend(mounted.map(|need| {
-        (object_named(("", &format!("{:?}", need.kind)), namespace, need.name), need.path, Deadline::Run)
-    }));
+    all.extend(
+        mounted.map(|need| {
+            (object_named(("", need.kind.into()), namespace, need.name), need.path, Deadline::Run)
+        }),
+    );
     all
 }
 

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use crate::manifest::{FieldPath, GroupKind, Object};
 use crate::model::{
     AppProject, AppliedBy, ClusterView, Diagnostic, Disposition, ProjectMembership, Rule, RuleFindings,
-    SkipReason, SyncPart, UnitId, UnrenderedUnits,
+    SkipReason, SyncPart, UnitId,
 };
 use crate::rules::cluster::Cluster;
 
@@ -18,11 +18,11 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
     if members.is_empty() {
         return;
     }
-    let (unrendered, mut noted) = (UnrenderedUnits::of(&view.inputs.desired), HashSet::new());
+    let mut noted = HashSet::new();
     for (index, document, object, entry) in view.desired_objects() {
         let mut report = |diagnostic| findings.on_desired.push((index, diagnostic));
         if let Some(member) = UnitId::of(object).and_then(|id| members.get(&id)) {
-            let is_certain = view.is_complete && unrendered.could_provide(None, None).is_none();
+            let is_certain = view.is_complete && cluster.unrendered().could_provide(None, None).is_none();
             if member.project.is_none() && (is_certain || is_pruned(view, &member.name)) {
                 let message = format!("the AppProject {} does not exist after the apply", member.name);
                 report(

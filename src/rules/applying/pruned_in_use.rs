@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use super::needs::{Deadline, Needed, needs_of, provided_by};
 use crate::manifest::{FieldPath, SYSTEM_NAMESPACES};
 use crate::model::{
-    ApplyEffect, Deletion, Diagnostic, Disposition, Inventory, KindClass, LiveEntry, Phase, Rule,
-    RuleFindings, Severity,
+    ApplyEffect, Deletion, Diagnostic, Disposition, KindClass, LiveEntry, Phase, Rule, RuleFindings, Severity,
 };
 use crate::rules::cluster::Cluster;
+use crate::rules::cluster::absence::severity_if_pruned;
 
 pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
     let view = cluster.view;
@@ -32,7 +32,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
     for (index, document, object, entry) in
         view.desired_objects().filter(|(.., entry)| entry.effect == ApplyEffect::Applied)
     {
-        let is_done_in_time =
+        let runs_before_pruning =
             document.apply.applications.iter().all(|application| application.at.phase == Phase::PreHooks);
         for (needed, path, deadline) in
             needs_of(object, entry.id.as_ref().and_then(|id| id.namespace.as_deref()))
@@ -46,7 +46,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
                 }
                 (KindClass::Namespace, _) => pruned_namespace(live, path),
                 (_, Deadline::Mapping) => continue,
-                _ if is_done_in_time => continue,
+                _ if runs_before_pruning => continue,
                 // Running Pods go on, and a controller may make the object from now on.
                 _ => Diagnostic::new(
                     Rule::MissingReference,
@@ -62,18 +62,12 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
 }
 
 fn pruned_namespace(namespace: &LiveEntry, path: FieldPath) -> Diagnostic {
-    // kubectl prunes only if it is asked to.
-    let severity = if namespace.document.apply.inventory == Inventory::Unknown {
-        Severity::Warning
-    } else {
-        Severity::Error
-    };
     let message = format!(
         "pruning {} deletes this object and all else in it, and every later apply fails",
         namespace.id
     );
     Diagnostic::new(Rule::MissingReference, message)
-        .with_severity(severity)
+        .with_severity(severity_if_pruned(&namespace.document))
         .with_help(["keep the Namespace among the inputs, or exempt it from pruning in an earlier change"])
         .about(&namespace.id)
         .for_group()

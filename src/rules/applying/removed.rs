@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::moves::moves;
 use crate::manifest::ObjectId;
 use crate::model::{
     Deletion, Diagnostic, Disposition, KindClass, LiveEntry, Operation, Rule, RuleFindings, Severity,
@@ -20,7 +19,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
         .filter(|(index, ..)| view.results[*index].operation == Operation::Recreate)
         .filter_map(|(_, document, _, entry)| Some((entry.live?, document)))
         .collect();
-    let handed_over: HashSet<_> = moves(cluster).iter().filter(|it| it.is_safe).map(|it| it.live).collect();
+    let handed_over: HashSet<_> = cluster.moves().iter().filter(|it| it.is_safe).map(|it| it.live).collect();
     for (index, entry) in view.state.live.iter().enumerate() {
         let id = &entry.id;
         let planned = entry.deletion.as_ref().filter(|_| !handed_over.contains(&index));

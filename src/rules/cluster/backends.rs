@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use super::field_pattern::fields_at;
 use super::object::ClusterObject;
 use super::objects::Objects;
-use super::pod_references::matches;
 use crate::manifest::{FieldPath, GroupKind, items, text};
 use crate::model::PortRef;
 
@@ -38,7 +38,7 @@ impl Backend {
 
     /// Those that get requests. `router` is an Ingress or a route.
     pub fn all_of(router: &Value, namespace: &str) -> Vec<Self> {
-        let below = |pattern| matches(router, &FieldPath::of("spec"), pattern);
+        let below = |pattern| fields_at(router, &FieldPath::of("spec"), pattern);
         if router["kind"] == INGRESS.1 {
             let services = ["defaultBackend.service", "rules.*.http.paths.*.backend.service"].map(below);
             // The AWS Load Balancer Controller reads such a backend's name as that of an annotation.

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Deref;
 
 use super::autoscalers::Autoscalers;
+use super::moves::{Move, find_moves};
 use super::objects::Objects;
 use super::operators::Operators;
 use super::order::ApplyOrder;
@@ -18,6 +19,7 @@ pub(in crate::rules) struct Cluster<'a> {
     steps: OnceCell<Steps<'a>>,
     webhooks: OnceCell<Webhooks<'a>>,
     order: OnceCell<ApplyOrder<'a>>,
+    moves: OnceCell<Vec<Move<'a>>>,
     unrendered: OnceCell<UnrenderedUnits>,
     autoscalers: OnceCell<Autoscalers<'a>>,
     operators: OnceCell<Operators<'a>>,
@@ -26,12 +28,14 @@ pub(in crate::rules) struct Cluster<'a> {
 
 impl<'a> Cluster<'a> {
     pub fn of(view: ClusterView<'a>) -> Self {
-        let (steps, webhooks, order, unrendered, autoscalers, operators, unknown_labels) = Default::default();
+        let (steps, webhooks, order, moves, unrendered, autoscalers, operators, unknown_labels) =
+            Default::default();
         Self {
             objects: Objects::of(view),
             steps,
             webhooks,
             order,
+            moves,
             unrendered,
             autoscalers,
             operators,
@@ -49,6 +53,10 @@ impl<'a> Cluster<'a> {
 
     pub fn order(&self) -> &ApplyOrder<'a> {
         self.order.get_or_init(|| ApplyOrder::of(self, self.steps()))
+    }
+
+    pub fn moves(&self) -> &[Move<'a>] {
+        self.moves.get_or_init(|| find_moves(self.view, self.order(), self.steps()))
     }
 
     pub fn autoscalers(&self) -> &Autoscalers<'a> {

@@ -2,16 +2,17 @@
 
 use serde_json::Value;
 
+use super::field_pattern::fields_at;
 use crate::manifest::{FieldPath, Object, items};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 pub(in crate::rules) enum Kind {
     Secret,
     ConfigMap,
     PersistentVolumeClaim,
 }
 
-pub(in crate::rules) struct Need<'a> {
+pub(in crate::rules) struct PodReference<'a> {
     pub kind: Kind,
     pub name: &'a str,
     pub path: FieldPath,
@@ -37,10 +38,10 @@ const REFERENCES: &[(&str, &str, Kind)] = &[
 ];
 
 /// `spec` is the path of the Pod spec within `object`.
-pub(in crate::rules) fn needs<'a>(object: &'a Value, spec: &FieldPath) -> Vec<Need<'a>> {
+pub(in crate::rules) fn needs<'a>(object: &'a Value, spec: &FieldPath) -> Vec<PodReference<'a>> {
     let mut needs = Vec::new();
     for &(pattern, field, kind) in REFERENCES {
-        for (path, reference) in matches(object, spec, pattern) {
+        for (path, reference) in fields_at(object, spec, pattern) {
             let Some(name) = reference[field].as_str().filter(|_| reference["optional"] != true) else {
                 continue;
             };
@@ -53,28 +54,12 @@ pub(in crate::rules) fn needs<'a>(object: &'a Value, spec: &FieldPath) -> Vec<Ne
             {
                 continue;
             }
-            let keys = ["key", "items.*.key"].iter().flat_map(|pattern| matches(object, &path, pattern));
+            let keys = ["key", "items.*.key"].iter().flat_map(|pattern| fields_at(object, &path, pattern));
             let keys = keys.filter_map(|(path, key)| Some((path, key.as_str()?))).collect();
-            needs.push(Need { kind, name, path: path.key(field), keys });
+            needs.push(PodReference { kind, name, path: path.key(field), keys });
         }
     }
     needs
-}
-
-/// The fields at `pattern` below `start`. In the pattern, `*` is every item.
-pub(in crate::rules) fn matches<'a>(
-    object: &'a Value,
-    start: &FieldPath,
-    pattern: &str,
-) -> Vec<(FieldPath, &'a Value)> {
-    let start = start.get(object).map(|node| (start.clone(), node)).into_iter().collect();
-    pattern.split('.').fold(start, |found: Vec<(FieldPath, &Value)>, step| {
-        let below = found.into_iter().flat_map(|(path, node)| match step {
-            "*" => path.children(node),
-            key => node.get(key).map(|child| (path.key(key), child)).into_iter().collect(),
-        });
-        below.collect()
-    })
 }
 
 /// The name of the Secret that a well-known controller makes for `object`.

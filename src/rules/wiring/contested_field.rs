@@ -4,7 +4,7 @@ use super::drift::{Drift, Reset};
 use crate::manifest::{FieldPath, ObjectId, text};
 use crate::model::{Diagnostic, Rule, RuleFindings, Severity};
 use crate::rules::cluster::autoscalers::{Autoscaler, HPA};
-use crate::rules::cluster::pod_references::matches;
+use crate::rules::cluster::field_pattern::fields_at;
 use crate::rules::cluster::{Cluster, ClusterObject};
 
 /// The kinds that get a CA bundle, and where: <https://cert-manager.io/docs/concepts/ca-injector/>.
@@ -63,7 +63,7 @@ fn ca_bundle(drift: &Drift, object: ClusterObject, pattern: &str) -> Option<Diag
     let mut annotations = value["metadata"]["annotations"].as_object()?.iter();
     let (annotation, _) = annotations
         .find(|(key, value)| key.starts_with(INJECTION) && !["", "false"].contains(&text(value)))?;
-    let bundles = matches(&value, &FieldPath::default(), pattern).into_iter();
+    let bundles = fields_at(&value, &FieldPath::default(), pattern).into_iter();
     let diagnostic = bundles
         .filter(|(field, bundle)| !text(bundle).is_empty() && object.knows(field))
         .find_map(|(field, _)| contested(drift, object, &field, "cert-manager injects a caBundle"))?;

@@ -9,7 +9,8 @@ use crate::model::{Diagnostic, Severity, Workload, workload};
 use crate::rules::cluster::ClusterObject;
 use crate::rules::cluster::autoscalers::{HPA, SCALED_OBJECT, target_of};
 use crate::rules::cluster::backends::{Backend, is_router};
-use crate::rules::cluster::pod_references::{matches, needs};
+use crate::rules::cluster::field_pattern::fields_at;
+use crate::rules::cluster::pod_references::needs;
 
 pub(super) const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 pub(super) const SOURCE_GROUP: &str = "source.toolkit.fluxcd.io";
@@ -122,7 +123,7 @@ impl Usage {
 }
 
 fn in_spec<'a>(object: &'a Value, pattern: &str) -> Vec<(FieldPath, &'a Value)> {
-    matches(object, &FieldPath::of("spec"), pattern)
+    fields_at(object, &FieldPath::of("spec"), pattern)
 }
 
 fn of_pods(object: &Value, namespace: &str) -> Vec<Reference> {
@@ -131,7 +132,7 @@ fn of_pods(object: &Value, namespace: &str) -> Vec<Reference> {
     let spec = workload.map(Workload::template).unwrap_or_default().key("spec");
     let references = needs(object, &spec).into_iter().map(|need| Reference {
         purpose: Purpose::Pod,
-        target: Target::new(("", &format!("{:?}", need.kind)), Some(namespace), need.name),
+        target: Target::new(("", need.kind.into()), Some(namespace), need.name),
         field: need.path,
         keys: need.keys.into_iter().map(|(field, key)| (field, key.to_owned())).collect(),
         usage: if is_idle { Usage::NoReplicas } else { Usage::Active },

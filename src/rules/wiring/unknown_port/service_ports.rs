@@ -8,7 +8,7 @@ use super::wording::known_ports;
 use crate::manifest::{FieldPath, items, text};
 use crate::model::{Diagnostic, PortRef, Rule, RuleFindings, Severity};
 use crate::rules::cluster::backends::Backend;
-use crate::rules::cluster::pod_references::matches;
+use crate::rules::cluster::field_pattern::fields_at;
 use crate::rules::cluster::{Cluster, ClusterObject};
 
 /// The kinds by which the API server calls a Service, and where they name it.
@@ -73,7 +73,7 @@ fn called_by_server<'a>(cluster: &Cluster<'a>) -> Vec<(ClusterObject<'a>, Backen
             if caller.written.is_crd() && items(&value["spec"]["versions"]).len() < 2 {
                 continue;
             }
-            all.extend(matches(&value, &FieldPath::default(), pattern).into_iter().filter_map(
+            all.extend(fields_at(&value, &FieldPath::default(), pattern).into_iter().filter_map(
                 |(field, service)| {
                     let port =
                         if service["port"].is_null() { Some(DEFAULT_PORT) } else { service["port"].as_i64() };
