@@ -1,4 +1,4 @@
-//! The user who applies an object, or the ServiceAccount of its Flux unit, lacks the right to.
+//! `forbidden`: the user who applies an object, or the ServiceAccount of its Flux unit, lacks the right to.
 
 use super::secrets::hide_secrets;
 use crate::manifest::{FieldPath, placeholder};
@@ -13,7 +13,7 @@ pub(crate) fn report_forbidden(
     answers: &AccessAnswers,
     findings: &mut RuleFindings,
 ) {
-    let (doubts, mut own) = (Doubts::of(view, rights), RuleFindings::default());
+    let (unknown_grants, mut own) = (UnknownGrants::of(view, rights), RuleFindings::default());
     let mut last_refused = None;
     for required in &rights.required {
         let requests = &rights.review.requests;
@@ -22,15 +22,17 @@ pub(crate) fn report_forbidden(
         let verbs: Vec<_> = denied.into_iter().map(|index| requests[index].verb).collect();
         let escalation = required.applied.and_then(|index| answers.escalations[index].as_ref());
         let diagnostic = match escalation {
+            // An object that cannot be applied needs no warning that it could not be pruned.
             _ if required.purpose == Purpose::LaterPrune && last_refused == Some(required.document) => {
                 continue;
             }
             _ if !verbs.is_empty() => denial(view, required, first, &verbs),
-            Some(words) => Diagnostic::new(Rule::Forbidden, words).pointing_at(FieldPath::of("kind")),
+            Some(message) => Diagnostic::new(Rule::Forbidden, message).pointing_at(FieldPath::of("kind")),
             None => continue,
         };
         last_refused = Some(required.document);
-        let diagnostic = doubts.lower(view, required.document, first, diagnostic.about(&required.purpose));
+        let diagnostic =
+            unknown_grants.downgrade(view, required.document, first, diagnostic.about(&required.purpose));
         match required.document {
             StateIndex::Desired(index) => own.on_desired.push((index, diagnostic)),
             StateIndex::Live(index) => own.on_live.push((index, diagnostic)),
@@ -67,12 +69,12 @@ fn denial(view: ClusterView, required: &RequiredAccess, request: &Access, verbs:
 }
 
 /// Why the cluster may grant more than the inputs show.
-struct Doubts {
+struct UnknownGrants {
     unrendered: UnrenderedUnits,
     has_unknown_values: bool,
 }
 
-impl Doubts {
+impl UnknownGrants {
     fn of(view: ClusterView, rights: &RequiredRights) -> Self {
         let review = &rights.review;
         let mut objects = review.stored.iter().chain(review.applied.iter().map(|(_, object)| object));
@@ -82,7 +84,8 @@ impl Doubts {
         }
     }
 
-    fn lower(
+    /// Makes a note of the finding, unless the inputs have all the roles and bindings of the cluster.
+    fn downgrade(
         &self,
         view: ClusterView,
         at: StateIndex,

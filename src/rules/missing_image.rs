@@ -30,7 +30,7 @@ struct PulledImage {
     field: FieldPath,
     written: String,
     image: ImageReference,
-    /// The base is not admitted, so it is compared with this.
+    /// The image before mutating policies. The base's images are read as written, so they are compared with this.
     before_admission: Option<ImageReference>,
     /// Those of `--platform` on which its Pods may be scheduled.
     platforms: Vec<Platform>,
@@ -168,7 +168,7 @@ fn is_never_pulled(holder: &Value) -> bool {
     holder["imagePullPolicy"] == "Never" || holder["pullPolicy"] == "Never"
 }
 
-/// What has the list of containers or volumes. In a custom resource without one, what has the image.
+/// The Pod spec that `image` is in. For an image outside any list, as in a custom resource, the map that holds it.
 fn pod_spec_around<'a>(image: &FieldPath, object: &'a Value) -> &'a Value {
     let steps = image.steps();
     let item = steps.iter().rposition(|step| matches!(step, PathStep::Index(_)));

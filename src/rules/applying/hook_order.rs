@@ -31,7 +31,8 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
     }
     let providers = providers(view);
     // A base that was rendered elsewhere may lack the hooks that have run.
-    let knows_earlier_hooks = view.inputs.parts()[2].iter().all(|document| document.unit().is_some());
+    let [_, _, base] = view.inputs.parts();
+    let knows_earlier_hooks = base.iter().all(|document| document.unit().is_some());
     for (index, document, object, entry) in view.desired_objects() {
         if !view.results[index].was_sent || document.diagnostics.iter().any(Diagnostic::is_error) {
             continue;
@@ -41,7 +42,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
         for (needed, path, deadline) in needs_of(object, namespace) {
             let Some(providers) = providers
                 .get(&needed)
-                .filter(|providers| providers.belong_with(document, knows_earlier_hooks))
+                .filter(|providers| providers.are_ordered_with(document, knows_earlier_hooks))
             else {
                 continue;
             };
@@ -50,10 +51,10 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
                 .applications
                 .iter()
                 .filter_map(|application| deadline.position(application, view.is_complete));
-            if let Some(lack) = positions.find_map(|position| providers.lack_at(&position)) {
+            if let Some(absence) = positions.find_map(|position| providers.absence_at(&position)) {
                 findings
                     .on_desired
-                    .push((index, diagnostic(document, &needed, lack, providers.desired[0]).on(path)));
+                    .push((index, diagnostic(document, &needed, absence, providers.desired[0]).on(path)));
             }
         }
     }
@@ -89,7 +90,7 @@ impl Deadline {
 }
 
 #[derive(Clone, Copy)]
-enum Lack {
+enum Absence {
     NotYet,
     Deleted,
     /// It is a hook for another event.
@@ -98,7 +99,7 @@ enum Lack {
 
 impl Providers<'_> {
     /// Whether the order of `user`'s tool decides when the object is there.
-    fn belong_with(&self, user: &Document, knows_earlier_hooks: bool) -> bool {
+    fn are_ordered_with(&self, user: &Document, knows_earlier_hooks: bool) -> bool {
         self.desired.iter().all(|provider| {
             let is_hook = provider.apply.hook.is_some();
             provider.unit_id() == user.unit_id()
@@ -106,7 +107,7 @@ impl Providers<'_> {
         })
     }
 
-    fn lack_at(&self, position: &ApplyPosition) -> Option<Lack> {
+    fn absence_at(&self, position: &ApplyPosition) -> Option<Absence> {
         let applications = || self.desired.iter().flat_map(|provider| &provider.apply.applications);
         let created = applications().map(|application| &application.at).filter(|at| *at <= position).max();
         let deleted = applications()
@@ -114,25 +115,25 @@ impl Providers<'_> {
             .filter(|at| *at < position)
             .max();
         match (created, deleted) {
-            (created, Some(deleted)) if created <= Some(deleted) => Some(Lack::Deleted),
+            (created, Some(deleted)) if created <= Some(deleted) => Some(Absence::Deleted),
             (None, _) if !self.is_live => {
-                Some(if applications().next().is_some() { Lack::NotYet } else { Lack::NotRun })
+                Some(if applications().next().is_some() { Absence::NotYet } else { Absence::NotRun })
             }
             _ => None,
         }
     }
 }
 
-fn diagnostic(user: &Document, needed: &Needed, lack: Lack, provider: &Document) -> Diagnostic {
-    let (when, help) = match lack {
-        Lack::NotYet => (
+fn diagnostic(user: &Document, needed: &Needed, absence: Absence, provider: &Document) -> Diagnostic {
+    let (when, help) = match absence {
+        Absence::NotYet => (
             "is applied only in a later step",
             "move what is needed to an earlier hook phase, hook weight, sync wave or step; if the cluster already has it, pass --base or --with",
         ),
-        Lack::Deleted => {
+        Absence::Deleted => {
             ("is a hook that has deleted itself by then", "remove the hook's policy of deletion on success")
         }
-        Lack::NotRun => (
+        Absence::NotRun => (
             "is a hook that does not run in this install or upgrade",
             "add this event to the hook's helm.sh/hook",
         ),

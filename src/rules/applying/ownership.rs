@@ -11,45 +11,45 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
     let view = cluster.view;
     for (index, document, _, entry) in view.desired_objects() {
         let (Some(id), Some(conflict)) = (&entry.id, entry.conflict) else { continue };
-        let occupant = describe(view, conflict);
+        let existing = describe(view, conflict);
         let diagnostic = match conflict.kind {
-            ConflictKind::NotAdopted => not_adopted(id, document, &occupant.origin),
+            ConflictKind::NotAdopted => not_adopted(id, document, &existing.origin),
             // The rule `duplicate-object` reports that.
             ConflictKind::AlreadyExists
-                if occupant.twin.is_some_and(|twin| twin.apply.hook == document.apply.hook) =>
+                if existing.creator.is_some_and(|creator| creator.apply.hook == document.apply.hook) =>
             {
                 continue;
             }
-            ConflictKind::AlreadyExists => already_exists(id, document, &occupant.origin),
+            ConflictKind::AlreadyExists => already_exists(id, document, &existing.origin),
         };
-        let severity = if occupant.doubt.is_some() { Severity::Warning } else { Severity::Error };
+        let severity = if existing.doubt.is_some() { Severity::Warning } else { Severity::Error };
         findings.on_desired.push((
             index,
-            diagnostic.with_severity(severity).with_help(occupant.doubt).on(FieldPath::of("metadata.name")),
+            diagnostic.with_severity(severity).with_help(existing.doubt).on(FieldPath::of("metadata.name")),
         ));
     }
 }
 
-struct Description<'a> {
+struct ExistingObject<'a> {
     /// Completes "it exists: …".
     origin: String,
     /// Why the cluster may differ from what the inputs say.
     doubt: Option<&'static str>,
     /// The desired document that has just created the object.
-    twin: Option<&'a Document>,
+    creator: Option<&'a Document>,
 }
 
-fn describe<'a>(view: ClusterView<'a>, conflict: Conflict) -> Description<'a> {
+fn describe<'a>(view: ClusterView<'a>, conflict: Conflict) -> ExistingObject<'a> {
     let unless_complete = |doubt| Some(doubt).filter(|_| !view.is_complete);
-    let (origin, doubt, twin) = match conflict.with {
+    let (origin, doubt, creator) = match conflict.with {
         Occupant::BuiltIn => (
             "Kubernetes creates it".to_owned(),
             unless_complete("this is an error under --complete, unless --with shows that it was adopted"),
             None,
         ),
         Occupant::Document(StateIndex::Desired(index)) => {
-            let twin = &view.inputs.desired.documents[index];
-            (format!("an earlier step creates it, from {}", twin.file()), None, Some(twin))
+            let creator = &view.inputs.desired.documents[index];
+            (format!("an earlier step creates it, from {}", creator.file()), None, Some(creator))
         }
         Occupant::Document(StateIndex::Live(index)) => {
             let live = &view.state.live[index];
@@ -92,7 +92,7 @@ fn describe<'a>(view: ClusterView<'a>, conflict: Conflict) -> Description<'a> {
             (origin, doubt, None)
         }
     };
-    Description { origin, doubt, twin }
+    ExistingObject { origin, doubt, creator }
 }
 
 fn not_adopted(id: &ObjectId, document: &Document, origin: &str) -> Diagnostic {

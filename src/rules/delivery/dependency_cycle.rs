@@ -6,10 +6,10 @@ use crate::model::{Diagnostic, Rule, RuleFindings, Severity};
 use crate::rules::cluster::Cluster;
 use crate::rules::cluster::order::{ApplyOrder, Need, Purpose, Wait, WaitReason};
 
-/// Cycles are looked for among the first of these, then among the first two, and so on. So a cycle that is certain is
-/// never hidden by a shorter one that is not.
+/// What a wait is for, from the most certain to block to the least. Cycles of the first kind of wait are looked for
+/// first, then those of the first two kinds, and so on, so that a shorter, doubtful cycle never hides a certain one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Strength {
+enum WaitKind {
     /// Flux cannot apply the unit.
     Structure,
     /// A ConfigMap or a Secret is missing.
@@ -18,7 +18,7 @@ enum Strength {
     DeployedData,
 }
 
-impl Strength {
+impl WaitKind {
     fn of(wait: &Wait) -> Self {
         match wait.need().filter(|need| need.purpose != Purpose::Object) {
             None => Self::Structure,
@@ -33,12 +33,12 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
     let order = cluster.order();
     let mut in_cycles: Vec<_> =
         order.waits.iter().filter(|wait| order.waits_for(wait.on, wait.from)).collect();
-    in_cycles.sort_by_key(|wait| Strength::of(wait));
+    in_cycles.sort_by_key(|wait| WaitKind::of(wait));
     let mut reported = HashSet::new();
     for wait in in_cycles {
-        let (strength, is_new) = (Strength::of(wait), !reported.contains(&(wait.from.0, wait.on.0)));
+        let (kind, is_new) = (WaitKind::of(wait), !reported.contains(&(wait.from.0, wait.on.0)));
         let Some((document, field)) = order.cause(wait).filter(|_| is_new) else { continue };
-        let Some(rest) = order.chain(wait.on, wait.from, |other| Strength::of(other) <= strength) else {
+        let Some(rest) = order.chain(wait.on, wait.from, |other| WaitKind::of(other) <= kind) else {
             continue;
         };
         let cycle = || std::iter::once(wait).chain(rest.iter().copied());
@@ -52,10 +52,10 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
         let outcome = timed_out.and_then(|wait| cluster.steps().get(order.id(wait.from)));
         let mut diagnostic = Diagnostic::new(Rule::DependencyCycle, message)
             .with_help(outcome.map(|step| format!("after its timeout, {}", step.after_first_failure())));
-        if strength == Strength::Data {
+        if kind == WaitKind::Data {
             diagnostic =
                 diagnostic.with_help(["if what is needed is first made outside Git, pass it with --with"]);
-        } else if strength == Strength::DeployedData {
+        } else if kind == WaitKind::DeployedData {
             let help = "the base has or already uses what is needed, so this stops only a new cluster";
             diagnostic = diagnostic.with_severity(Severity::Warning).with_help([help]);
         }

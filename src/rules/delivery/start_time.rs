@@ -16,7 +16,7 @@ pub(super) struct StartTime {
 }
 
 /// What a workload's manifest says of its start.
-pub(super) struct Start {
+pub(super) struct StartupSettings {
     /// The longest delay before a first readiness or startup probe.
     delay: Option<(u64, FieldPath)>,
     /// The longest that a startup probe lets a container take.
@@ -28,7 +28,7 @@ pub(super) struct Start {
     pub is_running: bool,
 }
 
-impl Start {
+impl StartupSettings {
     /// `None` for Pods that are awaited until they end, whatever their probes say.
     pub fn of(cluster: &Cluster, pods: &PodSet) -> Option<Self> {
         if matches!(pods.workload, Some(Workload::Job | Workload::CronJob))
@@ -67,7 +67,7 @@ impl Start {
 
     /// The least time. Helm 3's test of health counts ready Pods, and so does not wait for `minReadySeconds`.
     pub fn least(&self, waits_as_helm3: bool) -> Option<StartTime> {
-        let settling = if waits_as_helm3 { 0 } else { self.min_ready_seconds };
+        let min_ready = if waits_as_helm3 { 0 } else { self.min_ready_seconds };
         let (delay, probe) = self.delay.clone().unwrap_or_default();
         let mut causes = Vec::new();
         if delay > 0 {
@@ -77,11 +77,11 @@ impl Start {
             };
             causes.push(format!("{delay}s before the first probe{each}"));
         }
-        causes.extend((settling > 0).then(|| format!("{settling}s of minReadySeconds")));
-        let seconds = delay.saturating_mul(self.in_sequence).saturating_add(settling);
+        causes.extend((min_ready > 0).then(|| format!("{min_ready}s of minReadySeconds")));
+        let seconds = delay.saturating_mul(self.in_sequence).saturating_add(min_ready);
         (seconds > 0).then(|| StartTime {
             duration: Duration::from_secs(seconds),
-            field: match delay >= settling {
+            field: match delay >= min_ready {
                 true => probe.key("initialDelaySeconds"),
                 false => FieldPath::of("spec.minReadySeconds"),
             },

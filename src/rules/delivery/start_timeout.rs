@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::start_time::{Start, StartTime};
+use super::start_time::{StartTime, StartupSettings};
 use crate::model::{Diagnostic, Rule, RuleFindings, Severity, UnitId, workload};
 use crate::rules::cluster::place::Place;
 use crate::rules::cluster::steps::{Occasion, OnFailure, Step, StepKind, Timeout, Waiting, format_duration};
@@ -24,7 +24,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
     for pods in cluster.pods().all() {
         let waiters = waiters(cluster, pods.owner);
         if !waiters.is_empty()
-            && let Some(start) = Start::of(cluster, pods)
+            && let Some(start) = StartupSettings::of(cluster, pods)
         {
             check_workload(cluster, pods, &start, waiters, findings);
         }
@@ -54,7 +54,7 @@ impl<'a> Waiter<'_, 'a> {
 fn check_workload(
     cluster: &Cluster,
     pods: &PodSet,
-    start: &Start,
+    start: &StartupSettings,
     direct: Vec<Waiter>,
     findings: &mut RuleFindings,
 ) {
@@ -90,7 +90,7 @@ fn outer_waiters<'c, 'a>(cluster: &'c Cluster<'a>, step: &Step) -> Vec<Waiter<'c
 
 fn report_least(
     pods: &PodSet,
-    start: &Start,
+    start: &StartupSettings,
     least: &StartTime,
     waiter: Waiter,
     findings: &mut RuleFindings,
@@ -105,7 +105,7 @@ fn report_least(
         format_duration(waiter.timeout.duration),
     );
     let never_succeeds = matches!(on_failure, OnFailure::Stuck { .. } | OnFailure::Remediated { .. });
-    let reprieve = match on_failure {
+    let mitigation = match on_failure {
         OnFailure::Retried { .. } => Some("a later attempt will find the Pods ready"),
         _ if start.is_running => {
             Some("the base has the same Pods, so this fails only once they are replaced")
@@ -115,9 +115,13 @@ fn report_least(
     };
     let diagnostic = Diagnostic::new(Rule::StartTimeout, message)
         .about(&(&step.id, &pods.owner.written.kind, pods.owner.namespace, pods.owner.name))
-        .with_severity(if never_succeeds && reprieve.is_none() { Severity::Error } else { Severity::Warning })
+        .with_severity(if never_succeeds && mitigation.is_none() {
+            Severity::Error
+        } else {
+            Severity::Warning
+        })
         .with_help([waiter.remedy()])
-        .with_help(reprieve);
+        .with_help(mitigation);
     let delay = pods
         .owner
         .at(least.field.clone(), format!("{} needs {}", pods.owner, format_duration(least.duration)));
@@ -145,7 +149,7 @@ fn report_allowance(pods: &PodSet, allowed: &StartTime, waiter: Waiter, findings
     );
 }
 
-/// One note for each Kustomization, about the most patient of the steps that it applies.
+/// One note for each Kustomization, about the step with the longest timeout among those that it applies.
 fn check_nested_steps(cluster: &Cluster, findings: &mut RuleFindings) {
     let mut longest = IndexMap::<&UnitId, (Waiter, Waiter)>::new();
     for step in cluster.steps().all().iter().filter(|step| step.settings.waits()) {

@@ -10,19 +10,19 @@ use crate::model::{
     UnitState, UnitStatus, UnitStatuses, rendered_secrets,
 };
 
-pub(super) struct ComparedSteps<'a> {
+pub(super) struct ComparedUnits<'a> {
     pub inputs: &'a Inputs,
     pub states: &'a UnitStatuses,
     pub predictions: &'a Predictions,
     /// The Kustomizations, HelmReleases and Applications that the report has.
-    pub all: Vec<ComparedStep<'a>>,
+    pub all: Vec<ComparedUnit<'a>>,
     definitions: HashMap<UnitId, &'a Document>,
     secrets_by_unit: HashMap<Option<&'a UnitId>, Vec<&'a Object>>,
     locator: RefCell<DocumentLocator>,
     secrets: OnceCell<Redactor>,
 }
 
-pub(super) struct ComparedStep<'a> {
+pub(super) struct ComparedUnit<'a> {
     pub loaded: &'a LoadedUnit,
     pub prediction: &'a Prediction,
     pub state: Result<&'a UnitStatus, Incomparable>,
@@ -37,13 +37,13 @@ pub(super) enum Incomparable {
     Suspended,
 }
 
-impl<'a> ComparedSteps<'a> {
+impl<'a> ComparedUnits<'a> {
     pub fn of(inputs: &'a Inputs, predictions: &'a Predictions, states: &'a UnitStatuses) -> Self {
         let documents = inputs.desired.documents.iter();
         let definitions: HashMap<_, _> =
             documents.filter_map(|document| Some((UnitId::of(document.object()?)?, document))).collect();
         let changed = changed_units(inputs);
-        let step = |loaded: &'a LoadedUnit| {
+        let compare = |loaded: &'a LoadedUnit| {
             let id = Some(&loaded.unit.id).filter(|id| UnitStatus::is_kept_for(id))?;
             let written = definitions.get(id).and_then(|document| UnitStatus::of(document.object()?));
             let state = match states.get(id) {
@@ -57,9 +57,9 @@ impl<'a> ComparedSteps<'a> {
                 Some(_) if changed.contains(id) => Err(Incomparable::DiffersFromBase),
                 Some(state) => Ok(state),
             };
-            Some(ComparedStep { loaded, prediction: predictions.of(id)?, state })
+            Some(ComparedUnit { loaded, prediction: predictions.of(id)?, state })
         };
-        let all = inputs.desired.units.iter().filter_map(step).collect();
+        let all = inputs.desired.units.iter().filter_map(compare).collect();
         let mut secrets_by_unit: HashMap<_, Vec<_>> = HashMap::new();
         for document in &inputs.desired.documents {
             let secret = document.object().filter(|object| object.holds_secrets);
@@ -69,9 +69,9 @@ impl<'a> ComparedSteps<'a> {
         Self { inputs, states, predictions, all, definitions, secrets_by_unit, locator, secrets }
     }
 
-    /// Points at the object that defines `unit`, or else at the one that generates it.
-    pub fn finding_on(&self, step: &ComparedStep, diagnostic: Diagnostic) -> Finding {
-        let unit = &step.loaded.unit;
+    /// Points at the object that defines the unit, or else at the one that generates it.
+    pub fn finding_on(&self, compared: &ComparedUnit, diagnostic: Diagnostic) -> Finding {
+        let unit = &compared.loaded.unit;
         let diagnostic = self.without_secrets(diagnostic.about(&unit.id).for_group());
         let Some(document) = unit.lineage().find_map(|unit| self.definitions.get(&unit.id)) else {
             return diagnostic.into_finding(None);
@@ -87,9 +87,9 @@ impl<'a> ComparedSteps<'a> {
     }
 
     /// The cluster's message can quote any value of the Secrets that `unit` applies.
-    pub fn without_quoted_secrets(&self, step: &UnitId, message: &str) -> String {
+    pub fn without_quoted_secrets(&self, unit: &UnitId, message: &str) -> String {
         let mut own = Redactor::default();
-        own.learn_secrets_in(self.secrets_by_unit.get(&Some(step)).into_iter().flatten().copied());
+        own.learn_secrets_in(self.secrets_by_unit.get(&Some(unit)).into_iter().flatten().copied());
         own.redact(message)
     }
 

@@ -10,7 +10,7 @@ mod uncompared;
 mod unconfirmed;
 mod unpredicted;
 
-use self::compared::ComparedSteps;
+use self::compared::ComparedUnits;
 pub(crate) use self::predictions::Predictions;
 use crate::model::{Finding, Inputs, UnitStatuses};
 
@@ -20,9 +20,9 @@ pub(crate) fn compare_with_cluster(
     predictions: &Predictions,
     states: &UnitStatuses,
 ) -> Vec<Finding> {
-    let steps = ComparedSteps::of(inputs, predictions, states);
-    let mut findings = unpredicted::check(&steps);
-    findings.extend(unconfirmed::check(&steps));
-    findings.extend(uncompared::check(&steps));
+    let units = ComparedUnits::of(inputs, predictions, states);
+    let mut findings = unpredicted::check(&units);
+    findings.extend(unconfirmed::check(&units));
+    findings.extend(uncompared::check(&units));
     findings
 }

@@ -18,7 +18,7 @@ pub(crate) struct Predictions {
 pub(super) struct Prediction {
     /// Whether a run has reported the unit. If not, its documents were not sent.
     is_reported: bool,
-    /// Whether an error or a warning involves it in any way.
+    /// Whether an error or a warning involves it in any way, so that a failure on the cluster is no surprise.
     pub is_suspected: bool,
     /// The rules by which it should fail.
     pub errors: BTreeSet<Rule>,

@@ -50,7 +50,7 @@ fn of(rule: Rule, severity: Severity) -> Diagnostic {
 }
 
 #[test]
-fn only_the_step_where_a_failure_begins_is_unpredicted() {
+fn only_the_unit_where_a_failure_begins_is_unpredicted() {
     for (states, expected) in [
         ("infra=ready apps=ready till=ready", &[][..]),
         ("infra=ready apps=failed till=ready", &["unpredicted apps"]),
@@ -78,7 +78,7 @@ fn only_the_step_where_a_failure_begins_is_unpredicted() {
 }
 
 #[test]
-fn a_finding_counts_for_the_step_that_it_would_make_fail() {
+fn a_finding_counts_for_the_unit_that_it_would_make_fail() {
     use Severity::{Error, Note, Warning};
     let forbidden = |field| of(Rule::Forbidden, Error).pointing_at(FieldPath::of(field));
     let also_on_hours =
@@ -109,7 +109,7 @@ fn a_finding_counts_for_the_step_that_it_would_make_fail() {
 }
 
 #[test]
-fn a_step_that_the_cluster_does_not_run_as_checked_is_not_compared() {
+fn a_unit_that_the_cluster_does_not_run_as_checked_is_not_compared() {
     let changed = "{apiVersion: v1, kind: ConfigMap, metadata: {name: hours}, data: {a: b}}";
     let one_more = "{apiVersion: v1, kind: ConfigMap, metadata: {name: more}}";
     for (scenario, expected) in [

@@ -2,21 +2,26 @@
 
 use std::collections::HashSet;
 
-use super::compared::{ComparedSteps, Incomparable};
+use super::compared::{ComparedUnits, Incomparable};
 use crate::model::{Diagnostic, Finding, SkipReason, UnitId, UnitStatus};
 
 /// How many units of each list the note names.
 const MAX_NAMED: usize = 10;
 
-pub(super) fn check(steps: &ComparedSteps) -> Option<Finding> {
+pub(super) fn check(units: &ComparedUnits) -> Option<Finding> {
     let in_state = |state: Result<&UnitStatus, Incomparable>| -> Vec<_> {
-        steps.all.iter().filter(|step| step.state == state).map(|step| &step.loaded.unit.id).collect()
+        units
+            .all
+            .iter()
+            .filter(|compared| compared.state == state)
+            .map(|compared| &compared.loaded.unit.id)
+            .collect()
     };
-    let inputs = steps.inputs;
+    let inputs = units.inputs;
     // A unit that only the base has is one that this change removes.
-    let units = inputs.desired.units.iter().chain(inputs.base.iter().flat_map(|base| &base.units));
-    let known: HashSet<_> = units.map(|loaded| &loaded.unit.id).collect();
-    let unknown = steps.states.keys().filter(|id| !steps.predictions.is_narrowed && !known.contains(id));
+    let loaded = inputs.desired.units.iter().chain(inputs.base.iter().flat_map(|base| &base.units));
+    let known: HashSet<_> = loaded.map(|loaded| &loaded.unit.id).collect();
+    let unknown = units.states.keys().filter(|id| !units.predictions.is_narrowed && !known.contains(id));
     let lists = [
         ("only in the inputs", in_state(Err(Incomparable::NotOnCluster))),
         ("only on the cluster", unknown.collect()),
@@ -27,7 +32,7 @@ pub(super) fn check(steps: &ComparedSteps) -> Option<Finding> {
     let lines: Vec<_> = lists.map(|(label, ids)| format!("{label}: {}", named(ids))).collect();
     (!lines.is_empty()).then(|| {
         let message = format!("some deploy units were not compared with the cluster; {}", lines.join("; "));
-        steps.without_secrets(Diagnostic::not_checked(SkipReason::UnknownState, message)).into_finding(None)
+        units.without_secrets(Diagnostic::not_checked(SkipReason::UnknownState, message)).into_finding(None)
     })
 }
 

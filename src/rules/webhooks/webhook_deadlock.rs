@@ -54,7 +54,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
 
 fn blocks<'c, 'a>(cluster: &'c Cluster<'a>, servers: &[WebhookServer<'c, 'a>]) -> Vec<Block<'c, 'a>> {
     let running: Vec<_> = servers.iter().map(WebhookServer::running).collect();
-    // One workload that is spared is enough, so only the webhook servers whose first workload is matched need a look.
+    // A server is blocked only if all its workloads are matched, so it is enough to index it by the first.
     let mut by_first = HashMap::<StateIndex, Vec<usize>>::new();
     for (position, first) in running.iter().enumerate().filter_map(|(at, pods)| Some((at, pods.first()?))) {
         by_first.entry(first.owner.index).or_default().push(position);

@@ -113,7 +113,7 @@ fn report(cluster: &Cluster, it: &Use, pods: &PodSet, findings: &mut RuleFinding
     let outcome =
         step.map(|step| format!("; then it {}", step.install_settings.on_failure)).unwrap_or_default();
     let message = format!("{relation}, so {webhook} may refuse {write} while it starts{outcome}");
-    // With either on the cluster already, the two installs do not meet.
+    // If the cluster already has the webhook or the object, only a new cluster sees the race.
     let is_deployed = [webhook.source, write.object].into_iter().any(|object| {
         cluster.live_version(object).is_some_and(|live| live.source != LiveSource::EarlierStep)
     });

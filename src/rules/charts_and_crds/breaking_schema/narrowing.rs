@@ -177,7 +177,7 @@ impl<'a> Comparison<'a> {
     fn compare_bounds(&mut self, node: &Node) {
         for bound in BOUNDS {
             let Some(new) = bound.limit(node.new) else { continue };
-            if bound.limit(node.old).is_none_or(|old| new < old) && !bound.is_idle(node) {
+            if bound.limit(node.old).is_none_or(|old| new < old) && !bound.is_redundant(node) {
                 let before =
                     bound.describe(node.old).map_or_else(String::new, |old| format!(", where it had {old}"));
                 let now = bound.describe(node.new).unwrap_or_default();
@@ -264,7 +264,7 @@ impl Bound {
     }
 
     /// Whether the new bound refuses nothing that the old schema allowed in other ways.
-    fn is_idle(self, node: &Node) -> bool {
+    fn is_redundant(self, node: &Node) -> bool {
         let Some(limit) = self.limit(node.new) else { return true };
         let allows = |size: f64| (if self.is_lower() { -size } else { size }, true) <= limit;
         let size = |value: &Value| value.as_f64().or(value.as_str().map(|text| text.chars().count() as f64));

@@ -64,15 +64,16 @@ impl<'a> ApplyOrder<'a> {
         self.waits.push(wait);
     }
 
-    /// Any one of several units can apply an object, so there is a cycle only if each of them is in one.
+    /// Picks one of the units that apply the same object. Any of them will do, so one that closes no cycle is preferred,
+    /// and then one that closes a cycle only through a ConfigMap or a Secret.
     fn choose(&self, choice: &[Wait]) -> usize {
-        let free_of = |wanted: fn(&Wait) -> bool| {
+        let without_cycle_of = |wanted: fn(&Wait) -> bool| {
             choice
                 .iter()
                 .position(|wait| choice.len() == 1 || self.chain(wait.on, wait.from, wanted).is_none())
         };
-        let is_no_data = |wait: &Wait| wait.need().is_none_or(|need| need.purpose == Purpose::Object);
-        free_of(|_| true).or_else(|| free_of(is_no_data)).unwrap_or(0)
+        let is_structural = |wait: &Wait| wait.need().is_none_or(|need| need.purpose == Purpose::Object);
+        without_cycle_of(|_| true).or_else(|| without_cycle_of(is_structural)).unwrap_or(0)
     }
 
     pub fn id(&self, event: Event) -> &'a UnitId {

@@ -29,7 +29,7 @@ pub(in crate::rules) struct Wait {
 
 pub(in crate::rules) enum WaitReason {
     OwnEarlierPhase,
-    /// The entry of `dependsOn` with this index.
+    /// `place` is the index of the entry of `dependsOn`, if that is known.
     DependsOn {
         place: Option<usize>,
     },

@@ -26,7 +26,7 @@ impl<'a> Flux<'a> {
             ["GitRepository", "OCIRepository"].map(|kind| source(kind, FLUX_NAMESPACE, FLUX_NAMESPACE)),
         );
         for step in cluster.steps().all().iter().filter(|step| step.kind == StepKind::Kustomization) {
-            // Only the repository's own source is not listed among those that a rendered unit waits for.
+            // A unit that was rendered and waits for no source reads from the repository's own.
             if units
                 .get(&step.id)
                 .is_some_and(|unit| unit.state == UnitState::Rendered && unit.sources.is_empty())

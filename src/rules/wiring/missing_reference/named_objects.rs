@@ -35,7 +35,7 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
             Some(provider) => lookup.missing_keys(*user, reference, provider),
             None => Vec::from_iter(lookup.missing_object(*user, reference)),
         };
-        found.into_iter().for_each(|diagnostic| findings.add(*user, reference.usage.weigh(diagnostic)));
+        found.into_iter().for_each(|diagnostic| findings.add(*user, reference.usage.downgrade(diagnostic)));
     }
 }
 
@@ -43,7 +43,7 @@ struct Lookup<'a, 'c> {
     cluster: &'c Cluster<'a>,
     providers: Providers<'a>,
     pruned: Providers<'a>,
-    /// The releases whose values are missing. They are not rendered for that reason, so none explains another's.
+    /// The releases whose `valuesFrom` is missing. They install nothing, so they cannot provide what another one lacks.
     without_values: HashSet<UnitId>,
     flux: OnceCell<Flux<'a>>,
     near_names: OnceCell<NearNames>,
@@ -197,7 +197,8 @@ impl<'a, 'c> Lookup<'a, 'c> {
         Reference { target, purpose, .. }: &Reference,
         is_near: bool,
     ) -> Option<PossibleProviders<'c>> {
-        // A Pod waits for what it needs, so a unit that is applied later will do. A step does not get that far.
+        // A Pod waits for what it needs, so a unit that is applied later may provide it.
+        // What a deploy unit needs must come from a unit that does not wait for it.
         let step = UnitId::of(user.written);
         let units = self.cluster.unrendered().could_provide(target.namespace.as_deref(), step.as_ref())?;
         let source = FluxRef::to(user.written).filter(|_| *purpose == Purpose::SourceSecret);

@@ -31,22 +31,22 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
     if view.is_complete || view.inputs.desired.units.is_empty() {
         return;
     }
-    let mut settled = existing(cluster);
-    let unknown: Vec<_> = settled.iter().copied().filter(|name| is_unknown_text(name)).collect();
+    let mut seen = existing(cluster);
+    let unknown: Vec<_> = seen.iter().copied().filter(|name| is_unknown_text(name)).collect();
     let near_names = LazyCell::new(|| {
         let made = cluster.of_kind(NAMESPACE).into_iter().map(|object| object.name);
         let targets: Vec<_> =
             made.chain(SYSTEM_NAMESPACES).map(|name| Target::new(NAMESPACE, None, name)).collect();
         NearNames::of(targets.iter())
     });
-    let homes: HashMap<_, _> =
+    let unit_namespaces: HashMap<_, _> =
         cluster.steps().all().iter().map(|step| (&step.id, step.object.namespace)).collect();
     for &object in cluster.objects().iter().filter(|object| is_from_gitops(**object)) {
-        let Some(name) = object.namespace.filter(|name| !settled.contains(name)) else { continue };
+        let Some(name) = object.namespace.filter(|name| !seen.contains(name)) else { continue };
         if !has_known_scope(cluster, object) {
             continue;
         }
-        settled.insert(name);
+        seen.insert(name);
         let field = FieldPath::of("metadata.namespace");
         if is_unknown_text(name)
             || !object.knows(&field)
@@ -55,9 +55,10 @@ pub(super) fn check(cluster: &Cluster, findings: &mut RuleFindings) {
             continue;
         }
         let absence = format!("nothing makes the Namespace {name}");
-        // A step in this namespace cannot be there before it.
+        // A unit whose own object is in this namespace cannot be the one that makes it.
         let units = cluster.unrendered().could_provide(Some(name), object.unit());
-        let diagnostic = match units.and_then(|units| units.only(|unit| homes.get(unit) != Some(&Some(name))))
+        let diagnostic = match units
+            .and_then(|units| units.only(|unit| unit_namespaces.get(unit) != Some(&Some(name))))
         {
             Some(units) => unproven(&absence, &units),
             None => {

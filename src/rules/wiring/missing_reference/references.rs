@@ -110,7 +110,7 @@ impl fmt::Display for Target {
 
 impl Usage {
     /// Lowers an error to a warning while nothing follows the reference.
-    pub fn weigh(self, diagnostic: Diagnostic) -> Diagnostic {
+    pub fn downgrade(self, diagnostic: Diagnostic) -> Diagnostic {
         match self {
             _ if !diagnostic.is_error() => diagnostic,
             Self::Active => diagnostic,
