@@ -76,6 +76,11 @@ impl Object {
         GroupKind::of(&self.api_version, &self.kind)
     }
 
+    /// The name that reports show: its `name`, or else its `generateName`.
+    pub fn display_name(&self) -> Option<&str> {
+        self.name.as_deref().or(self.generate_name.as_deref())
+    }
+
     pub fn is_crd(&self) -> bool {
         self.kind == "CustomResourceDefinition" && self.api_version.starts_with("apiextensions.k8s.io/")
     }

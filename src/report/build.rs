@@ -105,7 +105,7 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// `added` is what its result lacks, each with the other documents that it speaks for.
+    /// `added` are the findings of the plan and the rules on it, each with the other documents that it speaks for.
     fn add_document(&mut self, index: usize, added: Vec<(Diagnostic, Vec<usize>)>) {
         let (document, result) = (&self.view.inputs.desired.documents[index], &self.view.results[index]);
         let live = self.view.state.desired[index]
@@ -146,7 +146,7 @@ impl Builder<'_> {
             template: document.template.clone(),
             api_version: object.map(|object| object.api_version.clone()),
             kind: object.map(|object| object.kind.clone()),
-            name: object.and_then(name_of).map(|name| secrets.redact(name)),
+            name: object.and_then(Object::display_name).map(|name| secrets.redact(name)),
             namespace: result.namespace.as_ref().map(|namespace| secrets.redact(namespace)),
             operation: result.operation,
             verdict,
@@ -190,7 +190,7 @@ impl Builder<'_> {
             namespace: Some(
                 secrets.rendered.redact(object.namespace.as_deref().unwrap_or(self.view.default_namespace)),
             ),
-            name: name_of(object).map(|name| secrets.rendered.redact(name)),
+            name: object.display_name().map(|name| secrets.rendered.redact(name)),
         });
         self.report.findings.push(finding);
     }
@@ -216,8 +216,4 @@ impl Builder<'_> {
         let finding = self.locator.finding(document, diagnostic);
         Finding { cause: finding.cause.or(cause), related, ..finding }
     }
-}
-
-fn name_of(object: &Object) -> Option<&str> {
-    object.name.as_deref().or(object.generate_name.as_deref())
 }

@@ -12,11 +12,12 @@ impl Report {
         let mut kept = 0..;
         let positions: Vec<_> =
             focus.documents.iter().map(|is_kept| is_kept.then(|| kept.next()).flatten()).collect();
-        let moves = |document: &mut Option<usize>| match *document {
+        // Gives a document its new index, and says whether it is kept.
+        let renumber = |document: &mut Option<usize>| match *document {
             Some(index) => positions[index].map(|position| *document = Some(position)).is_some(),
             None => true,
         };
-        self.findings.retain_mut(|finding| moves(&mut finding.document));
+        self.findings.retain_mut(|finding| renumber(&mut finding.document));
         for finding in &mut self.findings {
             finding.other_documents =
                 finding.other_documents.iter().filter_map(|&index| positions[index]).collect();
@@ -26,7 +27,7 @@ impl Report {
             finding.rule != Rule::UnknownValue
                 || finding.unit.as_ref().is_none_or(|id| focus.units.contains(id))
         });
-        self.diff.iter_mut().for_each(|diffs| diffs.retain_mut(|diff| moves(&mut diff.document)));
+        self.diff.iter_mut().for_each(|diffs| diffs.retain_mut(|diff| renumber(&mut diff.document)));
 
         let before = (self.documents.len(), self.units.len());
         let mut is_kept = focus.documents.iter();

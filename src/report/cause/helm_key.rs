@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::fault::{Fault, only, plain_text};
+use super::rendered_field::{RenderedField, only, plain_text};
 use crate::manifest::{FieldPath, PathStep, TemplateField};
 use crate::model::ChartValues;
 
@@ -17,45 +17,49 @@ type Node<'a> = (FieldPath, &'a Value);
 
 /// `written` is what the template has for the field, and `scope` the key of its subchart's values.
 pub(super) fn find(
-    fault: &Fault,
+    rendered: &RenderedField,
     chart: &dyn ChartValues,
     written: Option<TemplateField>,
     scope: &FieldPath,
 ) -> Option<FieldPath> {
-    let Some(TemplateField { depth, value, actions }) = written else { return search(fault, chart) };
-    let rest = &fault.path.steps()[depth..];
-    if rest.is_empty() && (fault.is_in_key || (!value.is_empty() && !value.contains("{{"))) {
+    let Some(TemplateField { depth, value, actions }) = written else { return search(rendered, chart) };
+    let rest = &rendered.path.steps()[depth..];
+    if rest.is_empty() && (rendered.is_in_key || (!value.is_empty() && !value.contains("{{"))) {
         // The template itself writes what is wrong.
         return None;
     }
     let on_line = referenced(value, chart.values(), scope);
     if rest.is_empty() && REFERENCE.is_match(value) {
-        let whole: Vec<_> = on_line.iter().filter(|(_, source)| fault.is(source)).collect();
+        let whole: Vec<_> = on_line.iter().filter(|(_, source)| rendered.equals(source)).collect();
         let found = match whole.is_empty() {
-            true => only(on_line.iter().filter(|(_, source)| fault.is_spoilt_by(source))),
+            true => only(on_line.iter().filter(|(_, source)| rendered.is_invalid_because_of(source))),
             false => only(whole),
         };
         // A helper that is given a mapping, such as `.Values.image`, may print any value below it.
         let takes_mapping = on_line.iter().any(|(_, source)| source.is_object());
-        return found.map(|(key, _)| key.clone()).or_else(|| takes_mapping.then(|| search(fault, chart))?);
+        return found
+            .map(|(key, _)| key.clone())
+            .or_else(|| takes_mapping.then(|| search(rendered, chart))?);
     }
     // `toYaml` and `range` keep the keys below the value, while literal items before it shift its indices.
     let copies = on_line.into_iter().chain(referenced(&actions, chart.values(), scope)).flat_map(|root| {
         let depth = root.0.steps().len();
         let is_copy =
-            move |(key, source): &Node| fault.is(source) && keys(&key.steps()[depth..]).eq(keys(rest));
+            move |(key, source): &Node| rendered.equals(source) && keys(&key.steps()[depth..]).eq(keys(rest));
         descendants(root).into_iter().filter(is_copy).map(|(key, _)| key)
     });
-    only(copies.collect::<BTreeSet<_>>()).or_else(|| search(fault, chart))
+    only(copies.collect::<BTreeSet<_>>()).or_else(|| search(rendered, chart))
 }
 
 /// Looks through all values, for a field that a helper or a library chart writes.
-fn search(fault: &Fault, chart: &dyn ChartValues) -> Option<FieldPath> {
-    let (values, (parent, last)) = (chart.values(), fault.path.split_last()?);
+fn search(rendered: &RenderedField, chart: &dyn ChartValues) -> Option<FieldPath> {
+    let (values, (parent, last)) = (chart.values(), rendered.path.split_last()?);
     let mut nodes = descendants((FieldPath::default(), values));
     // A value that no template asks for can be equal only by chance.
     let is_used = |key: &FieldPath| keys(key.steps()).any(|key| chart.has_word(key));
-    nodes.retain(|(key, source)| (fault.is(source) || fault.is_spoilt_by(source)) && is_used(key));
+    nodes.retain(|(key, source)| {
+        (rendered.equals(source) || rendered.is_invalid_because_of(source)) && is_used(key)
+    });
     let is_distinctive = |source: &Value| match source {
         Value::Object(map) => !map.is_empty(),
         Value::Array(items) => !items.is_empty(),
@@ -66,10 +70,10 @@ fn search(fault: &Fault, chart: &dyn ChartValues) -> Option<FieldPath> {
     };
     let has_equal_siblings = |(key, _): &&Node| {
         key.steps().last() == Some(last)
-            && key.parent().and_then(|key| key.get(values)) == parent.get(fault.object)
+            && key.parent().and_then(|key| key.get(values)) == parent.get(rendered.object)
     };
     let is_key_in_template = matches!(last, PathStep::Key(key) if chart.has_word(key));
-    if fault.is_in_key {
+    if rendered.is_in_key {
         let namesakes = nodes.iter().filter(|node| {
             has_equal_siblings(node) || (node.0.steps().last() == Some(last) && !is_key_in_template)
         });
@@ -77,7 +81,7 @@ fn search(fault: &Fault, chart: &dyn ChartValues) -> Option<FieldPath> {
     }
     let by_value = only(&nodes).filter(|(_, source)| is_distinctive(source));
     // The whole mapping around the field was copied. One of a single entry may just as well be in a template.
-    let is_large = parent.get(fault.object).and_then(Value::as_object).is_some_and(|map| map.len() > 1);
+    let is_large = parent.get(rendered.object).and_then(Value::as_object).is_some_and(|map| map.len() > 1);
     let by_siblings =
         || only(nodes.iter().filter(has_equal_siblings)).filter(|_| is_large || !is_key_in_template);
     by_value.or_else(by_siblings).map(|(key, _)| key.clone())

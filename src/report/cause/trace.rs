@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::fault::{Fault, only};
 use super::helm_key;
+use super::rendered_field::{RenderedField, only};
 use crate::manifest::{FieldPath, Location, Object, Redactor, Template};
 use crate::model::{
     ChartValues, Diagnostic, Document, ObjectField, RootCause, RootCauseKind, Rule, SetIn, Setter,
@@ -30,7 +30,7 @@ struct Parsed {
     traces: usize,
 }
 
-/// A cause before it is made fit to show.
+/// A cause before Secret values are taken out of it.
 struct Found<'a> {
     cause: RootCause,
     /// The object that sets it.
@@ -60,12 +60,13 @@ impl CauseTracer {
             Parsed { json: object.json.clone(), value: object.value(), template, traces: 0 }
         });
         parsed.traces += 1;
-        let fault = Fault::of(diagnostic, &parsed.value).filter(|_| parsed.traces <= MAX_TRACES)?;
+        let rendered =
+            RenderedField::of(diagnostic, &parsed.value).filter(|_| parsed.traces <= MAX_TRACES)?;
         let Found { mut cause, field } = match &origins.chart {
-            Some(chart) => helm_value(&fault, object, parsed.template.as_ref(), &**chart, origins)?,
+            Some(chart) => helm_value(&rendered, object, parsed.template.as_ref(), &**chart, origins)?,
             None => {
-                let own = Setter::Field(document.field(fault.path.clone())?);
-                variable(&fault, &value_places::of_setter(&own).1?, &origins.variables)?
+                let own = Setter::Field(document.field(rendered.path.clone())?);
+                variable(&rendered, &value_places::of_setter(&own).1?, &origins.variables)?
             }
         };
 
@@ -78,21 +79,21 @@ impl CauseTracer {
             location.snippet.take_if(|snippet| in_secret || is_secret(&snippet.text));
         }
         // In a Secret, a mistyped key may hold its value.
-        let is_key_secret = in_secret && (fault.is_in_key || fault.value.is_null());
+        let is_key_secret = in_secret && (rendered.is_in_key || rendered.value.is_null());
         (!is_key_secret && !is_secret(&cause.name)).then_some(cause)
     }
 }
 
 fn helm_value<'a>(
-    fault: &Fault,
+    rendered: &RenderedField,
     object: &Object,
     template: Option<&(Template, FieldPath)>,
     chart: &dyn ChartValues,
     origins: &'a ValueOrigins,
 ) -> Option<Found<'a>> {
-    let written = template.and_then(|(template, _)| template.field(object, fault.object, &fault.path));
+    let written = template.and_then(|(template, _)| template.field(object, rendered.object, &rendered.path));
     let scope = template.map(|(_, scope)| scope.clone()).unwrap_or_default();
-    let key = helm_key::find(fault, chart, written, &scope)?;
+    let key = helm_key::find(rendered, chart, written, &scope)?;
     let value = key.get(chart.values())?;
     let sets_it = |layer: &&_| value_places::value_in(layer, &key).as_ref() == Some(value);
     let cause = |set_in| RootCause { kind: RootCauseKind::HelmValue, name: key.to_string(), set_in };
@@ -103,18 +104,18 @@ fn helm_value<'a>(
     let ((set_in, written), field) = (value_places::of_key(layer, &key), value_places::field_of(layer));
     // Flux may have substituted a variable into the values.
     let substituted =
-        field.zip(written).and_then(|(field, text)| variable(fault, &text, &field.holder.variables));
+        field.zip(written).and_then(|(field, text)| variable(rendered, &text, &field.holder.variables));
     substituted.or(Some(Found { cause: cause(set_in), field }))
 }
 
 /// The variable in the `written` text that is to blame.
-fn variable<'a>(fault: &Fault, written: &str, variables: &'a Variables) -> Option<Found<'a>> {
+fn variable<'a>(rendered: &RenderedField, written: &str, variables: &'a Variables) -> Option<Found<'a>> {
     let name_at =
         |rest: &str| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().map(str::to_owned);
     let names: BTreeSet<_> = written.split("${").skip(1).filter_map(name_at).collect();
     let used = names.iter().filter_map(|name| variables.get_key_value(name)).filter(|(_, variable)| {
         let value = Value::from(variable.value.as_str());
-        !fault.is_in_key && (fault.is(&value) || fault.is_spoilt_by(&value))
+        !rendered.is_in_key && (rendered.equals(&value) || rendered.is_invalid_because_of(&value))
     });
     let (name, variable) = only(used)?;
     let (set_in, _) = value_places::of_setter(&variable.setter);

@@ -79,7 +79,7 @@ impl Report {
 fn labelled_images(document: &Document, default_namespace: &str) -> Vec<(String, String)> {
     let is_applied = document.skip.as_ref().is_none_or(|skip| skip.reason != SkipReason::NotApplied);
     let Some(object) = document.object().filter(|_| is_applied) else { return Vec::new() };
-    let name = object.name.as_deref().or(object.generate_name.as_deref()).unwrap_or_default();
+    let name = object.display_name().unwrap_or_default();
     let label =
         format!("{} {}/{name}", object.kind, object.namespace.as_deref().unwrap_or(default_namespace));
     let images: IndexSet<_> = ImageField::used_by(object).into_iter().map(|field| field.reference).collect();

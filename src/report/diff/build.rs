@@ -117,7 +117,7 @@ fn heading(
     action: DiffAction,
     secrets: &Redactor,
 ) -> ObjectDiff {
-    let name = object.name.as_deref().or(object.generate_name.as_deref()).unwrap_or_default();
+    let name = object.display_name().unwrap_or_default();
     ObjectDiff {
         run: 0,
         document: None,

@@ -28,9 +28,8 @@ impl<'a> UnitDiff<'a> {
         groups.sort_by_cached_key(|(run, unit), _| (*run, unit.is_some()));
         let unit_diff = |((index, unit), objects)| {
             let run: Option<&Run> = report.runs.get(index);
-            let is_further =
-                |run: &&Run| report.runs[..index].iter().any(|earlier| earlier.has_inputs_of(run));
-            Self { run, unit, objects, kubernetes: run.filter(is_further).map(|run| run.kubernetes.as_str()) }
+            let further = run.filter(|_| !report.is_first_version(index));
+            Self { run, unit, objects, kubernetes: further.map(|run| run.kubernetes.as_str()) }
         };
         groups.into_iter().map(unit_diff).collect()
     }

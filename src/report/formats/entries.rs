@@ -38,7 +38,7 @@ pub(super) struct MinorGroup<'a> {
     pub entries: Vec<Entry<'a>>,
 }
 
-/// Findings that are alike in all of this have one cause, if they also share a [`Likeness`].
+/// Findings share an entry if they are alike in all of this, and have a [`SharedCause`].
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Class {
     selector: Selector,
@@ -47,7 +47,7 @@ struct Class {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Likeness<'a> {
+enum SharedCause<'a> {
     /// The same complaint about one Helm value or Flux variable.
     Value(&'a RootCause, String),
     /// The same complaint about one line, such as that of a template or of a shared component.
@@ -96,7 +96,7 @@ pub(super) fn entries<'a>(report: &'a Report, findings: impl Iterator<Item = &'a
             severity: finding.severity,
             waiver: finding.waiver_note(),
         };
-        let keys: Vec<_> = likenesses(report, finding).into_iter().map(|key| (class.clone(), key)).collect();
+        let keys: Vec<_> = causes_of(report, finding).into_iter().map(|key| (class.clone(), key)).collect();
         let index = keys.iter().find_map(|key| known.get(key).copied()).unwrap_or_else(|| {
             entries.push(Entry { findings: Vec::new() });
             entries.len() - 1
@@ -109,7 +109,7 @@ pub(super) fn entries<'a>(report: &'a Report, findings: impl Iterator<Item = &'a
     entries
 }
 
-fn likenesses<'a>(report: &Report, finding: &'a Finding) -> Vec<Likeness<'a>> {
+fn causes_of<'a>(report: &Report, finding: &'a Finding) -> Vec<SharedCause<'a>> {
     let field = finding.field.as_deref();
     let complaint = match &finding.identity {
         Identity::Server { across_versions, .. } => {
@@ -121,13 +121,13 @@ fn likenesses<'a>(report: &Report, finding: &'a Finding) -> Vec<Likeness<'a>> {
     let names = report.document_of(finding).into_iter().flat_map(|it| it.name.iter().chain(&it.namespace));
     let complaint = names.fold(complaint, |text, name| text.replace(name, ""));
     if let Some(cause) = &finding.cause {
-        return vec![Likeness::Value(cause, complaint)];
+        return vec![SharedCause::Value(cause, complaint)];
     }
     let line = finding
         .location
         .as_ref()
-        .and_then(|location| Some(Likeness::Line(&location.file, location.position?, field, complaint)));
-    line.into_iter().chain([Likeness::Words(&finding.message, &finding.help)]).collect()
+        .and_then(|location| Some(SharedCause::Line(&location.file, location.position?, field, complaint)));
+    line.into_iter().chain([SharedCause::Words(&finding.message, &finding.help)]).collect()
 }
 
 impl<'a> Entry<'a> {

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::entries::{Entry, entries};
 use super::options::RenderOptions;
 use super::repository::{File, Repository};
-use super::{text, text_diff};
+use super::text;
 use crate::model::Severity;
 use crate::report::failure_policy::Selector;
 use crate::report::model::Report;
@@ -16,7 +16,7 @@ const MAX_PLACES: usize = 10;
 pub(super) fn render(report: &Report, options: RenderOptions) -> String {
     let repository = Repository::find();
     let mut lines = Vec::new();
-    let diff = text_diff::blocks(report, options).join("\n\n");
+    let diff = text::diff_blocks(report, options).join("\n\n");
     if !diff.is_empty() {
         lines.push("::group::What changes".to_owned());
         lines.extend(diff.lines().map(escape_log_commands));

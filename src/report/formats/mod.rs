@@ -1,4 +1,4 @@
-//! One file for each report format.
+//! One file or folder for each report format.
 //!
 //! A new format is a file here with a `render` function, a variant of [`Format`], and an arm in
 //! [`Report::render_with`]. It must escape users' text, and show [`Report::failed_runs`].
@@ -9,20 +9,15 @@ mod html;
 mod json;
 mod junit;
 mod markdown;
-mod markdown_diff;
 mod sarif;
 mod text;
-mod text_diff;
-mod text_entry;
 mod unified;
 
 // What several formats share.
 mod diff;
 mod entries;
 mod fingerprint;
-mod markup;
 mod options;
-mod refused_value;
 mod repository;
 mod summary;
 mod wording;

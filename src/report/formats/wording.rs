@@ -23,14 +23,14 @@ pub(super) fn file_and_position(location: &Location) -> String {
 impl UnitName {
     /// Such as `HelmRelease shop/till` or `release shop`.
     pub(super) fn title(&self) -> String {
-        let path: Vec<_> = self.namespace.iter().chain(&self.name).map(String::as_str).collect();
+        let path = self.path();
         match self.kind {
-            UnitKind::Chart => format!("release {}", path.join("/")),
-            UnitKind::Overlay => format!("overlay {}", path.join("/")),
+            UnitKind::Chart => format!("release {path}"),
+            UnitKind::Overlay => format!("overlay {path}"),
             UnitKind::FluxEntry => "the entry folder".to_owned(),
             UnitKind::ArgoCdEntry => "the entry".to_owned(),
             // The other variants are named after the kinds of their objects.
-            kind => format!("{kind:?} {}", path.join("/")),
+            kind => format!("{kind:?} {path}"),
         }
     }
 

@@ -2,13 +2,13 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::entries::Entry;
 use super::refused_value;
-use super::wording::file_and_position;
 use crate::manifest::{Location, MASK};
 use crate::model::server_messages::{FieldMessage, split_field_message};
 use crate::model::{Finding, Identity, Severity};
 use crate::report::failure_policy::Selector;
+use crate::report::formats::entries::Entry;
+use crate::report::formats::wording::file_and_position;
 use crate::report::model::Report;
 use crate::report::printable::{escape_controls, one_line};
 

@@ -9,7 +9,7 @@ use crate::model::{Diagnostic, Identity, Rule};
 /// In a longer text, the length may be what is wrong.
 const MAX_NAME_BYTES: usize = 63;
 
-pub(super) struct Fault<'a> {
+pub(super) struct RenderedField<'a> {
     pub object: &'a Value,
     /// As much of the field as the object has.
     pub path: FieldPath,
@@ -20,7 +20,7 @@ pub(super) struct Fault<'a> {
     is_refused_text: bool,
 }
 
-impl<'a> Fault<'a> {
+impl<'a> RenderedField<'a> {
     pub fn of(diagnostic: &Diagnostic, object: &'a Value) -> Option<Self> {
         let Target::Field(path) = &diagnostic.target else { return None };
         let mut ancestors = std::iter::successors(Some(path.clone()), FieldPath::parent);
@@ -51,13 +51,13 @@ impl<'a> Fault<'a> {
     }
 
     /// Whether `source` is the whole value. A template may add or drop the quotes.
-    pub fn is(&self, source: &Value) -> bool {
+    pub fn equals(&self, source: &Value) -> bool {
         source == self.value || plain_text(source).is_some_and(|text| Some(text) == plain_text(self.value))
     }
 
-    /// Whether `source` is the part of a refused name that spoils it: it has characters that names must not have,
+    /// Whether `source` is the invalid part of a refused name: it has characters that names must not have,
     /// and the rest has none.
-    pub fn is_spoilt_by(&self, source: &Value) -> bool {
+    pub fn is_invalid_because_of(&self, source: &Value) -> bool {
         let is_clean = |text: &str| text.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.'));
         let (Some(whole), Some(part)) = (self.value.as_str(), source.as_str()) else { return false };
         self.is_refused_text

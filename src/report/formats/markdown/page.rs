@@ -1,11 +1,12 @@
-//! A job summary or a comment: the verdict, what fails, what changes, warnings, then a folded table of the rest.
+//! The verdict, what fails, what changes, warnings, then a folded table of the rest.
 
-use super::entries::{Entry, MinorGroup, Sections};
+use super::changes;
 use super::markup::{code, code_in_cell, fenced, fit, folded};
-use super::options::RenderOptions;
-use super::wording::counted;
-use super::{markdown_diff, summary};
 use crate::report::failure_policy::Selector;
+use crate::report::formats::entries::{Entry, MinorGroup, Sections};
+use crate::report::formats::options::RenderOptions;
+use crate::report::formats::summary;
+use crate::report::formats::wording::counted;
 use crate::report::model::Report;
 use crate::report::printable::{escape_log_commands, one_line};
 
@@ -21,11 +22,11 @@ const MAX_PLACES: usize = 10;
 const MAX_ROW_ENTRIES: usize = 5;
 const MAX_CELL_TEXT_BYTES: usize = 300;
 
-pub(super) fn render(report: &Report, options: RenderOptions) -> String {
+pub(in crate::report::formats) fn render(report: &Report, options: RenderOptions) -> String {
     let sections = Sections::of(report, RenderOptions { only_failures: false, ..options });
     let parts: [(&dyn Fn(usize) -> String, usize); 4] = [
         (&|budget| findings(report, sections.failing_title(), &sections.failing, budget), 0),
-        (&|budget| markdown_diff::section(report, budget), RESERVED_DIFF_BYTES),
+        (&|budget| changes::section(report, budget), RESERVED_DIFF_BYTES),
         (&|budget| findings(report, "Warnings", &sections.warnings, budget), RESERVED_WARNING_BYTES),
         (&|budget| table(report, &sections.minor, budget), RESERVED_TABLE_BYTES),
     ];

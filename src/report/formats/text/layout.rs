@@ -1,27 +1,28 @@
-//! The report for a terminal. One sees its end, so it runs from what changes and the notes to the errors.
+//! The order of the text report. A terminal shows its end, so what changes and the notes come first, and errors last.
 
 use annotate_snippets::Renderer;
 use anstyle::Style;
 
-use super::entries::{Entry, MinorGroup, Sections};
-use super::options::RenderOptions;
-use super::wording::counted;
-use super::{summary, text_diff, text_entry};
+use super::{changes, entry};
 use crate::model::{Identity, Rule};
+use crate::report::formats::entries::{Entry, MinorGroup, Sections};
+use crate::report::formats::options::RenderOptions;
+use crate::report::formats::summary;
+use crate::report::formats::wording::counted;
 use crate::report::model::Report;
 use crate::report::printable::{escape_controls, escape_log_commands, one_line};
 
 /// The places that a brief report lists for one entry.
 const MAX_PLACES: usize = 20;
 
-pub(super) fn render(report: &Report, options: RenderOptions) -> String {
+pub(in crate::report::formats) fn render(report: &Report, options: RenderOptions) -> String {
     let renderer = if options.color { Renderer::styled() } else { Renderer::plain() }.term_width(4096);
     let max_places = if options.brief { MAX_PLACES } else { usize::MAX };
-    let block = |entry| text_entry::block(report, entry, &renderer, max_places);
+    let block = |entry| entry::block(report, entry, &renderer, max_places);
     let Sections { mut failing, warnings, minor } = Sections::of(report, options);
     failing.sort_by_key(|entry| entry.first().severity);
 
-    let mut blocks = text_diff::blocks(report, options);
+    let mut blocks = changes::diff_blocks(report, options);
     match options.brief {
         true => blocks.extend(counts_block(report, &minor, options)),
         false => blocks.extend(minor.iter().rev().flat_map(|group| &group.entries).map(block)),
@@ -73,7 +74,7 @@ fn counts_block(report: &Report, groups: &[MinorGroup], options: RenderOptions) 
 }
 
 /// A line for each run, then one for each run that could not be checked.
-pub(super) fn summary_block(report: &Report) -> String {
+pub(in crate::report::formats) fn summary_block(report: &Report) -> String {
     let runs = report.runs.iter().enumerate().map(|(index, run)| {
         let target = run.label().map(|target| format!("{target}: ")).unwrap_or_default();
         escape_controls(&(target + &summary::line(report, index)))

@@ -1,9 +1,9 @@
 //! The section of the Markdown report that says what changes.
 
-use super::diff::{UnitDiff, hidden_note, title};
 use super::markup::{code, code_in_cell, fenced, fit, folded};
-use super::wording::counted;
 use crate::report::diff::image_changes;
+use crate::report::formats::diff::{UnitDiff, hidden_note, title};
+use crate::report::formats::wording::counted;
 use crate::report::model::{ObjectDiff, Report};
 use crate::report::printable::{escape_log_commands, shorten};
 

@@ -2,14 +2,14 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::diff::{UnitDiff, hidden_note};
-use super::options::RenderOptions;
 use crate::report::diff::image_changes;
+use crate::report::formats::diff::{UnitDiff, hidden_note};
+use crate::report::formats::options::RenderOptions;
 use crate::report::model::{DiffAction, ObjectDiff, Report};
 use crate::report::printable::escape_controls;
 
 /// Each deploy unit with its objects, then the images, which are thus nearest to the end.
-pub(super) fn blocks(report: &Report, options: RenderOptions) -> Vec<String> {
+pub(in crate::report::formats) fn diff_blocks(report: &Report, options: RenderOptions) -> Vec<String> {
     let bold = if options.color { Style::new().bold() } else { Style::new() };
     let mut blocks = Vec::new();
     for unit in UnitDiff::all(report) {
