@@ -22,6 +22,7 @@ fn each_application_is_compared_with_the_findings_on_its_own_cluster() {
         ("foreseen", "north", "No_Good", "Degraded"),
         ("waived", "in-cluster", "b", "Degraded"),
         ("lucky", "in-cluster", "No_Good", "Healthy"),
+        ("custom", "in-cluster", "c", "Healthy"),
     ] {
         let mut application = application(name, cluster);
         root += &format!("---\n{application}\n");
@@ -32,6 +33,7 @@ fn each_application_is_compared_with_the_findings_on_its_own_cluster() {
         exported.push(application);
     }
     project.write("root.yaml", root);
+    project.write("custom/shelf.yaml", "apiVersion: example.com/v1\nkind: Shelf\nmetadata: {name: poetry}\n");
     project.write("state.json", json!({"apiVersion": "v1", "kind": "List", "items": exported}).to_string());
     let waiver =
         "[[waiver]]\nrule = 'unpredicted'\nkind = 'Application'\nname = 'waived'\nreason = 'known'\n";
@@ -47,6 +49,7 @@ fn each_application_is_compared_with_the_findings_on_its_own_cluster() {
         ["unpredicted", "root.yaml", 2, null],
         ["unpredicted", "root.yaml", 6, "waiver"],
         ["unconfirmed", "root.yaml", 8, null],
+        ["unconfirmed", "root.yaml", 10, null],
     ]);
     assert_eq!(json!(findings), expected, "{report:#}");
     assert!(

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::manifest::{FieldPath, Target};
 use crate::model::{
-    Checked, ClusterView, Diagnostic, Document, Focus, Rule, RuleFindings, Severity, StateIndex, UnitId,
+    Checked, ClusterView, Diagnostic, Document, Focus, ObjectResult, Rule, RuleFindings, Severity,
+    StateIndex, UnitId,
 };
 
 #[derive(Default)]
@@ -41,6 +42,7 @@ impl Predictions {
             let checks = result.checks.named().map(|(_, checked)| checked);
             // A finding that speaks for several documents is only on the first.
             prediction.is_suspected |= checks.contains(&Checked::Failed);
+            prediction.errors.extend(lacks_crd(result).then_some(Rule::UnknownKind));
             prediction.unchecked_documents +=
                 usize::from(checks.iter().any(|it| matches!(it, Checked::NotChecked(_))));
         }
@@ -86,6 +88,14 @@ impl Prediction {
         self.is_suspected |= severity > Severity::Note;
         self.errors.extend((severity == Severity::Error).then_some(rule));
     }
+}
+
+/// The plan gives one error for all the documents of a kind that has no CRD, so theirs are the only results that are
+/// rejected without being sent and without an error of their own.
+fn lacks_crd(result: &ObjectResult) -> bool {
+    result.checks.create == Checked::Failed
+        && !result.was_sent
+        && !result.diagnostics.iter().any(Diagnostic::is_error)
 }
 
 /// Whether the finding keeps its own object from being applied.
