@@ -123,7 +123,7 @@ impl ControlPlane {
             Ok(OptionFuture::from(binaries).await.transpose()?)
         };
         let ((inputs, nodes), mut session, binaries) = futures::try_join!(reading, starting, providing)?;
-        let inputs = with_constraint_crds(&inputs, check.complete);
+        let inputs = with_constraint_crds(&inputs, check.complete).into_owned();
         let (version, notes) =
             session.install_all(check, &inputs).await.map_err(|error| without_secrets(error, &inputs))?;
         let servers = &session.servers;

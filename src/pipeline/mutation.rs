@@ -51,6 +51,7 @@ pub(super) async fn mutate(
             default_namespace: &options.namespace,
             is_complete: options.is_complete,
             bootstrap_budget: None,
+            webhook_services: &plan.setup.webhooks.services,
         };
         // A document outside the focus has an answer if it counts against the same quota.
         let (admission, state) = (Admission::new(view, |_| true), &mut mutated.state);

@@ -19,6 +19,7 @@ mod gatekeeper;
 mod git_base;
 mod images;
 mod kinds;
+mod kyverno;
 mod main_job;
 mod proof;
 mod rehearsal;

@@ -4,7 +4,8 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Outcome, Project, files_below, helm3, repository, use_launchers, workload};
+use crate::support::objects::workload;
+use crate::support::{Outcome, Project, files_below, helm3, repository, use_launchers};
 
 /// The ordinary check foretells these stalls.
 const OTHER_ERRORS: [&str; 2] = ["quota", "hook-order"];

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::informer::{Informer, Key};
 use super::informers::Informers;
-use crate::manifest::{FieldPath, items, text};
+use crate::manifest::{items, text};
 use crate::model::ObjectRef;
 
 /// Admission mounts this ConfigMap into every Pod, and every Namespace gets it within a moment.
@@ -18,8 +18,6 @@ const ROOT_CA: &str = "kube-root-ca.crt";
 pub(crate) struct Missing {
     /// The object that is absent, lacks a key, or is an unbound claim.
     pub object: ObjectRef,
-    /// Where in the Pod's `spec` it is named.
-    pub field: FieldPath,
     /// The container whose environment needs it. `None` if a volume does.
     pub container: Option<String>,
     /// In the kubelet's words.
@@ -30,24 +28,18 @@ impl Informers {
     /// The first thing that a Pod of this `spec` lacks, in the order in which the kubelet looks.
     pub fn missing(&self, namespace: &str, spec: &Value) -> Option<Missing> {
         let lookup = Lookup { informers: self, namespace };
-        let children = |list: &'static str| {
-            items(&spec[list])
-                .iter()
-                .enumerate()
-                .map(move |(index, item)| (FieldPath::of(list).index(index), item))
-        };
-        let containers = || children("initContainers").chain(children("containers"));
+        let containers = || items(&spec["initContainers"]).iter().chain(items(&spec["containers"]));
         // The kubelet sets up only the volumes that a container uses.
         let is_used = |volume: &Value| {
-            let mut uses = containers().flat_map(|(_, container)| {
+            let mut uses = containers().flat_map(|container| {
                 items(&container["volumeMounts"]).iter().chain(items(&container["volumeDevices"]))
             });
             uses.any(|mount| mount["name"] == volume["name"])
         };
-        let mut volumes = children("volumes").filter(|(_, volume)| is_used(volume));
+        let mut volumes = items(&spec["volumes"]).iter().filter(|volume| is_used(volume));
         volumes
-            .find_map(|(path, volume)| lookup.for_volume(volume, &path))
-            .or_else(|| containers().find_map(|(path, container)| lookup.for_environment(container, &path)))
+            .find_map(|volume| lookup.for_volume(volume))
+            .or_else(|| containers().find_map(|container| lookup.for_environment(container)))
     }
 }
 
@@ -63,18 +55,15 @@ enum Lack<'a> {
 }
 
 impl Lookup<'_> {
-    fn for_volume(&self, volume: &Value, path: &FieldPath) -> Option<Missing> {
+    fn for_volume(&self, volume: &Value) -> Option<Missing> {
         let Informers { secrets, config_maps, .. } = self.informers;
-        let mut sources = vec![
-            (secrets, &volume["secret"], path.key("secret"), "secretName"),
-            (config_maps, &volume["configMap"], path.key("configMap"), "name"),
-        ];
-        for (index, source) in items(&volume["projected"]["sources"]).iter().enumerate() {
-            let path = path.key("projected").key("sources").index(index);
-            sources.push((secrets, &source["secret"], path.key("secret"), "name"));
-            sources.push((config_maps, &source["configMap"], path.key("configMap"), "name"));
+        let mut sources =
+            vec![(secrets, &volume["secret"], "secretName"), (config_maps, &volume["configMap"], "name")];
+        for source in items(&volume["projected"]["sources"]) {
+            sources.push((secrets, &source["secret"], "name"));
+            sources.push((config_maps, &source["configMap"], "name"));
         }
-        let lacking = sources.into_iter().find_map(|(informer, source, path, name_field)| {
+        let lacking = sources.into_iter().find_map(|(informer, source, name_field)| {
             let key = Key::new(self.namespace, source[name_field].as_str()?);
             let keys = items(&source["items"]).iter().map(|item| text(&item["key"]));
             let cause = match lack(informer, &key, source, keys, &["data", "binaryData"])? {
@@ -85,17 +74,12 @@ impl Lookup<'_> {
                 Lack::Key(key) => format!("configmap references non-existent config key: {key}"),
             };
             let message = format!("MountVolume.SetUp failed for volume {} : {cause}", volume["name"]);
-            Some(Missing {
-                object: informer.reference(&key),
-                field: path.key(name_field),
-                container: None,
-                message,
-            })
+            Some(Missing { object: informer.reference(&key), container: None, message })
         });
-        lacking.or_else(|| self.for_claim(volume, path))
+        lacking.or_else(|| self.for_claim(volume))
     }
 
-    fn for_claim(&self, volume: &Value, path: &FieldPath) -> Option<Missing> {
+    fn for_claim(&self, volume: &Value) -> Option<Missing> {
         let (claims, name) = (&self.informers.claims, volume["persistentVolumeClaim"]["claimName"].as_str()?);
         let key = Key::new(self.namespace, name);
         let cause = match claims.get(&key) {
@@ -107,7 +91,6 @@ impl Lookup<'_> {
         };
         Some(Missing {
             object: claims.reference(&key),
-            field: path.key("persistentVolumeClaim").key("claimName"),
             container: None,
             message: format!(
                 "Unable to attach or mount volumes: error processing PVC {}/{name}: {cause}",
@@ -116,36 +99,30 @@ impl Lookup<'_> {
         })
     }
 
-    fn for_environment(&self, container: &Value, path: &FieldPath) -> Option<Missing> {
+    fn for_environment(&self, container: &Value) -> Option<Missing> {
         let Informers { secrets, config_maps, .. } = self.informers;
         let mut references = Vec::new();
-        for (index, source) in items(&container["envFrom"]).iter().enumerate() {
-            let path = path.key("envFrom").index(index);
+        for source in items(&container["envFrom"]) {
             for (informer, field) in [(config_maps, "configMapRef"), (secrets, "secretRef")] {
-                references.push((informer, &source[field], path.key(field)));
+                references.push((informer, &source[field]));
             }
         }
-        for (index, variable) in items(&container["env"]).iter().enumerate() {
-            let path = path.key("env").index(index).key("valueFrom");
+        for variable in items(&container["env"]) {
             for (informer, field) in [(config_maps, "configMapKeyRef"), (secrets, "secretKeyRef")] {
-                references.push((informer, &variable["valueFrom"][field], path.key(field)));
+                references.push((informer, &variable["valueFrom"][field]));
             }
         }
-        references.into_iter().find_map(|(informer, reference, path)| {
+        references.into_iter().find_map(|(informer, reference)| {
             let key = Key::new(self.namespace, reference["name"].as_str()?);
-            let (field, message) =
-                match lack(informer, &key, reference, reference["key"].as_str(), &["data"])? {
-                    Lack::Object => ("name", not_found(informer, &key)),
-                    Lack::Key(lacking) => {
-                        let kind = &informer.resource.kind;
-                        (
-                            "key",
-                            format!("couldn't find key {lacking} in {kind} {}/{}", key.namespace, key.name),
-                        )
-                    }
-                };
+            let message = match lack(informer, &key, reference, reference["key"].as_str(), &["data"])? {
+                Lack::Object => not_found(informer, &key),
+                Lack::Key(lacking) => {
+                    let kind = &informer.resource.kind;
+                    format!("couldn't find key {lacking} in {kind} {}/{}", key.namespace, key.name)
+                }
+            };
             let container = Some(text(&container["name"]).to_owned());
-            Some(Missing { object: informer.reference(&key), field: path.key(field), container, message })
+            Some(Missing { object: informer.reference(&key), container, message })
         })
     }
 }

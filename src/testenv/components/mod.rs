@@ -17,5 +17,4 @@ mod stand_in;
 pub(crate) mod test_tools;
 
 pub(crate) use self::controllers::Controllers;
-pub(crate) use self::informer::{Informer, Key};
-pub(crate) use self::missing::Missing;
+pub(crate) use self::informer::Key;

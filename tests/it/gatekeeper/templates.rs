@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::fixtures::*;
-use crate::support::{Outcome, Project, use_launchers};
+use crate::support::{Outcome, Project, assert_findings, use_launchers};
 
 #[test]
 fn each_faulty_policy_is_named_and_the_others_still_run() {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fixtures::*;
-use crate::support::Project;
+use crate::support::{Project, assert_findings};
 
 fn deployment(name: &str, image: &str) -> Value {
     let (labels, containers) = (json!({"app": name}), json!([{"name": "main", "image": image}]));

@@ -44,7 +44,5 @@ page_tests! {
     hook_order stale_waiver project unknown_port no_endpoints never_starts early_kill blocks_drain
     unknown_value missing_image webhook_backend webhook_deadlock webhook_window webhook_single_pod
     contested_field moved unstable_render start_timeout bad_expression bootstrap_budget breaking_schema
-    unpredicted unconfirmed
-    webhook
-    forbidden unschedulable stalled
+    unpredicted unconfirmed policy webhook forbidden unschedulable stalled
 }

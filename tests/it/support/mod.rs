@@ -1,18 +1,22 @@
 //! What the tests share.
 
+mod findings;
 mod host;
 mod launchers;
 pub mod objects;
 mod outcome;
+mod own_network;
 mod project;
 mod registry;
 mod running;
 
 use std::path::{Path, PathBuf};
 
+pub use findings::assert_findings;
 pub use host::{Host, Reply};
 pub use launchers::use_launchers;
 pub use outcome::Outcome;
+pub use own_network::ran_in_own_network;
 pub use project::Project;
 pub use registry::{Images, MediaTypes, Registry};
 pub use running::{Running, eventually, servers_in};

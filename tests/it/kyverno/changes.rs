@@ -1,0 +1,48 @@
+//! `--changed` and the cache follow each input of a verdict.
+
+use super::fixtures::*;
+use crate::cache::own_cache::{log_calls, run_logged};
+use crate::support::Project;
+
+#[test]
+fn a_change_of_any_input_of_a_verdict_rechecks_the_unchanged_object() {
+    let policy = |operator: &str| {
+        let body = format!(
+            "context: [{{name: limits, configMap: {{name: limits, namespace: default}}}}], \
+             validate: {{failureAction: Enforce, deny: {{conditions: {{any: \
+             [{{key: '{{{{ request.object.metadata.name }}}}', operator: {operator}, value: '{{{{ limits.data.name }}}}'}}]}}}}}}"
+        );
+        classic("names", "kinds: [ServiceAccount], namespaceSelector: {matchLabels: {tier: prod}}", &body)
+    };
+    let limits = |name: &str| object("ConfigMap", "name: limits", &format!("data: {{name: {name}}}"));
+    let namespace =
+        |name: &str, tier: &str| object("Namespace", &format!("name: {name}, labels: {{tier: {tier}}}"), "");
+    let project = Project::with(&[
+        ("new/policy.yaml", &policy("Equals")),
+        ("new/limits.yaml", &limits("root")),
+        ("new/shop.yaml", &namespace("shop", "prod")),
+        ("new/lab.yaml", &namespace("lab", "test")),
+        ("new/robot.yaml", &object("ServiceAccount", "name: robot, namespace: shop", "")),
+        ("new/root.yaml", &object("ServiceAccount", "name: root, namespace: lab", "")),
+        (".gitignore", ".*\n"),
+    ]);
+    project.commit();
+    log_calls(&project, "kyverno");
+    let words = "new --ignore-missing-crds --base HEAD";
+    let (first, calls) = run_logged(&project, words);
+    assert!(!calls.is_empty());
+    let (second, calls) = run_logged(&project, words);
+    assert_eq!((&second.stdout, calls), (&first.exits(0).stdout, Vec::new()));
+
+    for (file, text, refused) in [
+        ("policy", policy("NotEquals"), "robot"),
+        ("limits", limits("robot"), "robot"),
+        ("lab", namespace("lab", "prod"), "root"),
+    ] {
+        project.git("checkout .");
+        project.write(&format!("new/{file}.yaml"), text);
+        let places = run_logged(&project, &format!("{words} --changed")).0.exits(1).places();
+        let on_policies: Vec<_> = places.iter().filter(|place| place.starts_with("policy ")).collect();
+        assert!(matches!(on_policies[..], [one] if one.contains(refused)), "{file}: {places:?}");
+    }
+}

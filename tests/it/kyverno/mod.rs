@@ -1,0 +1,8 @@
+//! Kyverno's policies, with the real kyverno and the real server.
+
+mod changes;
+mod fixtures;
+mod guards;
+mod left_out;
+mod mutation;
+mod verdicts;
