@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::language::Language;
 use super::matching::{Subject, Undecided};
-use super::policy::{Language, Policy, PolicyRule};
+use super::policy::{Policy, PolicyRule};
 use super::wildcard;
 use crate::manifest::{items, text};
 

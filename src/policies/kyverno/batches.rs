@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::case::Case;
-use super::policy::{Language, Phase};
+use super::language::Language;
+use super::policy::Phase;
 
 /// What a start costs by itself, in the time of one classic policy on one object.
 const START_COST: usize = 2000;

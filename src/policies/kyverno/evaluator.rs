@@ -8,11 +8,13 @@ use serde_json::Value;
 
 use super::batches::{self, Batch};
 use super::case::{Candidate, Case, candidates, policies_to_ask};
-use super::cli::{self, Failure, Printed};
+use super::cli::{self, Failure};
 use super::context::Context;
 use super::installed::Installed;
+use super::language::Language;
 use super::matching::Subject;
-use super::policy::{Language, Phase, Policy, PolicyRule};
+use super::output::Printed;
+use super::policy::{Phase, Policy, PolicyRule};
 use super::results::{Answer, RuleResult, Status};
 use super::rewrite::Rewritten;
 use super::user::user_info;

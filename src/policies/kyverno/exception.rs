@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::language::Language;
 use super::matching::{Subject, Undecided};
-use super::policy::{Language, Policy, unknown_value};
+use super::policy::{Policy, unknown_value};
 use crate::manifest::items;
 use crate::model::kyverno::{self, filters};
 use crate::policies::admission::ClusterObject;

@@ -7,7 +7,8 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::cli::{MARKER_NAME, compile_error, yaml_stream};
+use super::documents::{MARKER_NAME, outline, yaml_stream};
+use super::output::compile_error;
 use crate::cache::Store;
 use crate::model::CacheKey;
 use crate::policies::engine::{Engine, Folder};
@@ -38,13 +39,6 @@ impl Definition {
         }
         Self { value, is_sensitive }
     }
-}
-
-/// A policy or an exception without its status and most of its metadata.
-pub(super) fn outline(written: &Value, namespace: Option<&str>) -> Value {
-    let mut metadata = json!({"name": written["metadata"]["name"]});
-    namespace.into_iter().for_each(|namespace| metadata["namespace"] = namespace.into());
-    json!({"apiVersion": written["apiVersion"], "kind": written["kind"], "metadata": metadata, "spec": written["spec"]})
 }
 
 /// One answer for each definition. They are tried together, and then in halves until each fault stands alone.

@@ -2,29 +2,33 @@
 //!
 //! ```text
 //! mutate  validate  changed             the steps that the pipeline calls
-//! outcomes  action  field               what a result means for the document
-//! evaluator  batches  cli  results      which requests share a start of `kyverno apply`, and its output
+//! results  outcomes  action  field      what a result means for the document
+//! evaluator  batches  cli  output       which requests share a start of `kyverno apply`, and its output
 //! case  rewrite  lookup  context  user  what `kyverno apply` is given, since it has no cluster to ask
 //! installed  loading  settings          which policies are in force, and for which requests
-//! policy  exception  matching           one policy
+//! policy  exception  matching  autogen  one policy
 //! ```
 
 mod action;
+mod autogen;
 mod batches;
 mod case;
 mod changed;
 mod cli;
 mod code;
 mod context;
+mod documents;
 mod evaluator;
 mod exception;
 mod field;
 mod installed;
+mod language;
 mod loading;
 mod lookup;
 mod matching;
 mod mutate;
 mod outcomes;
+mod output;
 mod policy;
 mod results;
 mod rewrite;

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use super::autogen;
 use super::code;
+use super::language::Language;
 use super::lookup::Lookup;
-use super::matching;
 use crate::manifest::{FieldPath, items, text};
 use crate::model::Workload;
 use crate::model::kyverno::KyvernoKind;
@@ -25,14 +26,6 @@ const UNAVAILABLE_IN_CEL: [(&str, &str); 6] = [
 pub(super) enum Phase {
     Mutate,
     Validate,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Language {
-    /// ClusterPolicy and Policy.
-    Classic,
-    /// ValidatingPolicy, MutatingPolicy and their namespaced forms.
-    Cel,
 }
 
 pub(super) struct Policy<'a> {
@@ -91,7 +84,7 @@ impl<'a> Policy<'a> {
                 phase,
                 namespace: is_namespaced.then(|| object.namespace.unwrap_or(default_namespace)),
                 rules,
-                autogen: matching::autogen(language, &value),
+                autogen: autogen::workloads(language, &value),
                 is_sensitive: holds_secret_values(object.document),
                 value: value.clone(),
             })

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::case::Case;
-use super::cli::Reported;
+use super::language::Language;
 use super::lookup::KEY_PREFIX;
-use super::policy::{Language, Phase, Policy, PolicyRule};
+use super::output::Reported;
+use super::policy::{Phase, Policy, PolicyRule};
 use super::rewrite::{EXTRA, LOOKUP_ENTRY, restore};
 use super::{code, field};
 use crate::manifest::{FieldPath, GroupKind, text};
@@ -79,7 +80,7 @@ impl RuleResult {
                     field,
                     ..result(
                         Status::Fail,
-                        if is_silent { "the object does not match its pattern".into() } else { message },
+                        if is_silent { "the object fails this rule".into() } else { message },
                     )
                 }
             }

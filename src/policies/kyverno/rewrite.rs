@@ -8,13 +8,13 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::cli::MARKER_KIND;
+use super::autogen::{AUTOGEN_ANNOTATION, controller_name};
 use super::code::{self, Syntax};
+use super::documents::{MARKER_KIND, MARKER_RULE, outline};
 use super::exception::Exception;
-use super::loading::outline;
+use super::language::Language;
 use super::lookup::Lookup;
-use super::matching::{AUTOGEN_ANNOTATION, controller_name};
-use super::policy::{Language, Phase, Policy};
+use super::policy::{Phase, Policy};
 use crate::manifest::{FieldPath, items, text};
 use crate::model::{CacheKey, Workload};
 use crate::policies::request::holds_secret_values;
@@ -24,8 +24,6 @@ const EXTRA_IN_CEL: &str = "object.dryrun.";
 const EXTRA_IN_JMESPATH: &str = "request.object.dryrun.";
 /// The context entries that hold the answers of lookups start with this.
 pub(super) const LOOKUP_ENTRY: &str = "dryrunLookup";
-/// The rule that proves that a classic policy was loaded.
-pub(super) const MARKER_RULE: &str = "dryrun-marker";
 
 const TEXT_FIELDS: [&str; 4] = ["request.name", "request.namespace", "request.operation", "request.uid"];
 const OTHER_FIELDS: [&str; 7] = [

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 
 use super::evaluator::{Evaluation, Evaluator, Verdict};
 use super::installed::Installed;
+use super::language::Language;
 use super::matching::Subject;
 use super::outcomes::{may_write, outcome, repaired_by};
-use super::policy::{Language, Phase};
+use super::policy::Phase;
 use super::results::Status;
 use super::state::{KyvernoState, id_of};
 use crate::model::kyverno;
