@@ -15,22 +15,22 @@ Examples:
   dryrun crds manifests                     check two folders
   helm template app ./chart | dryrun -      check standard input
   dryrun --helm chart --values prod.yaml    render a chart, and check it
-  dryrun --chart-dirs charts                check each chart with its ci/ values
   dryrun -k overlays/prod                   build an overlay, and check it
   dryrun --flux clusters/prod               check all that Flux applies
-  dryrun --flux clusters/prod --strict      also fail if a chart or a CRD is missing
   dryrun --argocd root-app.yaml             check all that Argo CD applies
-  dryrun manifests --with crds              CRDs that the cluster already holds
+  dryrun manifests --with crds              CRDs or policies that the cluster already holds
   dryrun manifests --base origin/main       also check the upgrade from a git ref
+  dryrun manifests --rehearse               see whether the Pods get scheduled
   dryrun manifests --kubernetes 1.30,1.34   see what a cluster upgrade breaks
   dryrun exec --with crds -- kubectl get crds
 
 Exit status: 0 passed, 1 findings, 2 could not check.
-Options can also be set in dryrun.toml.";
+Options can also be set in dryrun.toml, and the common ones by variables such as DRYRUN_BASE.";
 
 /// Tells you whether a real Kubernetes cluster will take your manifests, with no cluster.
 #[derive(Parser)]
 #[command(name = "dryrun", version, after_help = AFTER_HELP, disable_help_subcommand = true, max_term_width = 110)]
+#[command(mut_args = |option| option.hide_env(true))]
 pub struct Args {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -46,15 +46,15 @@ pub struct Args {
     #[arg(long, value_name = "NAME", global = true, help_heading = "Inputs")]
     pub target: Vec<String>,
 
-    /// Check and report only this deploy unit and those below it: NAME, NAMESPACE/NAME or KIND/NAMESPACE/NAME
+    /// Check only this [[KIND/]NAMESPACE/]NAME and the deploy units below it
     #[arg(long, value_name = "UNIT", value_delimiter = ',', help_heading = "Looking inside")]
     pub only: Vec<String>,
 
-    /// Write the objects as rendered, with Secret values masked: to a file, to - or, for DIR/, a file for each unit
+    /// Write the rendered objects, Secrets masked, to a file, - or DIR/
     #[arg(long, value_name = "PATH", help_heading = "Looking inside")]
     pub rendered: Option<PathBuf>,
 
-    /// Print the units with their verdicts, or the images (with --base, the changed ones)
+    /// Print the deploy units with their verdicts, or the images
     #[arg(long, value_name = "units|images", help_heading = "Looking inside")]
     pub list: Option<Listing>,
 
@@ -63,11 +63,11 @@ pub struct Args {
     pub graph: Option<GraphFormat>,
 
     // It chooses a program, so it has no key in dryrun.toml, which a pull request can edit.
-    /// Run this shell command in place of a Service, and send it the calls of that Service's webhooks
-    #[arg(long, value_name = "NAMESPACE/SERVICE=COMMAND", global = true, help_heading = "The cluster")]
+    /// Run this shell command to answer that Service's webhooks
+    #[arg(long, value_name = "NS/SERVICE=COMMAND", global = true, help_heading = "Further checks")]
     pub webhook: Vec<WebhookProgram>,
 
-    /// Print a rule's page, with an example and its fix, or the list of rules, and stop
+    /// Print a rule's example and fix, or the list of rules, and stop
     #[arg(long, value_name = "RULE", help_heading = "Looking inside")]
     pub explain: Option<Option<Selector>>,
 
@@ -80,11 +80,11 @@ pub struct Args {
           num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub no_cache: Option<bool>,
 
-    /// Fetch branches and ranges of chart versions and look up images now, not once a day
+    /// Look up branches, chart versions and images now, not once a day
     #[arg(long, help_heading = "Less work")]
     pub refresh: bool,
 
-    /// List every note, and show how long each phase takes; -vv also shows each request and process
+    /// Show every note and each phase's time; -vv adds each request
     #[arg(short, long, action = clap::ArgAction::Count, global = true, conflicts_with = "quiet", help_heading = "Output")]
     verbose: u8,
 
@@ -110,14 +110,14 @@ pub struct BinaryArgs {
     pub offline: Option<bool>,
 
     /// Download from here; the path of the official URL is appended
-    #[arg(long, value_name = "URL", env = "DRYRUN_MIRROR", hide_env_values = true, global = true)]
+    #[arg(long, value_name = "URL", env = "DRYRUN_MIRROR", global = true)]
     pub mirror: Option<String>,
 
     /// Use only this origin: official or conda-forge
     #[arg(long, env = "DRYRUN_ORIGIN", global = true)]
     pub origin: Option<Origin>,
 
-    /// A file of more pinned versions, which take precedence over the built-in ones
+    /// More pinned versions, which take precedence over the built-in ones
     #[arg(long, value_name = "FILE", env = "DRYRUN_PINS", global = true)]
     pub pins: Option<PathBuf>,
 
@@ -137,7 +137,7 @@ pub enum Command {
         #[arg(last = true, required = true, value_name = "CMD")]
         command: Vec<OsString>,
     },
-    /// Put kube-apiserver, etcd, and the helm, kustomize and flux that PATH lacks in the cache, and stop
+    /// Put the servers, and the tools that PATH lacks, in the cache
     Fetch {
         /// Show what is pinned and what is cached instead
         #[arg(long)]
@@ -152,6 +152,9 @@ pub enum Command {
         /// Also fetch kube-controller-manager and kube-scheduler, or list them instead
         #[arg(long, conflicts_with = "prune")]
         controllers: bool,
+        /// Also fetch kyverno and opa
+        #[arg(long, conflicts_with_all = ["prune", "list"])]
+        policy_engines: bool,
     },
     /// Print the completion script for a shell
     Completions {

@@ -8,13 +8,16 @@ use super::exit_status::ExitStatus;
 use super::output;
 use super::run_config::RunConfig;
 
-/// `tools` is the value of `--tools`.
-pub async fn run(
-    config: &RunConfig,
-    tools: Option<bool>,
-    controllers: bool,
-    console: &Console,
-) -> anyhow::Result<ExitStatus> {
+/// What to fetch beside the servers.
+pub struct Wanted {
+    /// `None` means those that PATH lacks.
+    pub tools: Option<bool>,
+    pub controllers: bool,
+    pub policy_engines: bool,
+}
+
+pub async fn run(config: &RunConfig, wanted: Wanted, console: &Console) -> anyhow::Result<ExitStatus> {
+    let Wanted { tools, controllers, policy_engines } = wanted;
     let default = [KubernetesVersion::default()];
     let versions = config
         .checks
@@ -36,7 +39,8 @@ pub async fn run(
             ))?;
         }
     }
-    for &tool in RenderTool::ALL.iter().filter(|tool| tools.unwrap_or_else(|| !tool.is_on_path())) {
+    let renderers = RenderTool::ALL.iter().filter(|tool| tools.unwrap_or_else(|| !tool.is_on_path()));
+    for &tool in renderers.chain(RenderTool::ENGINES.iter().filter(|_| policy_engines)) {
         let fetched = dryrun::fetch_tool(&config.checks[0].server, tool).await;
         console.clear_bar();
         match fetched {
@@ -44,7 +48,7 @@ pub async fn run(
                 output::print(&format!("{tool} {version} ({origin})\n  {}\n", path.display()))?;
             }
             // Plain manifests need no tool, so a mirror that has only the servers is enough for them.
-            Err(error) if tools.is_none() => {
+            Err(error) if tools.is_none() && RenderTool::ALL.contains(&tool) => {
                 console.notice(&format!("{tool} is not on PATH, and was not fetched: {error}"))
             }
             Err(error) => return Err(error.into()),

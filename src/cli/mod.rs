@@ -69,8 +69,10 @@ async fn dispatch(args: &Args, console: &Console, mut signals: Signals) -> anyho
         Some(Command::Fetch { prune: true, .. }) => fetch::prune(&config()?).await,
         Some(Command::Fetch { list: true, tools: Some(true), .. }) => fetch::list_tools(&config()?).await,
         Some(Command::Fetch { list: true, controllers, .. }) => fetch::list(&config()?, *controllers).await,
-        Some(Command::Fetch { tools, controllers, .. }) => {
-            signals.interrupt(fetch::run(&config()?, *tools, *controllers, console)).await
+        Some(Command::Fetch { tools, controllers, policy_engines, .. }) => {
+            let wanted =
+                fetch::Wanted { tools: *tools, controllers: *controllers, policy_engines: *policy_engines };
+            signals.interrupt(fetch::run(&config()?, wanted, console)).await
         }
         None if args.watch => signals.interrupt(watch::run(config, console)).await,
         None => signals.interrupt(check::run(&config()?, console)).await,

@@ -32,7 +32,7 @@ pub struct Settings {
     #[arg(long, value_name = "CHART", help_heading = "Charts, overlays and GitOps")]
     pub helm: Option<PathBuf>,
 
-    /// Check each chart in this folder with each of its ci/*-values.yaml, as chart-testing does
+    /// Check each chart in this folder with each of its ci/*-values.yaml
     #[arg(long, value_name = "DIR", value_delimiter = ',', help_heading = "Charts, overlays and GitOps")]
     #[serde(deserialize_with = "many")]
     pub chart_dirs: Vec<PathBuf>,
@@ -80,11 +80,11 @@ pub struct Settings {
     #[arg(long, value_name = "DIR", help_heading = "Charts, overlays and GitOps")]
     pub flux: Option<PathBuf>,
 
-    /// Follow all that Argo CD applies from this file, folder, kustomization or chart
+    /// Follow all that Argo CD applies from this file, folder or chart
     #[arg(long, value_name = "PATH", help_heading = "Charts, overlays and GitOps")]
     pub argocd: Option<PathBuf>,
 
-    /// The repository's root, for --flux, --argocd and -k [default: the git work tree]
+    /// The root for --flux, --argocd and -k [default: the git work tree]
     #[arg(long, value_name = "DIR", help_heading = "Charts, overlays and GitOps")]
     pub root: Option<PathBuf>,
 
@@ -93,7 +93,7 @@ pub struct Settings {
     #[serde(deserialize_with = "many")]
     pub charts: Vec<PathBuf>,
 
-    /// A local folder to use in place of a repository, or of a Flux source as KIND/NAMESPACE/NAME=DIR
+    /// A folder in place of a repository, or of Flux's KIND/NAMESPACE/NAME
     #[arg(long, value_name = "URL=DIR", help_heading = "Charts, overlays and GitOps")]
     #[serde(deserialize_with = "many")]
     pub source: Vec<Source>,
@@ -103,32 +103,32 @@ pub struct Settings {
     #[serde(deserialize_with = "many")]
     pub var: Vec<Variable>,
 
-    /// What the cluster already holds, such as CRDs and policies: stored, not checked
+    /// What the cluster already holds: CRDs, policies, Nodes
     #[arg(long, value_name = "PATH", global = true, help_heading = "The cluster")]
     #[serde(deserialize_with = "many")]
     pub with: Vec<PathBuf>,
 
-    /// A catalogue of JSON Schemas as GROUP/KIND_VERSION.json, for the kinds that no CRD defines
+    /// A catalogue of JSON Schemas, for kinds that no CRD defines
     #[arg(long, value_name = "DIR", help_heading = "The cluster")]
     #[serde(deserialize_with = "many")]
     pub schemas: Vec<PathBuf>,
 
-    /// Check only this destination cluster of Argo CD or Flux; in-cluster is the one that they run on
+    /// Check only this destination of Argo CD or Flux, or in-cluster
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "The cluster")]
     #[serde(deserialize_with = "many")]
     pub cluster: Vec<String>,
 
-    /// The version that is deployed now; each document is also checked as an update of it
+    /// What is deployed now; the update from it is checked too
     #[arg(long, value_name = "PATH_OR_GIT_REF", env = "DRYRUN_BASE", help_heading = "The cluster")]
     #[serde(deserialize_with = "many")]
     pub base: Vec<PathBuf>,
 
-    /// Apply as this tool does: server, client, argocd or helm3 [default: server]
+    /// server, client, argocd or helm3 [default: server]
     #[arg(long, value_name = "MODE", env = "DRYRUN_APPLY", help_heading = "The cluster")]
     #[serde(deserialize_with = "one")]
     pub apply: Option<ApplyMode>,
 
-    /// Apply as this user, under RBAC and the roles and bindings that are supplied
+    /// Apply as this user, with the supplied roles and bindings
     #[arg(long = "as", value_name = "USER", global = true, help_heading = "The cluster")]
     #[serde(rename = "as", deserialize_with = "one")]
     pub user: Option<SubjectName>,
@@ -138,7 +138,7 @@ pub struct Settings {
     #[serde(deserialize_with = "many")]
     pub as_group: Vec<SubjectName>,
 
-    /// The input and --with are the whole cluster, so a missing reference is an error
+    /// Nothing else exists, so a missing reference is an error
     #[arg(long, global = true, help_heading = "The cluster", num_args = 0..=1, require_equals = true,
           default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub complete: Option<bool>,
@@ -148,23 +148,23 @@ pub struct Settings {
           default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub ignore_missing_crds: Option<bool>,
 
-    /// Also roll the input out, with the real controllers and scheduler, on the Nodes of --with
-    #[arg(long, help_heading = "The cluster", num_args = 0..=1, require_equals = true,
+    /// Roll out with the real controllers and scheduler
+    #[arg(long, help_heading = "Further checks", num_args = 0..=1, require_equals = true,
           default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub rehearse: Option<bool>,
 
-    /// Ask the registries whether these images exist, such as 'ghcr.io/shop/*' or '*'; with --base, only new ones
-    #[arg(long, value_name = "GLOB", help_heading = "The cluster")]
+    /// Ask the registries whether these images exist, such as '*'
+    #[arg(long, value_name = "GLOB", help_heading = "Further checks")]
     #[serde(deserialize_with = "many")]
     pub images: Vec<String>,
 
-    /// A platform of the nodes, such as linux/arm64, that those images must be built for
-    #[arg(long, value_name = "OS/ARCH", value_delimiter = ',', help_heading = "The cluster")]
+    /// A platform that those images need, such as linux/arm64
+    #[arg(long, value_name = "OS/ARCH", value_delimiter = ',', help_heading = "Further checks")]
     #[serde(deserialize_with = "many")]
     pub platform: Vec<Platform>,
 
-    /// Compare the findings with Kustomizations, HelmReleases or Applications from kubectl get -A -o json
-    #[arg(long, value_name = "FILE", help_heading = "The cluster")]
+    /// Compare with an export of Flux's or Argo CD's statuses
+    #[arg(long, value_name = "FILE", help_heading = "Further checks")]
     #[serde(deserialize_with = "many")]
     pub cluster_state: Vec<PathBuf>,
 
@@ -180,12 +180,12 @@ pub struct Settings {
     #[serde(deserialize_with = "many")]
     pub kubernetes: Vec<KubernetesVersion>,
 
-    /// Match the cluster with a kube-apiserver flag, such as feature-gates=Name=true
+    /// A flag of the cluster's server, such as feature-gates=Name=true
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true, global = true, help_heading = "The server")]
     #[serde(deserialize_with = "many")]
     pub apiserver_flag: Vec<ApiserverFlag>,
 
-    /// How long to wait for the server to start, and for each response [default: 60s]
+    /// The longest wait for a start or a response [default: 60s]
     #[arg(long, value_name = "DURATION", env = "DRYRUN_TIMEOUT", global = true, help_heading = "The server")]
     #[serde(deserialize_with = "one")]
     pub timeout: Option<Timeout>,
@@ -200,7 +200,7 @@ pub struct Settings {
     #[serde(deserialize_with = "many")]
     pub report: Vec<ReportFile>,
 
-    /// Write the accepted objects as the server returned them: YAML, or JSON for a .json name
+    /// Write the accepted objects as the server returned them
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub defaulted: Option<PathBuf>,
 
@@ -209,22 +209,22 @@ pub struct Settings {
           default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub diff: Option<bool>,
 
-    /// Hide a field in the diff, such as spec.replicas or 'metadata.labels[example.com/*]'
+    /// Hide a field in the diff, such as spec.replicas
     #[arg(long, value_name = "FIELD", help_heading = "Output")]
     #[serde(deserialize_with = "many")]
     pub diff_ignore: Vec<String>,
 
-    /// Fail on findings from this severity up: error, warning or note [default: error]
+    /// Fail from error, warning or note up [default: error]
     #[arg(long, value_name = "SEVERITY", env = "DRYRUN_FAIL_ON", help_heading = "What fails the run")]
     #[serde(deserialize_with = "one")]
     pub fail_on: Option<Severity>,
 
-    /// Fail when coverage is lost, as by a missing CRD or a chart that could not be fetched
+    /// Fail when a missing CRD, chart or program loses coverage
     #[arg(long, help_heading = "What fails the run", num_args = 0..=1, require_equals = true,
           default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub strict: Option<bool>,
 
-    /// Make errors of these findings, such as no-effect or not-checked:missing-crd
+    /// Make errors of these findings, such as no-effect
     #[arg(long, value_name = "RULE[:REASON]", value_delimiter = ',', help_heading = "What fails the run")]
     #[serde(deserialize_with = "many")]
     pub deny: Vec<Selector>,
@@ -234,7 +234,7 @@ pub struct Settings {
     #[serde(deserialize_with = "many")]
     pub allow: Vec<Selector>,
 
-    /// Fail if the timeouts of --flux let a new cluster take longer than this to fill, such as 45m
+    /// Fail if Flux's timeouts let a new cluster take longer to fill
     #[arg(long, value_name = "DURATION", help_heading = "What fails the run")]
     #[serde(deserialize_with = "one")]
     pub bootstrap_budget: Option<Timeout>,
@@ -244,13 +244,19 @@ pub struct Settings {
           default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub only_new: Option<bool>,
 
-    /// Check only the files, charts and other deploy units that differ from --base, and those that they affect
+    /// Check only what differs from --base, and what that affects
     #[arg(long, help_heading = "Less work", num_args = 0..=1, require_equals = true,
           default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub changed: Option<bool>,
 
-    /// Use colour; auto respects NO_COLOR [default: auto]
-    #[arg(long, value_name = "WHEN", env = "DRYRUN_COLOR", help_heading = "Output")]
+    /// auto, always or never; auto respects NO_COLOR [default: auto]
+    #[arg(
+        long,
+        value_name = "WHEN",
+        env = "DRYRUN_COLOR",
+        hide_possible_values = true,
+        help_heading = "Output"
+    )]
     pub color: Option<Color>,
 }
 

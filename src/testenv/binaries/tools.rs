@@ -1,4 +1,4 @@
-//! Pinned helm, kustomize and flux, for a machine that does not have them on PATH.
+//! Pinned renderers and policy engines, for a machine that does not have them on PATH.
 
 use std::path::PathBuf;
 use std::time::Duration;
