@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::objects::id_of;
-use super::placement::{Cause, REQUIRED, Topology, largest_request, satisfies_terms};
+use super::placement::{Cause, REQUIRED, Topology, largest_request, selected_nodes};
 use crate::manifest::{FieldPath, items};
 use crate::model::Workload;
 
@@ -91,14 +91,16 @@ pub(super) fn of_cause(object: &Value, cause: &Cause, topology: &Topology) -> Fi
     first_written(object, candidates).unwrap_or(spec)
 }
 
-/// The expression of the only term that no Node satisfies, or its only value.
+/// The expression of the only term that no Node of the `nodeSelector` satisfies, or its only value.
 fn unmet_expression(object: &Value, required: &FieldPath, topology: &Topology) -> Option<FieldPath> {
     let terms = required.key("nodeSelectorTerms");
     let [term] = items(terms.get(object)?) else { return None };
     let expressions = terms.index(0).key("matchExpressions").children(&term["matchExpressions"]);
+    let selector = pod_spec(object).key("nodeSelector").get(object);
     let (path, expression) = expressions.into_iter().find(|(_, expression)| {
-        let alone = json!({"nodeSelectorTerms": [{"matchExpressions": [expression]}]});
-        !topology.nodes.iter().any(|node| satisfies_terms(node, &alone))
+        let alone =
+            json!({"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": [expression]}]}}});
+        selected_nodes(topology, &json!({"nodeSelector": selector, "affinity": alone})).is_err()
     })?;
     Some(if items(&expression["values"]).len() == 1 { path.key("values").index(0) } else { path })
 }

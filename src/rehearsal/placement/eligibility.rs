@@ -56,7 +56,7 @@ pub(in crate::rehearsal) fn untolerated_taints(topology: &Topology, spec: &Value
 }
 
 /// The Nodes of its `nodeSelector` and its node affinity.
-pub(super) fn selected_nodes(topology: &Topology, spec: &Value) -> Result<Vec<usize>, Cause> {
+pub(in crate::rehearsal) fn selected_nodes(topology: &Topology, spec: &Value) -> Result<Vec<usize>, Cause> {
     let mut nodes = (0..topology.nodes.len()).collect();
     for (key, value) in spec["nodeSelector"].as_object().into_iter().flatten() {
         let has_label = |node: &Value| node["metadata"]["labels"][key] == *value;

@@ -19,7 +19,7 @@ mod topology;
 mod workloads;
 
 pub(super) use self::cause::Cause;
-pub(super) use self::eligibility::{REQUIRED, eligible_nodes, satisfies_terms, untolerated_taints};
+pub(super) use self::eligibility::{REQUIRED, eligible_nodes, selected_nodes, untolerated_taints};
 pub(super) use self::group::{Group, Replicas};
 pub(super) use self::requests::largest_request;
 pub(super) use self::simulation::risks;

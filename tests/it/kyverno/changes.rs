@@ -9,7 +9,7 @@ fn a_change_of_any_input_of_a_verdict_rechecks_the_unchanged_object() {
     let policy = |operator: &str| {
         let body = format!(
             "context: [{{name: limits, configMap: {{name: limits, namespace: default}}}}], \
-             validate: {{failureAction: Enforce, deny: {{conditions: {{any: \
+             validate: {{failureAction: Enforce, allowExistingViolations: false, deny: {{conditions: {{any: \
              [{{key: '{{{{ request.object.metadata.name }}}}', operator: {operator}, value: '{{{{ limits.data.name }}}}'}}]}}}}}}"
         );
         classic("names", "kinds: [ServiceAccount], namespaceSelector: {matchLabels: {tier: prod}}", &body)

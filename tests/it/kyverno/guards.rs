@@ -66,7 +66,8 @@ fn secret_values_decide_verdicts_but_are_never_shown_or_cached() {
         "mutate: {{patchStrategicMerge: {{metadata: {{annotations: {{copy: '{{{{ to_upper({decoded}) }}}}'}}}}}}}}"
     );
     let looks_up = "context: [{name: a, apiCall: {urlPath: /api/v1/namespaces/default/secrets/other}}], \
-        validate: {failureAction: Enforce, message: '{{ to_upper(base64_decode(a.data.key)) }}', deny: {}}";
+        validate: {failureAction: Enforce, message: '{{ to_upper(base64_decode(a.data.key)) }}', \
+        deny: {conditions: {any: [{key: '{{ a.data.key }}', operator: NotEquals, value: a}]}}}";
     let secret = |name: &str, value: &str| {
         object("Secret", &format!("name: {name}"), &format!("stringData: {{key: '{value}'}}"))
     };

@@ -24,10 +24,11 @@ fn the_server_and_the_validating_policies_get_the_mutated_object() {
         deployment("broken", ""),
     ];
     let project = Project::with(&[("with.yaml", &stream(&cluster)), ("new.yaml", &stream(&new))]);
-    let outcome = project
-        .check("new.yaml --with with.yaml -n shop --defaulted out.yaml --allow server-warning")
-        .exits(1);
-    assert_findings(&outcome, &["error pod broken"]);
+    let outcome = project.check("new.yaml --with with.yaml -n shop --defaulted out.yaml").exits(1);
+    assert_findings(
+        &outcome,
+        &["error pod broken", "warning server-warning repaired -: would violate PodSecurity"],
+    );
     assert!(project.read("out.yaml").contains("owner: platform"));
 }
 

@@ -63,13 +63,13 @@ fn undefined_variables_and_fields_that_are_not_imitated_are_reported() {
     };
     let fields = "a: {type: string, description: 'x${shown} ${used}'}, b: {type: string, default: 'x${used}${shown_too}'}";
     let project = Project::with(&[
-        ("cluster/all.yaml", &sync("app", "serviceAccountName: tenant, postBuild: {substitute: {a: b}}")),
+        ("cluster/all.yaml", &sync("app", "suspend: true, postBuild: {substitute: {a: b}}")),
         (
             "app/a.yaml",
             &[crd("Shelf", fields), opt_out("exact", "disabled"), opt_out("capital", "Disabled")].concat(),
         ),
     ]);
-    let outcome = project.check("--flux cluster").exits(1).says("spec.serviceAccountName is set, but");
+    let outcome = project.check("--flux cluster").exits(1).says("spec.suspend is set, but");
     let report: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
     let findings = report["findings"]
         .as_array()
