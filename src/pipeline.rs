@@ -21,6 +21,7 @@ mod server;
 mod server_facts;
 mod server_logs;
 mod session;
+mod view;
 mod warm_up;
 mod webhooks;
 
@@ -34,6 +35,7 @@ use std::sync::Arc;
 
 use self::clusters::ClusterInputs;
 use self::server::Server;
+use self::view::view_of;
 use crate::cache::Store;
 use crate::check::Check;
 use crate::error::RunError;
@@ -167,6 +169,7 @@ impl<'a> Pipeline<'a> {
         self.answers.append(&mut mutated.answers);
         let changed = mutated.changed.as_ref().map(|(inputs, plan)| (inputs, Work::of(plan)));
         let (inputs, work) = changed.as_ref().map_or((written, work), |(inputs, work)| (inputs, work));
+
         let (plan, wanted) = (work.plan, work.wanted_by(focus));
         let facts = Box::pin(server_facts::gather(server, inputs, &plan.state, focus)).await?;
         let rights = required_rights(plan, inputs, focus);
@@ -177,26 +180,11 @@ impl<'a> Pipeline<'a> {
         let mut execution = execute::assemble(plan, inputs, &answers);
         execution.results.iter_mut().zip(facts).for_each(|(result, facts)| result.facts = facts);
         self.answers.extend(answers.into_values());
-        let without_results = ClusterView {
-            inputs,
-            state: &plan.state,
-            results: &[],
-            default_namespace: &self.options.namespace,
-            is_complete: self.options.is_complete,
-            bootstrap_budget: self.check.bootstrap_budget,
-            webhook_services: &plan.setup.webhooks.services,
-        };
-        let view = ClusterView { results: &execution.results, ..without_results };
+
+        let view = view_of(self.check, inputs, plan, &execution.results);
         let judged = policies::evaluate(plan, view, focus, &self.engines, server, mutated.state).await?;
         let on_policies = judged.record(&mut execution.results);
-        let view = ClusterView { results: &execution.results, ..without_results };
-        let run = Run {
-            target: self.check.target.clone(),
-            cluster: None,
-            kubernetes: kubernetes.to_owned(),
-            origin: server.identity().await?.origin,
-            left_out: Default::default(),
-        };
+        let view = view_of(self.check, inputs, plan, &execution.results);
         let (mut rule_findings, unstored) = (rules::run(view), &execution.unstored);
         access.iter().for_each(|access| rules::report_forbidden(view, &rights, access, &mut rule_findings));
         rule_findings.append(on_policies);
@@ -207,6 +195,14 @@ impl<'a> Pipeline<'a> {
                 .iter_mut()
                 .for_each(|predictions| predictions.record(view, &rule_findings, focus));
         }
+
+        let run = Run {
+            target: self.check.target.clone(),
+            cluster: None,
+            kubernetes: kubernetes.to_owned(),
+            origin: server.identity().await?.origin,
+            left_out: Default::default(),
+        };
         let mut report = report::build(
             ReportInputs {
                 view,

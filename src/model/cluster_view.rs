@@ -60,6 +60,13 @@ pub(crate) struct RuleFindings {
 }
 
 impl RuleFindings {
+    pub fn push(&mut self, document: StateIndex, diagnostic: Diagnostic) {
+        match document {
+            StateIndex::Desired(index) => self.on_desired.push((index, diagnostic)),
+            StateIndex::Live(index) => self.on_live.push((index, diagnostic)),
+        }
+    }
+
     pub fn append(&mut self, mut other: Self) {
         self.on_desired.append(&mut other.on_desired);
         self.on_live.append(&mut other.on_live);

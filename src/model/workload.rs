@@ -18,6 +18,10 @@ pub(crate) const RANDOM_SUFFIX: &str = "x7k2p";
 const MAX_NAME_PREFIX: usize = 58;
 pub(crate) const UID: &str = "00000000-0000-4000-8000-000000000000";
 
+/// The groups and kinds of the objects that are derived from a workload.
+pub(crate) const DERIVED_KINDS: [(&str, &str); 3] =
+    [("", "Pod"), ("", "PersistentVolumeClaim"), ("batch", "Job")];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Workload {
     Deployment,

@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::view::view_of;
 use crate::check::Check;
 use crate::execute::{self, Answers};
 use crate::model::{
-    CacheKey, ClusterView, Comparison, Diagnostic, Document, DocumentGroup, Finding, Focus, Inputs, Rule,
-    Severity, SkipReason, UnitId,
+    CacheKey, Comparison, Diagnostic, Document, DocumentGroup, Finding, Focus, Inputs, Rule, Severity,
+    SkipReason, UnitId,
 };
 use crate::plan::{Plan, Work, affected_documents};
 use crate::policies::{reached_by_constraints, reached_by_kyverno};
@@ -58,15 +59,7 @@ pub(super) fn focus(inputs: &Inputs, work: &Work, base: (&Inputs, &Plan), check:
 /// What the plan and the rules find without a server, each with its document and a digest that leaves out places.
 fn own_findings(inputs: &Inputs, plan: &Plan, check: &Check) -> Vec<(usize, CacheKey, Severity)> {
     let results = execute::assemble(plan, inputs, &Answers::new()).results;
-    let view = ClusterView {
-        inputs,
-        state: &plan.state,
-        results: &results,
-        default_namespace: &check.namespace,
-        is_complete: check.complete,
-        bootstrap_budget: check.bootstrap_budget,
-        webhook_services: &plan.setup.webhooks.services,
-    };
+    let view = view_of(check, inputs, plan, &results);
     let planned = results
         .iter()
         .enumerate()

@@ -6,10 +6,11 @@
 use std::sync::Arc;
 
 use super::server::Server;
+use super::view::view_of;
 use super::{answers, discovery};
 use crate::error::RunError;
 use crate::execute::{self, Answer};
-use crate::model::{ClusterView, Focus, Inputs, kyverno};
+use crate::model::{Focus, Inputs, kyverno};
 use crate::plan::{Plan, PlanOptions, Work};
 use crate::policies::{Admission, Engines, KyvernoState, mutate_derived, mutate_documents};
 
@@ -44,15 +45,7 @@ pub(super) async fn mutate(
         let answers = answers::answers(server, inputs, &work, &work.wanted_by(focus)).await?;
         let results = execute::assemble(plan, inputs, &answers).results;
         mutated.answers.extend(answers.into_values());
-        let view = ClusterView {
-            inputs,
-            state: &plan.state,
-            results: &results,
-            default_namespace: &options.namespace,
-            is_complete: options.is_complete,
-            bootstrap_budget: None,
-            webhook_services: &plan.setup.webhooks.services,
-        };
+        let view = view_of(server.check, inputs, plan, &results);
         // A document outside the focus has an answer if it counts against the same quota.
         let (admission, state) = (Admission::new(view, |_| true), &mut mutated.state);
         let mutating = async {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::view::view_of;
 use crate::check::Check;
 use crate::execute::{self, Answer, Answers, Cluster, Context, QuotaProbes};
 use crate::manifest::Object;
 use crate::model::{
-    ClusterView, DisabledApis, Discovery, Expression, ExpressionVerdict, Finding, Inputs, RuleFindings,
-    SchemaEffect, SchemaUpdate, rendered_secrets,
+    DisabledApis, Discovery, Expression, ExpressionVerdict, Finding, Inputs, RuleFindings, SchemaEffect,
+    SchemaUpdate, rendered_secrets,
 };
 use crate::plan::{self, InstallMode, Plan, Selection, ServerReuse, WorkItem, api_versions_to_discover};
 use crate::report::{self, ReportInputs, Run, UnitSecrets};
@@ -149,15 +150,7 @@ impl Session {
         if check.server.authorization == Authorization::Rbac {
             self.servers.supervise(Box::pin(execute::await_authorizer(&self.cluster))).await?;
         }
-        let view = ClusterView {
-            inputs,
-            state: &plan.state,
-            results: &[],
-            default_namespace: &options.namespace,
-            is_complete: options.is_complete,
-            bootstrap_budget: None,
-            webhook_services: &plan.setup.webhooks.services,
-        };
+        let view = view_of(check, inputs, &plan, &[]);
         let report = report::build(
             ReportInputs {
                 focus: None,

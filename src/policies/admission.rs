@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::request::{Request, holds_secret_values, placeholders_of, with_secret_values};
-use crate::manifest::{FieldPath, Object, SYSTEM_NAMESPACES, secret, sops};
+use crate::manifest::{FieldPath, Object, SYSTEM_NAMESPACES, parse_json, secret, sops};
 use crate::model::{ApplyEffect, ClusterView, Document, Placeholder, SkipReason, StateIndex};
 
 pub(super) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -64,6 +64,17 @@ impl<'a> Admission<'a> {
     pub fn namespace(&self, name: &str) -> Value {
         let bare = || json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {NAME_LABEL: name}}});
         self.namespaces.get(name).cloned().unwrap_or_else(bare)
+    }
+
+    /// The object with the server's defaults, as a policy that looks it up finds it. `None` if the server was not asked,
+    /// or if its answer lacks a Secret's value.
+    pub fn stored(&self, object: ClusterObject) -> Option<Value> {
+        if object.is(("", "Namespace")) {
+            return Some(self.namespace(object.name()));
+        }
+        let StateIndex::Desired(index) = object.index else { return None };
+        let own = self.view.results.get(index)?.admitted.iter().find(|one| one.derived.is_none())?;
+        parse_json(own.json.as_bytes()).ok().filter(|_| !holds_secret_values(object.document))
     }
 
     /// Whether the labels of [`Admission::namespace`] are those on the cluster.

@@ -99,10 +99,7 @@ impl PolicyFindings {
         }
         let mut findings = RuleFindings::default();
         for (index, diagnostic) in self.on_policies {
-            match index {
-                StateIndex::Desired(index) => findings.on_desired.push((index, diagnostic)),
-                StateIndex::Live(index) => findings.on_live.push((index, diagnostic)),
-            }
+            findings.push(index, diagnostic);
         }
         findings
     }

@@ -76,6 +76,20 @@ impl Request {
         self.object["metadata"]["namespace"].as_str()
     }
 
+    /// The `v1` of `apps/v1`.
+    pub fn version(&self) -> &str {
+        text(&self.object["apiVersion"]).rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn operation(&self) -> &'static str {
+        if self.old.is_some() { "UPDATE" } else { "CREATE" }
+    }
+
+    /// The API server calls no webhook for the objects that configure admission.
+    pub fn reaches_webhooks(&self) -> bool {
+        self.group_kind().group != "admissionregistration.k8s.io"
+    }
+
     /// The digest of all that an engine sees of it.
     pub fn key(&self) -> CacheKey {
         let json = (self.object.to_string(), self.old.as_ref().map(Value::to_string));

@@ -33,10 +33,7 @@ pub(crate) fn report_forbidden(
         last_refused = Some(required.document);
         let diagnostic =
             unknown_grants.downgrade(view, required.document, first, diagnostic.about(&required.purpose));
-        match required.document {
-            StateIndex::Desired(index) => own.on_desired.push((index, diagnostic)),
-            StateIndex::Live(index) => own.on_live.push((index, diagnostic)),
-        }
+        own.push(required.document, diagnostic);
     }
     note_policies_that_ask_the_authorizer(view, &mut own);
     hide_secrets(view, &mut own);
@@ -118,10 +115,7 @@ fn note_policies_that_ask_the_authorizer(view: ClusterView, findings: &mut RuleF
                 "the policy {name} asks the authorizer, which answered as if every user had every right"
             );
             let note = Diagnostic::not_checked(SkipReason::Policy, message);
-            match index {
-                StateIndex::Desired(index) => findings.on_desired.push((index, note)),
-                StateIndex::Live(index) => findings.on_live.push((index, note)),
-            }
+            findings.push(index, note);
         }
     }
 }

@@ -1,11 +1,11 @@
-//! The questions for one engine, and its answers.
+//! The cases for one engine, and its results.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::fault::Fault;
+use super::unusable::Unusable;
 
 pub(super) struct Batch<'a, Source> {
     /// Each is compiled, whether or not it has a case.
@@ -25,22 +25,22 @@ pub(super) struct Case {
 }
 
 #[derive(Default)]
-pub(super) struct Answers {
+pub(super) struct Results {
     /// The templates that were compiled, each with its fault if it has one.
-    pub compiled: BTreeMap<usize, Option<Fault>>,
+    pub compiled: BTreeMap<usize, Option<Unusable>>,
     /// The cases of a template with a fault have none.
-    pub cases: BTreeMap<Case, Answer>,
+    pub cases: BTreeMap<Case, CaseResult>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Answer {
+pub(super) enum CaseResult {
     /// The message of each violation. An error of the code is one too, as in Gatekeeper.
     Violations(Vec<String>),
     /// Says why there is no verdict.
     Unfinished(String),
 }
 
-impl Answers {
+impl Results {
     pub fn has_fault(&self, template: usize) -> bool {
         matches!(self.compiled.get(&template), Some(Some(_)))
     }

@@ -1,6 +1,6 @@
 //! Pairs each review with the constraints that Gatekeeper would evaluate on it.
 
-use super::batch::{Answer, Case};
+use super::batch::{Case, CaseResult};
 use super::exemptions::Exemptions;
 use super::installed::Installed;
 use super::inventory::Inventory;
@@ -14,7 +14,7 @@ pub(super) fn matched(
     reviews: &[Review],
     inventory: Option<&Inventory>,
     exemptions: &Exemptions,
-) -> (Vec<Case>, Vec<(Case, Answer)>) {
+) -> (Vec<Case>, Vec<(Case, CaseResult)>) {
     let Installed { templates, constraints } = installed;
     let has_namespaces = inventory.is_some_and(|inventory| inventory.has_namespaces);
     let reads_namespace = |code: &Code| {
@@ -37,7 +37,7 @@ pub(super) fn matched(
             let matched = constraint.parsed.matching.of(review).min(is_reviewed.clone()).min(takes_operation);
             match matched.min(lacking.map_or(Matched::Yes, Matched::Unknown)) {
                 Matched::Yes => cases.push(case),
-                Matched::Unknown(why) => undecided.push((case, Answer::Unfinished(why))),
+                Matched::Unknown(why) => undecided.push((case, CaseResult::Unfinished(why))),
                 Matched::No => {}
             }
         }

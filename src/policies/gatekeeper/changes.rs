@@ -8,10 +8,8 @@ use super::expansion::applies_to;
 use super::kinds::{GatekeeperKind, WEBHOOK};
 use super::matching::takes_kind;
 use crate::manifest::{Object, constraint_kind_of, inventory_kinds, may_read_inventory};
+use crate::model::workload::DERIVED_KINDS;
 use crate::model::{Document, Inputs, KindClass, objects_of};
-
-/// What a workload's controller creates, and what is checked along with it.
-const DERIVED: [(&str, &str); 3] = [("", "Pod"), ("", "PersistentVolumeClaim"), ("batch", "Job")];
 
 /// The indices of the desired documents that a constraint matches by kind, if the change can alter what that says.
 pub(crate) fn reached_by_constraints(inputs: &Inputs, is_changed: &[bool]) -> Vec<usize> {
@@ -45,7 +43,7 @@ pub(crate) fn reached_by_constraints(inputs: &Inputs, is_changed: &[bool]) -> Ve
     let is_reached = |object: &Object| {
         let kind = object.group_kind();
         is_matched(kind.as_strs())
-            || (KindClass::of(&kind).runs_pods() && DERIVED.into_iter().any(is_matched))
+            || (KindClass::of(&kind).runs_pods() && DERIVED_KINDS.into_iter().any(is_matched))
             || (!matches.is_empty() && expanded.iter().any(|apply_to| applies_to(apply_to, &object.value())))
             || kinds.contains(&kind)
     };

@@ -5,9 +5,9 @@
 use serde_json::Value;
 
 use super::action::Action;
-use super::fault::Fault;
 use super::kinds::WEBHOOK;
 use super::matching::Match;
+use super::unusable::Unusable;
 use crate::manifest::{FieldPath, items, text};
 
 const GENERATED_POLICY: &str = "vap.k8s.io";
@@ -23,7 +23,7 @@ pub(super) struct Constraint {
 }
 
 impl Constraint {
-    pub fn parse(constraint: &Value) -> Result<Self, Fault> {
+    pub fn parse(constraint: &Value) -> Result<Self, Unusable> {
         let spec = &constraint["spec"];
         let (action, generated_policy_action) = match text(&spec["enforcementAction"]) {
             "" => (Some(Action::Deny), None),
@@ -37,15 +37,15 @@ impl Constraint {
     }
 }
 
-fn action(name: &str, field: FieldPath, known: &str) -> Result<Action, Fault> {
-    name.parse().map_err(|_| Fault::invalid(field, format!("its action must be {known}, not {name:?}")))
+fn action(name: &str, field: FieldPath, known: &str) -> Result<Action, Unusable> {
+    name.parse().map_err(|_| Unusable::invalid(field, format!("its action must be {known}, not {name:?}")))
 }
 
 /// The strictest action for the enforcement point `wanted`.
-fn scoped_action(spec: &Value, wanted: &str) -> Result<Option<Action>, Fault> {
+fn scoped_action(spec: &Value, wanted: &str) -> Result<Option<Action>, Unusable> {
     let Some(entries) = spec.get("scopedEnforcementActions") else {
         let why = "the action scoped needs scopedEnforcementActions";
-        return Err(Fault::invalid(FieldPath::of("spec.enforcementAction"), why));
+        return Err(Unusable::invalid(FieldPath::of("spec.enforcementAction"), why));
     };
     let mut strictest = None;
     for (field, entry) in FieldPath::of("spec.scopedEnforcementActions").children(entries) {
@@ -54,7 +54,7 @@ fn scoped_action(spec: &Value, wanted: &str) -> Result<Option<Action>, Fault> {
             items(&entry["enforcementPoints"]).iter().map(|point| text(&point["name"])).collect();
         if points.is_empty() || points.iter().any(|point| !ENFORCEMENT_POINTS.contains(point)) {
             let why = format!("its enforcement points must be among {}", ENFORCEMENT_POINTS.join(", "));
-            return Err(Fault::invalid(field.key("enforcementPoints"), why));
+            return Err(Unusable::invalid(field.key("enforcementPoints"), why));
         } else if points.contains(&wanted) || points.contains(&"*") {
             strictest = strictest.max(Some(action));
         }

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::answer_cache::AnswerCache;
-use super::batch::Answers;
+use super::batch::Results;
 use super::cel::{self, PolicyServer};
 use super::exemptions::Exemptions;
 use super::expansion::ExpansionTemplates;
-use super::fault::Fault;
 use super::installed::Installed;
 use super::inventory::Inventory;
 use super::outcomes::Reporter;
+use super::result_cache::ResultCache;
 use super::review::{Expansion, Review};
 use super::template::Code;
+use super::unusable::Unusable;
 use super::{cases, mutators, rego};
 use crate::policies::admission::Admission;
 use crate::policies::engine::{Engines, Missing};
@@ -41,7 +41,7 @@ pub(crate) async fn evaluate<S: PolicyServer>(
     let (installed, reviews, inventory) = (&installed, reviews.as_slice(), inventory.as_ref());
 
     let (cases, undecided) = cases::matched(installed, reviews, inventory, &Exemptions::of(admission));
-    let cache = AnswerCache { installed, reviews, inventory, cases: &cases };
+    let cache = ResultCache { installed, reviews, inventory, cases: &cases };
     let (mut answers, of_cel) =
         futures::try_join!(ask_opa::<S>(&cache, engines), ask_server(&cache, server))?;
     answers.append(of_cel);
@@ -54,18 +54,17 @@ pub(crate) async fn evaluate<S: PolicyServer>(
 fn generated_requests(admission: &Admission) -> Vec<(Request, Expansion)> {
     let templates = ExpansionTemplates::of(admission);
     let own = admission.requests.iter().filter(|request| request.derived.is_none());
-    own.flat_map(|request| templates.expand(request, if request.old.is_some() { "UPDATE" } else { "CREATE" }))
-        .collect()
+    own.flat_map(|request| templates.expand(request, request.operation())).collect()
 }
 
 async fn ask_opa<S: PolicyServer>(
-    cache: &AnswerCache<'_>,
+    cache: &ResultCache<'_>,
     engines: &Engines<'_>,
-) -> Result<Answers, S::Error> {
+) -> Result<Results, S::Error> {
     let sources =
         sources(cache.installed, |code| if let Code::Rego(source) = code { Some(source) } else { None });
     if sources.is_empty() {
-        return Ok(Answers::default());
+        return Ok(Results::default());
     }
     Ok(match engines.get(RenderTool::Opa).await? {
         Ok(opa) => {
@@ -75,17 +74,17 @@ async fn ask_opa<S: PolicyServer>(
         }
         Err(Missing(why)) => {
             let compiled =
-                sources.into_keys().map(|template| (template, Some(Fault::Unsupported(why.clone()))));
-            Answers { compiled: compiled.collect(), cases: BTreeMap::new() }
+                sources.into_keys().map(|template| (template, Some(Unusable::Unsupported(why.clone()))));
+            Results { compiled: compiled.collect(), cases: BTreeMap::new() }
         }
     })
 }
 
-async fn ask_server<S: PolicyServer>(cache: &AnswerCache<'_>, server: &S) -> Result<Answers, S::Error> {
+async fn ask_server<S: PolicyServer>(cache: &ResultCache<'_>, server: &S) -> Result<Results, S::Error> {
     let sources =
         sources(cache.installed, |code| if let Code::Cel(source) = code { Some(source) } else { None });
     if sources.is_empty() {
-        return Ok(Answers::default());
+        return Ok(Results::default());
     }
     let (store, key) = server.cache().await?;
     let lookup = cache.look_up(&store, key, &sources);

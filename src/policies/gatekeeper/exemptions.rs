@@ -48,8 +48,7 @@ impl Exemptions {
     }
 
     pub fn is_reviewed(&self, review: &Review) -> Matched {
-        // The API server calls no webhook for the objects that configure admission.
-        if review.kind.group == "admissionregistration.k8s.io" {
+        if !review.request.reaches_webhooks() {
             return Matched::No;
         }
         let excluded =

@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::action::Action;
 use super::constraint::Constraint;
 use super::exemptions::CONFIG_NAME;
-use super::fault::Fault;
 use super::kinds::GatekeeperKind;
 use super::template::{Code, Template, constraint_kind};
+use super::unusable::Unusable;
 use super::{crd, parameter_schema};
 use crate::manifest::FieldPath;
 use crate::model::{CacheKey, Checked, Diagnostic, Disposition, Rule, StateIndex};
@@ -78,7 +78,7 @@ impl<'a> Installed<'a> {
         }
         for config in of_kind(GatekeeperKind::Config).filter(|config| config.name() != CONFIG_NAME) {
             let fault =
-                Fault::invalid(FieldPath::of("metadata.name"), format!("its name must be {CONFIG_NAME}"));
+                Unusable::invalid(FieldPath::of("metadata.name"), format!("its name must be {CONFIG_NAME}"));
             report(config, &fault, findings);
         }
         for object in constraints.into_iter().filter(|object| !is_refused_by_server(admission, *object)) {
@@ -104,7 +104,7 @@ impl<'a> Installed<'a> {
         object: ClusterObject<'a>,
         template: usize,
         schema: &Value,
-    ) -> Result<Option<InstalledConstraint<'a>>, Fault> {
+    ) -> Result<Option<InstalledConstraint<'a>>, Unusable> {
         require_known_values(object)?;
         let mut value = object.unmasked_value();
         parameter_schema::apply_defaults(schema, &mut value["spec"]);
@@ -130,39 +130,40 @@ fn is_refused_by_server(admission: &Admission, object: ClusterObject) -> bool {
     matches!(object.index, StateIndex::Desired(index) if admission.view.results[index].checks.create == Checked::Failed)
 }
 
-fn require_known_values(object: ClusterObject) -> Result<(), Fault> {
+fn require_known_values(object: ClusterObject) -> Result<(), Unusable> {
     match object.placeholders().iter().find(|unknown| unknown.path.starts_with(&FieldPath::of("spec"))) {
-        Some(unknown) => Err(Fault::Unsupported(format!("the value of {} is not known", unknown.path))),
+        Some(unknown) => Err(Unusable::Unsupported(format!("the value of {} is not known", unknown.path))),
         None => Ok(()),
     }
 }
 
-pub(super) fn unusable_template() -> Fault {
-    Fault::Unsupported("its ConstraintTemplate cannot be used".into())
+pub(super) fn unusable_template() -> Unusable {
+    Unusable::Unsupported("its ConstraintTemplate cannot be used".into())
 }
 
-fn missing_template(admission: &Admission, constraint: ClusterObject) -> Fault {
+fn missing_template(admission: &Admission, constraint: ClusterObject) -> Unusable {
     let pruned = admission.view.state.live.iter().filter(|entry| entry.disposition == Disposition::Pruned);
     let mut templates = pruned
         .filter_map(|entry| entry.document.object())
         .filter(|one| GatekeeperKind::Template.includes(one));
     match templates.any(|template| constraint_kind(&template.value()) == constraint.written.kind) {
-        true => {
-            Fault::invalid(FieldPath::of("kind"), "the apply deletes its ConstraintTemplate, and so its CRD")
-        }
-        false => Fault::Unsupported("its ConstraintTemplate was not supplied".into()),
+        true => Unusable::invalid(
+            FieldPath::of("kind"),
+            "the apply deletes its ConstraintTemplate, and so its CRD",
+        ),
+        false => Unusable::Unsupported("its ConstraintTemplate was not supplied".into()),
     }
 }
 
 /// What is not under check only gets a note.
-pub(super) fn report(object: ClusterObject, fault: &Fault, findings: &mut PolicyFindings) {
+pub(super) fn report(object: ClusterObject, fault: &Unusable, findings: &mut PolicyFindings) {
     match (fault, object.index) {
-        (Fault::Invalid { field, why }, StateIndex::Desired(_)) => {
+        (Unusable::Invalid { field, why }, StateIndex::Desired(_)) => {
             let error =
                 Diagnostic::new(Rule::Policy, format!("Gatekeeper cannot use {}: {why}", name_of(object)));
             findings.on_policy(object, error.on(field.clone()));
         }
-        (Fault::Invalid { why, .. } | Fault::Unsupported(why) | Fault::Unfinished(why), _) => {
+        (Unusable::Invalid { why, .. } | Unusable::Unsupported(why) | Unusable::Unfinished(why), _) => {
             findings.skip_policy(object, &name_of(object), why)
         }
     }

@@ -68,8 +68,7 @@ impl Inventory {
             }
             let api_version =
                 if group.is_empty() { (*version).to_owned() } else { format!("{group}/{version}") };
-            let mut value =
-                if is_namespace { admission.namespace(object.name()) } else { object.unmasked_value() };
+            let mut value = admission.stored(*object).unwrap_or_else(|| object.unmasked_value());
             value["apiVersion"] = api_version.as_str().into();
             let by_version = match object.namespace {
                 Some(namespace) => &mut inventory.json["namespace"][namespace],

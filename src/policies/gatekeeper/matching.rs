@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::fault::Fault;
 use super::review::Review;
+use super::unusable::Unusable;
 use super::wildcard;
 use crate::manifest::{FieldPath, items, placeholder, text};
 use crate::model::LabelSelector;
@@ -29,10 +29,10 @@ pub(super) struct Selector {
 }
 
 impl Match {
-    pub fn parse(written: &Value) -> Result<Self, Fault> {
+    pub fn parse(written: &Value) -> Result<Self, Unusable> {
         let selector = |key| {
             Selector::parse(&written[key])
-                .map_err(|why| Fault::invalid(FieldPath::of("spec.match").key(key), why))
+                .map_err(|why| Unusable::invalid(FieldPath::of("spec.match").key(key), why))
         };
         let (labels, namespace_labels) = (selector("labelSelector")?, selector("namespaceSelector")?);
         Ok(Self { written: written.clone(), labels, namespace_labels })

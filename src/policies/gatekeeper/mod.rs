@@ -6,13 +6,12 @@
 //! evaluate                                 after the server: the flow through the rest
 //! installed  template  constraint          what the cluster holds
 //! cases  matching  exemptions  expansion   which constraint sees which review
-//! answer_cache  batch                      the cache, and the withholding of Secret values
+//! result_cache  batch                      the cache, and the withholding of Secret values
 //! rego  cel                                the two engines
 //! outcomes  field  mutators                answers, as findings
 //! ```
 
 mod action;
-mod answer_cache;
 mod batch;
 mod cases;
 mod cel;
@@ -22,7 +21,6 @@ mod crd;
 mod evaluate;
 mod exemptions;
 mod expansion;
-mod fault;
 mod field;
 mod installed;
 mod inventory;
@@ -33,8 +31,10 @@ mod mutators;
 mod outcomes;
 mod parameter_schema;
 mod rego;
+mod result_cache;
 mod review;
 mod template;
+mod unusable;
 mod wildcard;
 mod words;
 

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use super::action::Action;
-use super::batch::{Answer, Answers};
-use super::fault::Fault;
+use super::batch::{CaseResult, Results};
 use super::field;
 use super::installed::{Installed, InstalledConstraint, name_of, report, unusable_template};
 use super::inventory::Inventory;
 use super::mutators::Mutator;
 use super::review::Review;
+use super::unusable::Unusable;
 use crate::manifest::FieldPath;
 use crate::policies::findings::{PolicyFindings, is_named_in};
 use crate::policies::outcome::{Effect, Outcome, WITHHELD};
@@ -22,25 +22,25 @@ pub(super) struct Reporter<'a> {
 }
 
 impl Reporter<'_> {
-    pub fn report(&self, answers: &Answers, findings: &mut PolicyFindings) {
+    pub fn report(&self, answers: &Results, findings: &mut PolicyFindings) {
         let Installed { templates, constraints } = self.installed;
         let used: HashSet<_> = constraints.iter().map(|constraint| constraint.template).collect();
         for (index, fault) in
             answers.compiled.iter().filter_map(|(index, fault)| Some((index, fault.as_ref()?)))
         {
             // What keeps a valid template from running is said on its constraints.
-            if matches!(fault, Fault::Invalid { .. }) || !used.contains(index) {
+            if matches!(fault, Unusable::Invalid { .. }) || !used.contains(index) {
                 report(templates[*index].object, fault, findings);
             }
         }
         for constraint in constraints {
             let fault = match answers.compiled.get(&constraint.template) {
-                Some(Some(Fault::Invalid { .. })) => unusable_template(),
+                Some(Some(Unusable::Invalid { .. })) => unusable_template(),
                 Some(Some(unsupported)) => unsupported.clone(),
                 _ if self.inventory.is_some() || !self.installed.code_of(constraint).reads_inventory() => {
                     continue;
                 }
-                _ => Fault::Unsupported(
+                _ => Unusable::Unsupported(
                     "it reads data.inventory, and no Config or SyncSet was supplied".into(),
                 ),
             };
@@ -52,7 +52,12 @@ impl Reporter<'_> {
         }
     }
 
-    fn outcomes(&self, review: &Review, constraint: &InstalledConstraint, answer: &Answer) -> Vec<Outcome> {
+    fn outcomes(
+        &self,
+        review: &Review,
+        constraint: &InstalledConstraint,
+        answer: &CaseResult,
+    ) -> Vec<Outcome> {
         let outcome = |effect, message: &str, field, help| Outcome {
             policy: name_of(constraint.object),
             rule: None,
@@ -63,15 +68,15 @@ impl Reporter<'_> {
         };
         let not_checked = |why: &str| vec![outcome(Effect::NotChecked, why, FieldPath::default(), None)];
         let messages = match answer {
-            Answer::Unfinished(why) => return not_checked(why),
-            Answer::Violations(messages) if messages.is_empty() => {
+            CaseResult::Unfinished(why) => return not_checked(why),
+            CaseResult::Violations(messages) if messages.is_empty() => {
                 let mut unknown = review.request.placeholders.iter().map(|unknown| &unknown.path);
                 let read = unknown.find(|path| is_named_in(path, &constraint.source));
                 let why = read.map(|path| format!("it may read {path}, whose value is not known"));
                 let why = why.or_else(|| self.unknown_context(review, constraint));
                 return why.map(|why| not_checked(&why)).unwrap_or_default();
             }
-            Answer::Violations(messages) => messages,
+            CaseResult::Violations(messages) => messages,
         };
         if let Some(why) = self.doubt(review, constraint) {
             return not_checked(&why);

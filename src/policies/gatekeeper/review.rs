@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::action::Action;
-use crate::manifest::{GroupKind, placeholder, text};
+use crate::manifest::{GroupKind, placeholder};
 use crate::model::{CacheKey, workload};
 use crate::policies::admission::Admission;
 use crate::policies::request::Request;
@@ -42,16 +42,11 @@ impl<'r> Review<'r> {
     }
 
     pub fn operation(&self) -> &'static str {
-        let own = if self.request.old.is_some() { "UPDATE" } else { "CREATE" };
-        self.expansion.map_or(own, |expansion| expansion.operation)
+        self.expansion.map_or(self.request.operation(), |expansion| expansion.operation)
     }
 
     pub fn versions(&self) -> impl Iterator<Item = &Value> {
         [&self.request.object].into_iter().chain(&self.request.old)
-    }
-
-    pub fn version(&self) -> &str {
-        text(&self.request.object["apiVersion"]).rsplit('/').next().unwrap_or_default()
     }
 
     pub fn is_of_namespace(&self) -> bool {
@@ -78,7 +73,7 @@ impl<'r> Review<'r> {
     /// Rego's `input.review`. It may hold Secret values.
     pub fn json(&self) -> Value {
         let Request { object, old, resource, user, .. } = self.request;
-        let (group, version) = (&self.kind.group, self.version());
+        let (group, version) = (&self.kind.group, self.request.version());
         let mut review = json!({
             "uid": "", "kind": {"group": group, "version": version, "kind": self.kind.kind},
             "resource": {"group": "", "version": "", "resource": ""}, "userInfo": {}, "options": null,

@@ -5,8 +5,8 @@
 use serde_json::Value;
 
 use super::cel::CelSource;
-use super::fault::Fault;
 use super::rego::RegoSource;
+use super::unusable::Unusable;
 use super::words;
 use crate::manifest::{FieldPath, items, text};
 
@@ -30,24 +30,24 @@ pub(super) fn constraint_kind(template: &Value) -> &str {
 }
 
 impl Template {
-    pub fn parse(template: &Value) -> Result<Self, Fault> {
+    pub fn parse(template: &Value) -> Result<Self, Unusable> {
         let (kind, targets) = (constraint_kind(template), FieldPath::of("spec.targets"));
         if kind.is_empty() {
-            return Err(Fault::invalid(FieldPath::of("spec.crd.spec.names.kind"), "it names no kind"));
+            return Err(Unusable::invalid(FieldPath::of("spec.crd.spec.names.kind"), "it names no kind"));
         } else if !text(&template["metadata"]["name"]).eq_ignore_ascii_case(kind) {
             let why = format!("its name must be its kind in lower case, {}", kind.to_lowercase());
-            return Err(Fault::invalid(FieldPath::of("metadata.name"), why));
+            return Err(Unusable::invalid(FieldPath::of("metadata.name"), why));
         }
         let [target] = items(&template["spec"]["targets"]) else {
-            return Err(Fault::invalid(targets, "it must have exactly one target"));
+            return Err(Unusable::invalid(targets, "it must have exactly one target"));
         };
         let field = targets.index(0);
         if target["target"] != TARGET {
-            return Err(Fault::invalid(field.key("target"), format!("its target must be {TARGET}")));
+            return Err(Unusable::invalid(field.key("target"), format!("its target must be {TARGET}")));
         }
         let operations: Vec<_> = items(&target["operations"]).iter().map(|name| text(name).into()).collect();
         if operations.len() > 1 && operations.iter().any(|name| name == "*") {
-            return Err(Fault::invalid(field.key("operations"), "* must be its only operation"));
+            return Err(Unusable::invalid(field.key("operations"), "* must be its only operation"));
         }
         Ok(Self { code: Code::of(target, &field)?, operations })
     }
@@ -59,7 +59,7 @@ impl Template {
 
 impl Code {
     /// CEL wins over Rego, and the field `rego` over Rego in `code`.
-    fn of(target: &Value, field: &FieldPath) -> Result<Self, Fault> {
+    fn of(target: &Value, field: &FieldPath) -> Result<Self, Unusable> {
         let source = |engine: &str| {
             let index = items(&target["code"]).iter().position(|code| code["engine"] == engine)?;
             Some((&target["code"][index]["source"], field.key("code").index(index).key("source")))
@@ -68,7 +68,7 @@ impl Code {
             (Some((source, field)), _) => CelSource::parse(source, field).map(Self::Cel),
             _ if !text(&target["rego"]).is_empty() => RegoSource::parse(target, field).map(Self::Rego),
             (_, Some((source, field))) => RegoSource::parse(source, &field).map(Self::Rego),
-            _ => Err(Fault::invalid(field.clone(), "it has neither Rego nor K8sNativeValidation code")),
+            _ => Err(Unusable::invalid(field.clone(), "it has neither Rego nor K8sNativeValidation code")),
         }
     }
 
@@ -107,7 +107,7 @@ mod tests {
 
     use super::*;
 
-    fn parse(name: &str, mut target: Value) -> Result<Template, Fault> {
+    fn parse(name: &str, mut target: Value) -> Result<Template, Unusable> {
         target["target"] = target.get("target").cloned().unwrap_or(TARGET.into());
         let spec = json!({"crd": {"spec": {"names": {"kind": "K8sA"}}}, "targets": [target]});
         Template::parse(&json!({"metadata": {"name": name}, "spec": spec}))
@@ -134,7 +134,7 @@ mod tests {
             ("k8sa", json!({"code": [{"engine": "Lua"}]}), "spec.targets[0]"),
             ("k8sa", json!({"rego": rego, "libs": ["package a"]}), "spec.targets[0].libs[0]"),
         ] {
-            let Err(Fault::Invalid { field, .. }) = parse(name, target) else { panic!("{expected}") };
+            let Err(Unusable::Invalid { field, .. }) = parse(name, target) else { panic!("{expected}") };
             assert_eq!(field.to_string(), expected);
         }
     }

@@ -3,15 +3,15 @@
 use serde_json::Value;
 
 use super::language::Language;
-use super::matching::{Subject, Undecided};
+use super::matching::{Review, Undecided};
 use super::policy::{Policy, PolicyRule};
-use super::wildcard;
+use super::{code, wildcard};
 use crate::manifest::{items, text};
 
 /// Whether a failure refuses the request. Each rule has its own action, which `kyverno apply --audit-warn` ignores.
 ///
 /// <https://github.com/kyverno/kyverno/blob/v1.17.1/pkg/policycache/cache.go>
-pub(super) fn is_enforced(policy: &Policy, rule: &PolicyRule, subject: &Subject) -> Result<bool, Undecided> {
+pub(super) fn is_enforced(policy: &Policy, rule: &PolicyRule, review: &Review) -> Result<bool, Undecided> {
     let (spec, validate) = (&policy.value["spec"], &rule.body["validate"]);
     if policy.language == Language::Cel {
         let actions = items(&spec["validationActions"]);
@@ -21,10 +21,14 @@ pub(super) fn is_enforced(policy: &Policy, rule: &PolicyRule, subject: &Subject)
     let own = items(&validate["failureActionOverrides"]);
     for entry in if own.is_empty() { items(&spec["validationFailureActionOverrides"]) } else { own } {
         let (names, selector) = (&entry["namespaces"], &entry["namespaceSelector"]);
-        if subject.request.namespace().is_some()
+        // Kyverno reads an override twice, and only once does it take a wildcard as one.
+        if code::text_of(selector).contains(['*', '?']) {
+            return Err("the namespaceSelector of an override has a wildcard".into());
+        }
+        if review.request.namespace().is_some()
             && !(items(names).is_empty() && selector.is_null())
-            && wildcard::allows(names, subject.namespace_name())
-            && subject.is_in_selected_namespace(selector)?
+            && wildcard::allows(names, review.namespace_name())
+            && review.is_in_selected_namespace(selector)?
         {
             return Ok(enforces(&entry["action"]));
         }

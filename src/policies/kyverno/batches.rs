@@ -29,8 +29,10 @@ struct Shared<'a> {
     is_update: bool,
     user: &'a Option<Value>,
     is_namespaced: bool,
-    /// A MutatingPolicy changes every object that it gets, and holds the extra values itself.
-    mutating: Option<(&'a [usize], &'a Value)>,
+    /// The mutating policies, if any other would change the object. A MutatingPolicy changes all that it gets.
+    only_policies: Option<&'a [usize]>,
+    /// A MutatingPolicy holds the extra values itself.
+    extra: Option<&'a Value>,
 }
 
 /// Each case comes with the indices of its policies.
@@ -42,8 +44,10 @@ pub(super) fn divide(language: Language, phase: Phase, cases: &[(&Case, &[usize]
             is_update: case.is_update,
             user: &case.user,
             is_namespaced: language == Language::Cel || case.namespace.is_some(),
-            mutating: ((language, phase) == (Language::Cel, Phase::Mutate))
-                .then_some((policies, &case.extra)),
+            only_policies: (phase == Phase::Mutate
+                && (language == Language::Cel || case.has_withheld_policy))
+                .then_some(policies),
+            extra: ((language, phase) == (Language::Cel, Phase::Mutate)).then_some(&case.extra),
         };
         alike
             .entry(shared)

@@ -3,10 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::context::Context;
-use super::matching::{Subject, Undecided, may_match};
+use super::matching::{Review, Undecided, may_match};
 use super::rewrite::Rewritten;
 use super::settings::Settings;
-use crate::manifest::{FieldPath, text};
+use crate::manifest::FieldPath;
 use crate::model::{Workload, workload};
 
 #[derive(Clone, Hash)]
@@ -21,6 +21,8 @@ pub(super) struct Case {
     pub is_update: bool,
     /// The file for `--userinfo`, if a policy reads the user.
     pub user: Option<Value>,
+    /// Whether the program might match it with a policy that is not to act on it.
+    pub has_withheld_policy: bool,
     /// Whether the engine's words may hold a Secret's value.
     pub is_sensitive: bool,
 }
@@ -35,13 +37,13 @@ pub(super) struct Candidate {
     pub doubt: Option<Undecided>,
 }
 
-pub(super) fn candidates(policies: &[Rewritten], settings: &Settings, subject: &Subject) -> Vec<Candidate> {
-    let is_reviewed = settings.reviews(subject);
+pub(super) fn candidates(policies: &[Rewritten], settings: &Settings, review: &Review) -> Vec<Candidate> {
+    let is_reviewed = settings.acts_on(review);
     let mut found = Vec::new();
     for (index, Rewritten { policy, .. }) in policies.iter().enumerate().filter(|_| is_reviewed != Ok(false))
     {
         for (position, rule) in policy.rules.iter().enumerate().filter(|(_, rule)| rule.left_out.is_none()) {
-            let matches = may_match(policy, rule, subject);
+            let matches = may_match(policy, rule, review);
             if matches != Ok(false) {
                 found.push(Candidate {
                     policy: index,
@@ -65,17 +67,17 @@ pub(super) fn policies_to_ask(candidates: &[Candidate]) -> Vec<usize> {
 impl Case {
     /// Gives a doubt to each candidate whose lookups cannot be answered. `user` makes the file for `--userinfo`.
     pub fn new(
-        subject: &Subject,
+        review: &Review,
         policies: &[Rewritten],
         candidates: &mut [Candidate],
         context: &Context,
         user: impl FnOnce() -> Value,
     ) -> Self {
-        let (request, mut extra, mut lookups) = (subject.request, Value::Null, Map::new());
+        let (request, mut extra, mut lookups) = (review.request, Value::Null, Map::new());
         for candidate in candidates.iter_mut().filter(|candidate| candidate.doubt.is_none()) {
             let rule = &policies[candidate.policy].policy.rules[candidate.rule];
             let mut answers =
-                rule.lookups.iter().map(|one| context.answer(one, &rule.source, subject, &mut lookups));
+                rule.lookups.iter().map(|one| context.answer(one, &rule.source, review, &mut lookups));
             candidate.doubt = answers.find_map(Result::err);
             if !rule.lookups.is_empty() {
                 extra = json!({"lookups": {}});
@@ -86,30 +88,32 @@ impl Case {
         }
         let asked: Vec<_> = policies_to_ask(candidates).into_iter().map(|index| &policies[index]).collect();
         for field in asked.iter().flat_map(|policy| &policy.reads) {
-            *field.split('.').fold(&mut extra, |holder, key| &mut holder[key]) = value_of(field, subject);
+            *field.split('.').fold(&mut extra, |holder, key| &mut holder[key]) = value_of(field, review);
         }
         let mut object = request.object.clone();
         FieldPath::of("metadata.resourceVersion").remove(&mut object);
         Self {
             object,
             extra,
-            namespace: subject.namespace.clone().filter(|_| request.namespace().is_some()),
-            workload: subject.workload,
+            namespace: review.namespace.clone().filter(|_| request.namespace().is_some()),
+            workload: review.workload,
             is_update: request.old.is_some() && asked.iter().any(|policy| policy.reads_operation),
             user: asked.iter().any(|policy| policy.reads_user).then(user),
+            has_withheld_policy: candidates.iter().any(|candidate| candidate.doubt.is_some())
+                || policies.iter().any(|one| one.policy.match_conditions.is_some()),
             is_sensitive: request.is_sensitive || asked.iter().any(|policy| policy.is_sensitive),
         }
     }
 }
 
 /// A field of the admission request, or `namespaceObject`.
-fn value_of(field: &str, subject: &Subject) -> Value {
-    let (request, group) = (subject.request, &subject.group_kind.group);
-    let version = text(&request.object["apiVersion"]).rsplit('/').next();
+fn value_of(field: &str, review: &Review) -> Value {
+    let (request, group) = (review.request, &review.group_kind.group);
+    let version = request.version();
     match field.trim_start_matches("request.") {
         "name" => request.name().into(),
-        "namespace" => subject.namespace_name().into(),
-        "operation" => subject.operation().into(),
+        "namespace" => review.namespace_name().into(),
+        "operation" => review.request.operation().into(),
         "uid" => workload::UID.into(),
         "oldObject" => request.old.clone().into(),
         "kind" | "requestKind" => json!({"group": group, "version": version, "kind": request.kind()}),
@@ -121,6 +125,6 @@ fn value_of(field: &str, subject: &Subject) -> Value {
             let kind = if request.old.is_some() { "UpdateOptions" } else { "CreateOptions" };
             json!({"apiVersion": "meta.k8s.io/v1", "kind": kind})
         }
-        _ => subject.namespace.clone().filter(|_| request.namespace().is_some()).into(),
+        _ => review.namespace.clone().filter(|_| request.namespace().is_some()).into(),
     }
 }

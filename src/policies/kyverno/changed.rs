@@ -10,6 +10,7 @@ use super::lookup::{Lookup, Part};
 use super::matching::selects_kind;
 use crate::manifest::{GroupKind, Object, items, text};
 use crate::model::kyverno::{self, KyvernoKind, filters, kinds_of};
+use crate::model::workload::DERIVED_KINDS;
 use crate::model::{Inputs, RBAC_GROUP, Workload, objects_of};
 
 /// The indices of the desired documents. `is_changed` has one entry for each of those.
@@ -67,8 +68,7 @@ fn may_find(lookup: &Lookup, object: &Object, plurals: &Plurals) -> bool {
 
 /// Whether a policy with this `spec` may match the kind, or an object that it leads to.
 fn may_match(spec: &Value, group_kind: &GroupKind, plurals: &Plurals) -> bool {
-    let derived = [("", "Pod"), ("", "PersistentVolumeClaim"), ("batch", "Job")];
-    let derived = derived.into_iter().filter(|_| Workload::of(group_kind).is_some());
+    let derived = DERIVED_KINDS.into_iter().filter(|_| Workload::of(group_kind).is_some());
     derived.map(|(group, kind)| GroupKind::new(group, kind)).chain([group_kind.clone()]).any(|kind| {
         let mut selected =
             items(&spec["rules"]).iter().flat_map(|rule| filters(&rule["match"])).flat_map(kinds_of);

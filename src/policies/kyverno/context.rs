@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::code;
 use super::lookup::{Lookup, Unanswerable};
-use super::matching::Subject;
+use super::matching::Review;
 use crate::manifest::{GroupKind, Object, SYSTEM_NAMESPACES, ServedKind};
 use crate::policies::admission::{Admission, ClusterObject};
 use crate::policies::findings::is_named_in;
@@ -51,11 +51,7 @@ impl<'a> Context<'a> {
             for object in &admission.objects {
                 let group_kind = object.written.group_kind();
                 if let Some(found) = objects.get_mut(&(group_kind.group.clone(), plurals.of(&group_kind))) {
-                    let is_namespace = object.is(("", "Namespace"));
-                    found.push((
-                        *object,
-                        if is_namespace { admission.namespace(object.name()) } else { object.value() },
-                    ));
+                    found.push((*object, admission.stored(*object).unwrap_or_else(|| object.value())));
                 }
             }
         }
@@ -67,10 +63,10 @@ impl<'a> Context<'a> {
         &self,
         lookup: &Lookup,
         source: &str,
-        subject: &Subject,
+        review: &Review,
         table: &mut Map<String, Value>,
     ) -> Result<(), Unanswerable> {
-        let (request, own_namespace) = (subject.request, subject.namespace_name());
+        let (request, own_namespace) = (review.request, review.namespace_name());
         let (namespace, name) = (lookup.namespace.resolve(own_namespace), lookup.name.resolve(own_namespace));
         let all = &self.objects[&(lookup.group().to_owned(), lookup.resource.clone())];
         let is_across_namespaces = lookup.is_list() && namespace == Some("");
@@ -83,7 +79,7 @@ impl<'a> Context<'a> {
                 continue;
             }
             // At admission the cluster holds the old version of the object itself, or none.
-            let is_own = object.is(subject.group_kind.as_strs())
+            let is_own = object.is(review.group_kind.as_strs())
                 && (object.namespace, object.name()) == (request.namespace(), request.name());
             let Some(value) = (if is_own { request.old.as_ref() } else { Some(value) }) else { continue };
             require_known(*object, source)?;

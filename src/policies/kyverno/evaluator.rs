@@ -1,27 +1,23 @@
-//! Has Kyverno evaluate the policies of one language and phase, unless the cache has the answer.
+//! Matches the policies of one language and phase with the requests, and gives each rule's verdict.
 
 use std::collections::HashMap;
 
-use futures::FutureExt;
-use futures::future::{BoxFuture, try_join_all};
 use serde_json::Value;
 
-use super::batches::{self, Batch};
 use super::case::{Candidate, Case, candidates, policies_to_ask};
-use super::cli::{self, Failure};
 use super::context::Context;
 use super::installed::Installed;
 use super::language::Language;
-use super::matching::Subject;
-use super::output::Printed;
+use super::match_conditions::NO_MATCH;
+use super::matching::Review;
 use super::policy::{Phase, Policy, PolicyRule};
-use super::results::{Answer, RuleResult, Status};
+use super::results::{CaseResults, RuleResult, Status};
 use super::rewrite::Rewritten;
+use super::runner::Runner;
 use super::user::user_info;
-use crate::cache::Store;
-use crate::model::CacheKey;
 use crate::policies::admission::Admission;
-use crate::policies::engine::{Engine, Engines};
+use crate::policies::engine::Engines;
+use crate::policies::findings::is_named_in;
 use crate::policies::request::Request;
 use crate::sources::SourceError;
 
@@ -45,9 +41,6 @@ pub(super) struct Evaluator<'a> {
     pub engines: &'a Engines<'a>,
 }
 
-/// A case with the indices of its policies.
-type Question<'a> = (&'a Case, &'a [usize]);
-
 impl<'a> Evaluator<'a> {
     /// One evaluation for each request.
     pub async fn run(
@@ -57,18 +50,75 @@ impl<'a> Evaluator<'a> {
         requests: &[&Request],
     ) -> Result<Vec<Evaluation<'a>>, SourceError> {
         let policies = self.rewritten(language, phase);
-        let Some(engine) = self.installed.engine.as_ref().filter(|_| !policies.is_empty()) else {
+        if policies.is_empty() {
             return Ok(requests.iter().map(|_| Evaluation::default()).collect());
+        }
+        let reviews: Vec<_> = requests.iter().map(|request| Review::new(self.admission, request)).collect();
+        let mut candidates: Vec<_> =
+            reviews.iter().map(|review| candidates(&policies, &self.installed.settings, review)).collect();
+        self.apply_match_conditions(&policies, &reviews, &mut candidates).await?;
+        self.evaluate(&policies, &reviews, candidates).await
+    }
+
+    /// Drops the candidates whose match conditions are false, and doubts those whose conditions have no result.
+    async fn apply_match_conditions(
+        &self,
+        policies: &[Rewritten<'a>],
+        reviews: &[Review<'_>],
+        candidates: &mut [Vec<Candidate>],
+    ) -> Result<(), SourceError> {
+        let of_policy = |(index, one): (usize, &Rewritten<'a>)| {
+            Some((index, Rewritten::new(one.policy.match_conditions.as_deref()?, &[], false)))
         };
-        let prepared = self.prepare(&policies, requests);
-        let questions: Vec<_> =
+        let (owners, conditions): (Vec<_>, Vec<_>) =
+            policies.iter().enumerate().filter_map(of_policy).unzip();
+        let needed_by = |own: &Vec<Candidate>| {
+            let needed = (0..owners.len()).filter(|&at| own.iter().any(|one| one.policy == owners[at]));
+            needed.map(|policy| Candidate { policy, rule: 0, doubt: None }).collect()
+        };
+        let evaluations =
+            self.evaluate(&conditions, reviews, candidates.iter().map(needed_by).collect()).await?;
+        for ((own, review), evaluation) in candidates.iter_mut().zip(reviews).zip(evaluations) {
+            for Verdict { policy, rule, result } in evaluation.verdicts {
+                let is_its =
+                    |one: &Candidate| policies[one.policy].policy.object.index == policy.object.index;
+                let unknown =
+                    review.request.placeholders.iter().find(|one| is_named_in(&one.path, &rule.source));
+                let why = match (result.status, unknown) {
+                    (Status::Pass, _) => continue,
+                    (_, Some(unknown)) => {
+                        format!("its match conditions may read {}, whose value is not known", unknown.path)
+                    }
+                    (Status::Fail, None) if result.message == NO_MATCH => {
+                        own.retain(|one| !is_its(one));
+                        continue;
+                    }
+                    _ => format!("its match conditions have no result: {}", result.message),
+                };
+                own.iter_mut().filter(|one| is_its(one)).for_each(|one| one.doubt = Some(why.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// `candidates` has one list for each review.
+    async fn evaluate(
+        &self,
+        policies: &[Rewritten<'a>],
+        reviews: &[Review<'_>],
+        candidates: Vec<Vec<Candidate>>,
+    ) -> Result<Vec<Evaluation<'a>>, SourceError> {
+        let Some(engine) = self.installed.engine.as_ref().filter(|_| !policies.is_empty()) else {
+            return Ok(reviews.iter().map(|_| Evaluation::default()).collect());
+        };
+        let prepared = self.prepare(policies, reviews, candidates);
+        let pairings: Vec<_> =
             prepared.iter().filter_map(|one| Some((one.case.as_ref()?, &one.asked[..]))).collect();
-        let starts = Starts { engine, engines: self.engines, policies: &policies };
-        let mut answers = starts.cached(self.engines.store, &questions).await?.into_iter();
+        let runner = Runner { engine, engines: self.engines, policies };
+        let mut answers = runner.results(&pairings).await?.into_iter();
         let evaluate = |one: &Prepared| {
             let answer = one.case.as_ref().and_then(|_| answers.next()).unwrap_or_default();
-            let verdicts =
-                one.candidates.iter().flat_map(|candidate| verdicts(&policies, candidate, &answer));
+            let verdicts = one.candidates.iter().flat_map(|candidate| verdicts(policies, candidate, &answer));
             Evaluation { verdicts: verdicts.collect(), mutated: answer.mutated }
         };
         Ok(prepared.iter().map(evaluate).collect())
@@ -85,13 +135,17 @@ impl<'a> Evaluator<'a> {
         chosen.filter(|policy| policy.evaluated_rules().next().is_some()).map(rewrite).collect()
     }
 
-    fn prepare(&self, policies: &[Rewritten], requests: &[&Request]) -> Vec<Prepared> {
+    fn prepare(
+        &self,
+        policies: &[Rewritten],
+        reviews: &[Review],
+        candidates: Vec<Vec<Candidate>>,
+    ) -> Vec<Prepared> {
         let lookups =
             policies.iter().flat_map(|one| one.policy.evaluated_rules()).flat_map(|rule| &rule.lookups);
         let (context, mut users) = (Context::new(self.admission, lookups), HashMap::new());
-        let prepare = |request: &&Request| {
-            let subject = Subject::new(self.admission, request);
-            let mut candidates = candidates(policies, &self.installed.settings, &subject);
+        let prepare = |(review, mut candidates): (&Review, Vec<Candidate>)| {
+            let request = review.request;
             let user = || {
                 users
                     .entry(request.user.clone())
@@ -99,11 +153,11 @@ impl<'a> Evaluator<'a> {
                     .clone()
             };
             let case = (!candidates.is_empty())
-                .then(|| Case::new(&subject, policies, &mut candidates, &context, user));
+                .then(|| Case::new(review, policies, &mut candidates, &context, user));
             let asked = policies_to_ask(&candidates);
             Prepared { case: case.filter(|_| !asked.is_empty()), candidates, asked }
         };
-        requests.iter().map(prepare).collect()
+        reviews.iter().zip(candidates).map(prepare).collect()
     }
 }
 
@@ -114,7 +168,7 @@ struct Prepared {
     case: Option<Case>,
 }
 
-fn verdicts<'a>(policies: &[Rewritten<'a>], candidate: &Candidate, answer: &Answer) -> Vec<Verdict<'a>> {
+fn verdicts<'a>(policies: &[Rewritten<'a>], candidate: &Candidate, answer: &CaseResults) -> Vec<Verdict<'a>> {
     let policy = policies[candidate.policy].policy;
     let (rule, title) = (&policy.rules[candidate.rule], policy.title());
     let own = answer.results.iter().filter(|result| result.policy == title && result.rule == rule.name);
@@ -124,131 +178,4 @@ fn verdicts<'a>(policies: &[Rewritten<'a>], candidate: &Candidate, answer: &Answ
         results = vec![RuleResult::new(policy, rule, Status::Unfinished, why)];
     }
     results.into_iter().map(|result| Verdict { policy, rule, result }).collect()
-}
-
-struct Starts<'a> {
-    engine: &'a Engine,
-    engines: &'a Engines<'a>,
-    policies: &'a [Rewritten<'a>],
-}
-
-impl Starts<'_> {
-    async fn cached(&self, store: &Store, questions: &[Question<'_>]) -> Result<Vec<Answer>, SourceError> {
-        let is_unrepeatable: Vec<_> = self
-            .policies
-            .iter()
-            .map(|one| one.policy.evaluated_rules().any(PolicyRule::is_unrepeatable))
-            .collect();
-        let key = |&(case, asked): &Question| {
-            let policies: Vec<_> = asked.iter().map(|&index| self.policies[index].key).collect();
-            let is_kept = store.is_open() && !asked.iter().any(|&index| is_unrepeatable[index]);
-            is_kept
-                .then(|| CacheKey::of(&("kyverno", self.engine.key, policies, case.object.to_string(), case)))
-        };
-        let keys: Vec<_> = questions.iter().map(key).collect();
-        let mut answers: Vec<Option<Answer>> = keys.iter().map(|key| store.get((*key)?)).collect();
-        let missing: Vec<_> = (0..questions.len()).filter(|&position| answers[position].is_none()).collect();
-        let open: Vec<_> = missing.iter().map(|&position| questions[position]).collect();
-        let first = self.policies[0].policy;
-        let batches = batches::divide(first.language, first.phase, &open);
-        let mut running = Vec::new();
-        for Batch { policies, cases, .. } in &batches {
-            running.push(self.answer(policies, cases.iter().map(|&position| open[position]).collect()));
-        }
-        for (batch, fresh) in batches.iter().zip(try_join_all(running).await?) {
-            for (position, answer) in batch.cases.iter().map(|&position| missing[position]).zip(fresh) {
-                let holds_secrets = questions[position].0.is_sensitive && answer.mutated.is_some();
-                let has_crashed = answer.results.iter().any(|result| result.message == CRASHED);
-                keys[position]
-                    .filter(|_| !holds_secrets && !has_crashed)
-                    .into_iter()
-                    .for_each(|key| store.put(key, &answer));
-                answers[position] = Some(answer);
-            }
-        }
-        Ok(answers.into_iter().flatten().collect())
-    }
-
-    /// If the start fails, its policies and then its kinds are tried in halves, so that the rest is still evaluated.
-    fn answer<'s>(
-        &'s self,
-        indices: &'s [usize],
-        questions: Vec<Question<'s>>,
-    ) -> BoxFuture<'s, Result<Vec<Answer>, SourceError>> {
-        async move {
-            let policies: Vec<_> = indices.iter().map(|&index| &self.policies[index]).collect();
-            let cases: Vec<_> = questions.iter().map(|(case, _)| *case).collect();
-            let turn = self.engines.turn().await;
-            let printed = cli::apply(self.engine, &policies, &cases).await?;
-            drop(turn);
-            let has_first_kind = |case: &Case| case.object["kind"] == cases[0].object["kind"];
-            match printed {
-                Ok(printed) => {
-                    Ok(questions.iter().zip(printed).map(|(one, printed)| self.read(*one, printed)).collect())
-                }
-                Err(_) if indices.len() > 1 => self.answer_in_halves(indices, &questions).await,
-                Err(Failure::Unknown) if !cases.iter().all(|case| has_first_kind(case)) => {
-                    let (first, others) = questions.iter().partition(|(case, _)| has_first_kind(case));
-                    let (first, others) =
-                        (self.answer(indices, first).await?, self.answer(indices, others).await?);
-                    let (mut first, mut others) = (first.into_iter(), others.into_iter());
-                    Ok(cases
-                        .iter()
-                        .filter_map(|case| if has_first_kind(case) { first.next() } else { others.next() })
-                        .collect())
-                }
-                Err(failure) => {
-                    Ok(cases.iter().map(|case| unfinished(policies[0].policy, &failure, case)).collect())
-                }
-            }
-        }
-        .boxed()
-    }
-
-    /// The second half of the policies gets the objects as the first half has left them.
-    async fn answer_in_halves(
-        &self,
-        indices: &[usize],
-        questions: &[Question<'_>],
-    ) -> Result<Vec<Answer>, SourceError> {
-        let (first, second) = indices.split_at(indices.len() / 2);
-        let mut answers = self.answer(first, questions.to_vec()).await?;
-        let changed = questions.iter().zip(&answers).map(|((case, _), answer)| Case {
-            object: answer.mutated.as_ref().unwrap_or(&case.object).clone(),
-            ..(*case).clone()
-        });
-        let changed: Vec<_> = changed.collect();
-        let next: Vec<_> = changed.iter().zip(questions).map(|(case, (_, asked))| (case, *asked)).collect();
-        for (answer, later) in answers.iter_mut().zip(self.answer(second, next).await?) {
-            answer.results.extend(later.results);
-            answer.mutated = later.mutated.or(answer.mutated.take());
-        }
-        Ok(answers)
-    }
-
-    fn read(&self, (case, asked): Question, printed: Printed) -> Answer {
-        let mut results = Vec::new();
-        for policy in asked.iter().map(|&index| self.policies[index].policy) {
-            let key = policy.key();
-            for reported in printed.results.iter().filter(|reported| reported.policy == key) {
-                let exact = policy.evaluated_rules().find(|rule| rule.name.as_ref() == Some(&reported.rule));
-                let rule = exact
-                    .or_else(|| policy.evaluated_rules().find(|rule| rule.is_reported_as(&reported.rule)));
-                results.extend(rule.map(|rule| RuleResult::read(policy, rule, reported, case)));
-            }
-        }
-        Answer { results, mutated: printed.object.filter(|object| *object != case.object) }
-    }
-}
-
-const CRASHED: &str = "kyverno failed on objects of this kind";
-
-fn unfinished(policy: &Policy, failure: &Failure, case: &Case) -> Answer {
-    let why = match failure {
-        Failure::Policy(why) if !case.is_sensitive => why,
-        Failure::Policy(_) | Failure::Unknown => CRASHED,
-    };
-    let results =
-        policy.evaluated_rules().map(|rule| RuleResult::new(policy, rule, Status::Unfinished, why.into()));
-    Answer { results: results.collect(), mutated: None }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::language::Language;
-use super::matching::{Subject, Undecided};
+use super::matching::{Review, Undecided};
 use super::policy::{Policy, unknown_value};
 use crate::manifest::items;
 use crate::model::kyverno::{self, filters};
@@ -44,13 +44,13 @@ impl<'a> Exception<'a> {
     }
 
     /// Why it is not known whether it covers the request.
-    pub fn doubt(&self, subject: &Subject) -> Option<Undecided> {
+    pub fn doubt(&self, review: &Review) -> Option<Undecided> {
         let mut selectors = filters(&self.value["spec"]["match"]).map(|filter| &filter["namespaceSelector"]);
         let why = self.left_out.clone();
         let why =
-            why.or_else(|| selectors.find_map(|selector| subject.is_in_selected_namespace(selector).err()));
+            why.or_else(|| selectors.find_map(|selector| review.is_in_selected_namespace(selector).err()));
         let reads_namespace = self.object.written.json.contains("namespaceObject");
-        let why = why.or_else(|| subject.unknown_namespace().filter(|_| reads_namespace))?;
+        let why = why.or_else(|| review.unknown_namespace().filter(|_| reads_namespace))?;
         Some(format!("{} may cover this object, but {why}", self.title()))
     }
 }

@@ -7,7 +7,7 @@ use super::code;
 use super::policy::{Policy, PolicyRule};
 use crate::manifest::{FieldPath, PathStep, items, text};
 
-/// Rules read these to tell objects apart, and rarely find fault with them.
+/// Rules read these to tell objects apart, and rarely find error with them.
 const IDENTIFYING: [&str; 5] = ["apiVersion", "kind", "name", "namespace", "status"];
 
 /// `path` is the one in Kyverno's message, such as `/spec/containers/0/image/`.

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::exception::Exception;
-use super::loading::{self, Definition, Fault, KnownFaults};
-use super::matching::{Subject, may_match};
+use super::loading::{self, Definition, KnownLoadErrors, LoadError};
+use super::matching::{Review, may_match};
 use super::policy::{Phase, Policy};
 use super::settings::Settings;
 use crate::manifest::FieldPath;
@@ -38,8 +38,7 @@ impl<'a> Installed<'a> {
         let own: Vec<_> =
             objects.iter().filter_map(|one| Some((KyvernoKind::of(one.written)?, *one))).collect();
         let settings = Settings::of(&own);
-        let policies =
-            own.iter().flat_map(|(_, one)| Policy::all_of(*one, view.default_namespace, view.is_complete));
+        let policies = own.iter().flat_map(|(_, one)| Policy::all_of(*one, view, &settings.match_conditions));
         let mut policies: Vec<_> = policies.collect();
         policies.sort_by_key(|policy| (policy.namespace, policy.object.name()));
         let (mut exceptions, mut ignored) = (Vec::new(), Vec::new());
@@ -59,7 +58,11 @@ impl<'a> Installed<'a> {
     }
 
     /// Finds the program, and leaves out what it does not take.
-    pub async fn load(&mut self, engines: &Engines<'_>, known: &mut KnownFaults) -> Result<(), SourceError> {
+    pub async fn load(
+        &mut self,
+        engines: &Engines<'_>,
+        known: &mut KnownLoadErrors,
+    ) -> Result<(), SourceError> {
         let needs_engine =
             |policy: &&mut Policy| policy.rules.is_empty() || policy.evaluated_rules().next().is_some();
         let mut policies: Vec<_> = self.policies.iter_mut().filter(needs_engine).collect();
@@ -79,31 +82,26 @@ impl<'a> Installed<'a> {
         definitions.extend(exceptions.iter().map(|one| {
             Definition::new(&one.value, Some(one.namespace), holds_secret_values(one.object.document))
         }));
-        let faults = loading::faults(&engine, engines.store, known, &definitions).await?;
-        let (of_policies, of_exceptions) = faults.split_at(policies.len());
-        for (policy, fault) in policies.into_iter().zip(of_policies) {
-            let Some(fault) = fault else { continue };
-            policy.leave_out(&describe(fault));
-            if let Fault::Invalid(why) = fault {
+        let errors = loading::errors(&engine, engines.store, known, &definitions).await?;
+        let (of_policies, of_exceptions) = errors.split_at(policies.len());
+        for (policy, error) in policies.into_iter().zip(of_policies) {
+            let Some(error) = error else { continue };
+            policy.leave_out(&describe(error));
+            if let LoadError::Invalid(why) = error {
                 self.invalid.push((policy.object.index, why.clone()));
             } else if policy.rules.is_empty() {
-                self.invalid.push((policy.object.index, describe(fault)));
+                self.invalid.push((policy.object.index, describe(error)));
             }
         }
-        for (exception, fault) in exceptions.into_iter().zip(of_exceptions) {
-            exception.left_out = fault.as_ref().map(describe);
+        for (exception, error) in exceptions.into_iter().zip(of_exceptions) {
+            exception.left_out = error.as_ref().map(describe);
         }
         self.engine = Some(engine);
         Ok(())
     }
 
     /// Adds a finding for each policy, rule and exception that is not evaluated.
-    pub fn report_left_out(
-        &self,
-        admission: &Admission,
-        subjects: &[Subject],
-        findings: &mut PolicyFindings,
-    ) {
+    pub fn report_left_out(&self, admission: &Admission, reviews: &[Review], findings: &mut PolicyFindings) {
         let mut reported = HashSet::new();
         for policy in &self.policies {
             let (index, title) = (policy.object.index, policy.title());
@@ -132,8 +130,8 @@ impl<'a> Installed<'a> {
                     if reported.insert(name.clone()) {
                         findings.skip_policy(policy.object, &name, why);
                     }
-                } else if let Some(subject) =
-                    subjects.iter().find(|one| may_match(policy, rule, one) != Ok(false))
+                } else if let Some(review) =
+                    reviews.iter().find(|one| may_match(policy, rule, one) != Ok(false))
                     && reported.insert(name)
                 {
                     // A narrowed run does not report on the policy's own document.
@@ -146,7 +144,7 @@ impl<'a> Installed<'a> {
                         field,
                         help: None,
                     };
-                    findings.add(subject.request, &[outcome], |_| "");
+                    findings.add(review.request, &[outcome], |_| "");
                 }
             }
         }
@@ -159,9 +157,9 @@ impl<'a> Installed<'a> {
     }
 }
 
-fn describe(fault: &Fault) -> String {
-    match fault {
-        Fault::Dropped(why) => format!("kyverno cannot read it: {why}"),
-        Fault::Invalid(why) => format!("kyverno refuses it: {why}"),
+fn describe(error: &LoadError) -> String {
+    match error {
+        LoadError::Dropped(why) => format!("kyverno cannot read it: {why}"),
+        LoadError::Invalid(why) => format!("kyverno refuses it: {why}"),
     }
 }

@@ -10,20 +10,21 @@ use serde_json::{Value, json};
 use super::documents::{MARKER_NAME, outline, yaml_stream};
 use super::output::compile_error;
 use crate::cache::Store;
+use crate::manifest::FieldPath;
 use crate::model::CacheKey;
 use crate::policies::engine::{Engine, Folder};
 use crate::policies::outcome::WITHHELD;
 use crate::sources::SourceError;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Fault {
+pub(super) enum LoadError {
     /// This version of Kyverno cannot read it. The cluster's version may.
     Dropped(String),
     /// Kyverno's own checks refuse it, or its CEL does not compile.
     Invalid(String),
 }
 
-pub(super) type KnownFaults = HashMap<CacheKey, Option<Fault>>;
+pub(super) type KnownLoadErrors = HashMap<CacheKey, Option<LoadError>>;
 
 #[derive(Hash)]
 pub(super) struct Definition {
@@ -34,6 +35,8 @@ pub(super) struct Definition {
 impl Definition {
     pub fn new(written: &Value, namespace: Option<&str>, is_sensitive: bool) -> Self {
         let mut value = outline(written, namespace);
+        // The program crashes on these.
+        FieldPath::of("spec.webhookConfiguration.matchConditions").remove(&mut value);
         if let Some(annotations) = written["metadata"].get("annotations").filter(|map| map.is_object()) {
             value["metadata"]["annotations"] = annotations.clone();
         }
@@ -41,37 +44,37 @@ impl Definition {
     }
 }
 
-/// One answer for each definition. They are tried together, and then in halves until each fault stands alone.
-pub(super) async fn faults(
+/// One answer for each definition. They are tried together, and then in halves until each error stands alone.
+pub(super) async fn errors(
     engine: &Engine,
     store: &Store,
-    known: &mut KnownFaults,
+    known: &mut KnownLoadErrors,
     definitions: &[Definition],
-) -> Result<Vec<Option<Fault>>, SourceError> {
+) -> Result<Vec<Option<LoadError>>, SourceError> {
     let key = |definition: &Definition| CacheKey::of(&("kyverno loads", engine.key, definition));
     let mut missing = Vec::new();
     for definition in definitions {
         match known.get(&key(definition)).cloned().or_else(|| store.get(key(definition))) {
-            Some(fault) => drop(known.insert(key(definition), fault)),
+            Some(error) => drop(known.insert(key(definition), error)),
             None => missing.push(definition),
         }
     }
     let mut pending = Vec::from_iter((!missing.is_empty()).then_some(&missing[..]));
     while let Some(some) = pending.pop() {
-        let fault = first_fault(engine, some).await?;
-        if fault.is_some() && some.len() > 1 {
+        let error = first_error(engine, some).await?;
+        if error.is_some() && some.len() > 1 {
             pending.extend(some.chunks(some.len().div_ceil(2)));
             continue;
         }
         for definition in some {
-            store.put(key(definition), &fault);
-            known.insert(key(definition), fault.clone());
+            store.put(key(definition), &error);
+            known.insert(key(definition), error.clone());
         }
     }
     Ok(definitions.iter().map(|definition| known[&key(definition)].clone()).collect())
 }
 
-async fn first_fault(engine: &Engine, definitions: &[&Definition]) -> Result<Option<Fault>, SourceError> {
+async fn first_error(engine: &Engine, definitions: &[&Definition]) -> Result<Option<LoadError>, SourceError> {
     let of_kind = |is_exception: bool| {
         let values = definitions.iter().map(|definition| &definition.value);
         yaml_stream(values.filter(|value| (value["kind"] == "PolicyException") == is_exception))
@@ -85,16 +88,20 @@ async fn first_fault(engine: &Engine, definitions: &[&Definition]) -> Result<Opt
     let arguments =
         ["apply", "policies.yaml", "--resource=objects.yaml", "--exception=exceptions.yaml", "-v=3"];
     let output = engine.run(&folder, &arguments).await?;
-    let fault = fault_in(&format!("{}\n{}", output.stderr, output.stdout));
-    Ok(match fault {
-        Some(Fault::Dropped(_)) if definitions[0].is_sensitive => Some(Fault::Dropped(WITHHELD.into())),
-        Some(Fault::Invalid(_)) if definitions[0].is_sensitive => Some(Fault::Invalid(WITHHELD.into())),
-        fault => fault,
+    let error = error_in(&format!("{}\n{}", output.stderr, output.stdout));
+    Ok(match error {
+        Some(LoadError::Dropped(_)) if definitions[0].is_sensitive => {
+            Some(LoadError::Dropped(WITHHELD.into()))
+        }
+        Some(LoadError::Invalid(_)) if definitions[0].is_sensitive => {
+            Some(LoadError::Invalid(WITHHELD.into()))
+        }
+        error => error,
     })
 }
 
 /// <https://github.com/kyverno/kyverno/blob/v1.17.1/cmd/cli/kubectl-kyverno/commands/apply/command.go>
-fn fault_in(log: &str) -> Option<Fault> {
+fn error_in(log: &str) -> Option<LoadError> {
     let logged = |event: &str| {
         let (_, rest) = log.lines().find_map(|line| line.split_once(event))?;
         let quoted = &rest[rest.find('"')?..];
@@ -107,7 +114,7 @@ fn fault_in(log: &str) -> Option<Fault> {
         let innermost = ["failed to parse document (", "failed to validate resource ("];
         let inner =
             innermost.iter().find_map(|start| why.split_once(start)).map_or(&*why, |(_, inner)| inner);
-        return Some(Fault::Dropped(inner.trim().trim_end_matches(')').to_owned()));
+        return Some(LoadError::Dropped(inner.trim().trim_end_matches(')').to_owned()));
     }
-    logged("policy validation error").or_else(|| compile_error(log)).map(Fault::Invalid)
+    logged("policy validation error").or_else(|| compile_error(log)).map(LoadError::Invalid)
 }

@@ -9,13 +9,13 @@ use super::language::Language;
 use super::policy::{Policy, PolicyRule};
 use super::{code, wildcard};
 use crate::manifest::{GroupKind, items, placeholder, text};
-use crate::model::kyverno::{filters, kinds_of};
+use crate::model::kyverno::{filters, group_and_kind};
 use crate::model::{LabelSelector, Workload};
 use crate::policies::admission::{Admission, NAME_LABEL};
 use crate::policies::request::Request;
 
 /// A request with what matching needs of its namespace.
-pub(super) struct Subject<'a> {
+pub(super) struct Review<'a> {
     pub request: &'a Request,
     pub group_kind: GroupKind,
     pub workload: Option<Workload>,
@@ -27,7 +27,7 @@ pub(super) struct Subject<'a> {
 /// Why it is not known whether a selector matches. It completes "was not evaluated: ".
 pub(super) type Undecided = String;
 
-impl<'a> Subject<'a> {
+impl<'a> Review<'a> {
     pub fn new(admission: &Admission, request: &'a Request) -> Self {
         let group_kind = request.group_kind();
         let own = (group_kind.as_strs() == ("", "Namespace")).then(|| request.object.clone());
@@ -42,10 +42,6 @@ impl<'a> Subject<'a> {
 
     pub fn namespace_name(&self) -> &str {
         self.namespace.as_ref().map_or("", |namespace| text(&namespace["metadata"]["name"]))
-    }
-
-    pub fn operation(&self) -> &'static str {
-        if self.request.old.is_some() { "UPDATE" } else { "CREATE" }
     }
 
     /// Why a policy that reads the whole Namespace cannot be evaluated.
@@ -82,76 +78,84 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// Whether the selector matches the new version of the object, and whether it matches the old one.
-    pub fn versions_selected_by(&self, selector: &Value) -> (bool, bool) {
+    /// Whether the selector matches the new version of the object or the old one.
+    pub fn is_selected_by(&self, selector: &Value) -> bool {
         let selects = |object: &Value| {
             LabelSelector::parse(selector).is_ok_and(|parsed| parsed.matches(&object["metadata"]["labels"]))
         };
-        (selects(&self.request.object), self.request.old.as_ref().is_some_and(selects))
+        selects(&self.request.object) || self.request.old.as_ref().is_some_and(selects)
     }
 }
 
 /// `Err` if the rule may match, but the engine's answer cannot be relied on.
-pub(super) fn may_match(policy: &Policy, rule: &PolicyRule, subject: &Subject) -> Result<bool, Undecided> {
-    let is_near = policy.namespace.is_none_or(|own| subject.request.namespace() == Some(own));
-    let is_extended = subject.workload.is_some_and(|workload| policy.autogen.contains(&workload));
+pub(super) fn may_match(policy: &Policy, rule: &PolicyRule, review: &Review) -> Result<bool, Undecided> {
+    let is_near = policy.namespace.is_none_or(|own| review.request.namespace() == Some(own));
+    let is_extended = review.workload.is_some_and(|workload| policy.autogen.contains(&workload));
     let matches = match policy.language {
         _ if !is_near => false,
-        Language::Classic => may_match_classic(&rule.body, subject, is_extended)?,
-        Language::Cel => matches_constraints(&rule.body["matchConstraints"], subject, is_extended)?,
+        Language::Classic => may_match_classic(&rule.body, review, is_extended)?,
+        Language::Cel => matches_constraints(&rule.body["matchConstraints"], review, is_extended)?,
     };
-    match subject.namespace.is_some() && matches && rule.source.contains("namespaceObject") {
-        true => subject.unknown_namespace().map_or(Ok(true), Err),
+    match review.namespace.is_some() && matches && rule.source.contains("namespaceObject") {
+        true => review.unknown_namespace().map_or(Ok(true), Err),
         false => Ok(matches),
     }
 }
 
-fn may_match_classic(rule: &Value, subject: &Subject, is_extended: bool) -> Result<bool, Undecided> {
-    let takes = |filter: &Value| {
-        let has_kind = kinds_of(filter).any(|selected| {
-            selects_kind(selected, &subject.group_kind) || (is_extended && selected.1 == "Pod")
-        });
-        has_kind
-            && wildcard::allows(&filter["namespaces"], subject.namespace_name())
-            && wildcard::allows(&filter["operations"], subject.operation())
+/// The cluster sends Kyverno the object in the version that a rule names.
+const OTHER_VERSION: &str =
+    "it names only another API version, to which the cluster would convert the object";
+
+fn may_match_classic(rule: &Value, review: &Review, is_extended: bool) -> Result<bool, Undecided> {
+    let is_in_scope = |filter: &&Value| {
+        wildcard::allows(&filter["namespaces"], review.namespace_name())
+            && wildcard::allows(&filter["operations"], review.request.operation())
     };
-    if !filters(&rule["match"]).any(takes) {
-        return Ok(false);
-    }
+    let kinds = filters(&rule["match"]).filter(is_in_scope).flat_map(|filter| items(&filter["kinds"]));
+    // For each entry that names the kind, whether it takes this version too.
+    let takes_version = kinds.map(text).filter_map(|entry| match group_and_kind(entry)? {
+        (_, "Pod") if is_extended => Some(true),
+        selected => selects_kind(selected, &review.group_kind)
+            .then(|| version_of(entry).is_none_or(|version| version == review.request.version())),
+    });
+    let Some(takes_version) = takes_version.max() else { return Ok(false) };
     for filter in filters(&rule["match"]).chain(filters(&rule["exclude"])) {
-        subject.is_in_selected_namespace(&filter["namespaceSelector"])?;
+        review.is_in_selected_namespace(&filter["namespaceSelector"])?;
     }
-    // A cluster also matches the old version, which `kyverno apply` cannot be given.
-    if filters(&rule["match"])
-        .any(|filter| subject.versions_selected_by(&filter["selector"]) == (false, true))
-    {
-        return Err("its selector matches only the old version of the object".into());
-    }
-    Ok(true)
+    if takes_version { Ok(true) } else { Err(OTHER_VERSION.into()) }
+}
+
+/// The version in `version/Kind` or `group/version/Kind`.
+fn version_of(entry: &str) -> Option<&str> {
+    entry
+        .split('/')
+        .find(|part| part.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric)))
 }
 
 pub(super) fn selects_kind((group, kind): (&str, &str), group_kind: &GroupKind) -> bool {
     wildcard::matches(group, &group_kind.group) && wildcard::matches(kind, &group_kind.kind)
 }
 
-fn matches_constraints(constraints: &Value, subject: &Subject, is_extended: bool) -> Result<bool, Undecided> {
-    let request = subject.request;
+fn matches_constraints(constraints: &Value, review: &Review, is_extended: bool) -> Result<bool, Undecided> {
+    let request = review.request;
     let has = |list: &Value, word: &str| items(list).iter().any(|item| item == "*" || item == word);
-    let takes = |rule: &Value| {
-        let version = text(&request.object["apiVersion"]).rsplit('/').next().unwrap_or_default();
+    let has_version = |rule: &Value| is_extended || has(&rule["apiVersions"], request.version());
+    let takes = |rule: &&Value| {
         let names_resource =
             |item: &Value| ["*", &request.resource].contains(&text(item).trim_end_matches("/*"));
         let other_scope = if request.namespace().is_some() { "Cluster" } else { "Namespaced" };
-        let has_kind = has(&rule["apiGroups"], &subject.group_kind.group)
-            && (has(&rule["apiVersions"], version) || constraints["matchPolicy"] != "Exact")
+        let has_kind = has(&rule["apiGroups"], &review.group_kind.group)
+            && (has_version(rule) || constraints["matchPolicy"] != "Exact")
             && items(&rule["resources"]).iter().any(names_resource);
         (has_kind || is_extended)
-            && has(&rule["operations"], subject.operation())
+            && has(&rule["operations"], request.operation())
             && rule["scope"] != other_scope
             && (items(&rule["resourceNames"]).is_empty() || has(&rule["resourceNames"], request.name()))
     };
-    Ok(items(&constraints["resourceRules"]).iter().any(takes)
-        && !items(&constraints["excludeResourceRules"]).iter().any(takes)
-        && subject.versions_selected_by(&constraints["objectSelector"]) != (false, false)
-        && subject.is_in_selected_namespace(&constraints["namespaceSelector"])?)
+    let rules = |key: &str| items(&constraints[key]).iter().filter(takes);
+    let Some(takes_version) = rules("resourceRules").map(has_version).max() else { return Ok(false) };
+    let matches = rules("excludeResourceRules").next().is_none()
+        && review.is_selected_by(&constraints["objectSelector"])
+        && review.is_in_selected_namespace(&constraints["namespaceSelector"])?;
+    if matches && !takes_version { Err(OTHER_VERSION.into()) } else { Ok(matches) }
 }

@@ -3,10 +3,12 @@
 //! ```text
 //! mutate  validate  changed             the steps that the pipeline calls
 //! results  outcomes  action  field      what a result means for the document
-//! evaluator  batches  cli  output       which requests share a start of `kyverno apply`, and its output
+//! evaluator  runner  batches            which requests go to the program, and which share a start of it
+//! cli  output                           one start of `kyverno apply`
 //! case  rewrite  lookup  context  user  what `kyverno apply` is given, since it has no cluster to ask
 //! installed  loading  settings          which policies are in force, and for which requests
-//! policy  exception  matching  autogen  one policy
+//! policy  exception  autogen            one policy
+//! matching  match_conditions            which requests it gets
 //! ```
 
 mod action;
@@ -25,6 +27,7 @@ mod installed;
 mod language;
 mod loading;
 mod lookup;
+mod match_conditions;
 mod matching;
 mod mutate;
 mod outcomes;
@@ -32,6 +35,7 @@ mod output;
 mod policy;
 mod results;
 mod rewrite;
+mod runner;
 mod settings;
 mod state;
 mod user;

@@ -6,7 +6,7 @@ use super::context::Plurals;
 use super::evaluator::{Evaluation, Evaluator, Verdict};
 use super::installed::Installed;
 use super::language::Language;
-use super::matching::Subject;
+use super::matching::Review;
 use super::outcomes::outcome;
 use super::policy::Phase;
 use super::results::Status;
@@ -166,7 +166,7 @@ async fn run<'a>(
     if requests.is_empty() || !installed.acts_in(Phase::Mutate) {
         return Ok(Vec::new());
     }
-    installed.load(engines, &mut state.faults).await?;
+    installed.load(engines, &mut state.load_errors).await?;
     let evaluator = Evaluator { admission, installed: &installed, engines };
     let (mut current, mut verdicts) =
         (requests.to_vec(), Vec::from_iter(requests.iter().map(|_| Vec::new())));
@@ -185,9 +185,9 @@ async fn run<'a>(
 }
 
 fn mutated(evaluator: &Evaluator, before: &Request, after: Request, verdicts: &[Verdict]) -> Mutated {
-    let subject = Subject::new(evaluator.admission, before);
+    let review = Review::new(evaluator.admission, before);
     let mut outcomes: Vec<_> =
-        verdicts.iter().filter_map(|verdict| outcome(evaluator, &subject, verdict)).collect();
+        verdicts.iter().filter_map(|verdict| outcome(evaluator, &review, verdict)).collect();
     if before.object == after.object {
         return Mutated { outcomes, ..Mutated::default() };
     }

@@ -3,7 +3,7 @@
 use super::action::is_enforced;
 use super::evaluator::{Evaluator, Verdict};
 use super::lookup::Lookup;
-use super::matching::{Subject, may_match};
+use super::matching::{Review, may_match};
 use super::policy::Phase;
 use super::results::Status;
 use crate::manifest::FieldPath;
@@ -13,7 +13,7 @@ use crate::policies::outcome::{Effect, Outcome};
 const AUDITS: &str = "the policy only audits or warns, so the cluster admits the object";
 
 /// `None` for a pass.
-pub(super) fn outcome(evaluator: &Evaluator, subject: &Subject, verdict: &Verdict) -> Option<Outcome> {
+pub(super) fn outcome(evaluator: &Evaluator, review: &Review, verdict: &Verdict) -> Option<Outcome> {
     let Verdict { policy, rule, result } = verdict;
     let (installed, is_complete) = (evaluator.installed, evaluator.admission.view.is_complete);
     let outcome = |effect, message: String, help: Option<String>| {
@@ -31,7 +31,7 @@ pub(super) fn outcome(evaluator: &Evaluator, subject: &Subject, verdict: &Verdic
     let message = match result.status {
         Status::Pass | Status::Skip => {
             let unknown =
-                subject.request.placeholders.iter().find(|one| is_named_in(&one.path, &rule.source))?;
+                review.request.placeholders.iter().find(|one| is_named_in(&one.path, &rule.source))?;
             return not_checked(format!("it may read {}, whose value is not known here", unknown.path));
         }
         Status::Unfinished => return not_checked(result.message.clone()),
@@ -43,11 +43,11 @@ pub(super) fn outcome(evaluator: &Evaluator, subject: &Subject, verdict: &Verdic
         Status::Error => format!("it fails with an error: {}", result.message),
         Status::Fail => result.message.clone(),
     };
-    if let Some(why) = doubt(evaluator, subject, verdict) {
+    if let Some(why) = doubt(evaluator, review, verdict) {
         return not_checked(why);
     }
     let is_error = result.status != Status::Fail;
-    match (policy.phase, is_enforced(policy, rule, subject)) {
+    match (policy.phase, is_enforced(policy, rule, review)) {
         _ if is_error && (!policy.fails_closed() || installed.settings.ignores_errors()) => outcome(
             Effect::Warn,
             message,
@@ -63,14 +63,14 @@ pub(super) fn outcome(evaluator: &Evaluator, subject: &Subject, verdict: &Verdic
 }
 
 /// Why the failure may not happen on the cluster.
-fn doubt(evaluator: &Evaluator, subject: &Subject, verdict: &Verdict) -> Option<String> {
+fn doubt(evaluator: &Evaluator, review: &Review, verdict: &Verdict) -> Option<String> {
     let installed = evaluator.installed;
     let mut exceptions = installed.exceptions.iter().filter(|exception| exception.is_for(verdict.policy));
-    exceptions.find_map(|exception| exception.doubt(subject)).or_else(|| {
+    exceptions.find_map(|exception| exception.doubt(review)).or_else(|| {
         let mut mutating = installed.policies.iter().filter(|policy| policy.phase == Phase::Mutate);
         let repairing = mutating.find(|policy| {
             policy.rules.iter().any(|rule| {
-                let matches = may_match(policy, rule, subject);
+                let matches = may_match(policy, rule, review);
                 verdict.policy.phase == Phase::Validate
                     && (matches.is_err() || (matches == Ok(true) && rule.left_out.is_some()))
                     && may_write(&rule.source, &verdict.result.field)

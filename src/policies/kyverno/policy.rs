@@ -6,9 +6,10 @@ use super::autogen;
 use super::code;
 use super::language::Language;
 use super::lookup::Lookup;
+use super::match_conditions;
 use crate::manifest::{FieldPath, items, text};
-use crate::model::Workload;
 use crate::model::kyverno::KyvernoKind;
+use crate::model::{ClusterView, Workload};
 use crate::policies::admission::ClusterObject;
 use crate::policies::request::holds_secret_values;
 
@@ -21,6 +22,9 @@ const UNAVAILABLE_IN_CEL: [(&str, &str); 6] = [
     ("authorizer", "it asks the authorizer"),
     ("generator", "it generates objects"),
 ];
+
+const COMPARES_VERSIONS: &str =
+    "it compares the whole object with its old version, and their metadata is not as on a cluster";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Phase {
@@ -37,6 +41,8 @@ pub(super) struct Policy<'a> {
     /// As written. It may hold Secret values.
     pub value: Value,
     pub rules: Vec<PolicyRule>,
+    /// Those of the webhook that serves a classic policy, as a policy that passes where they hold.
+    pub match_conditions: Option<Box<Policy<'a>>>,
     /// The workloads to which Kyverno extends the rules about Pods.
     pub autogen: Vec<Workload>,
     pub is_sensitive: bool,
@@ -54,8 +60,8 @@ pub(super) struct PolicyRule {
 }
 
 impl<'a> Policy<'a> {
-    /// One for each phase in which `object` acts. `is_complete` is `--complete`.
-    pub fn all_of(object: ClusterObject<'a>, default_namespace: &'a str, is_complete: bool) -> Vec<Self> {
+    /// One for each phase in which `object` acts. `shared_conditions` are those of Kyverno's ConfigMap.
+    pub fn all_of(object: ClusterObject<'a>, view: ClusterView<'a>, shared_conditions: &Value) -> Vec<Self> {
         let Some(kind) = KyvernoKind::of(object.written).filter(|kind| kind.is_policy()) else {
             return Vec::new();
         };
@@ -72,24 +78,46 @@ impl<'a> Policy<'a> {
         let bodies = if is_classic { items(&spec["rules"]) } else { std::slice::from_ref(spec) };
         let mutates = |body: &Value| kind == KyvernoKind::Mutating || !body["mutate"].is_null();
         let is_namespaced = object.written.kind == "Policy" || object.written.kind.starts_with("Namespaced");
-        let unknown = unknown_value(object);
+        let conditions = [&spec["webhookConfiguration"]["matchConditions"], shared_conditions].map(items);
+        let conditions =
+            conditions.into_iter().find(|list| is_classic && !list.is_empty()).unwrap_or_default();
+        let unknown =
+            unknown_value(object).or_else(|| unsupported_cel(&conditions.into()).map(str::to_owned));
         let of_phase = |phase| {
             let own = bodies.iter().filter(|body| mutates(body) == (phase == Phase::Mutate));
-            let mut rules: Vec<_> = own.map(|body| PolicyRule::new(kind, body, is_complete)).collect();
-            rules.iter_mut().for_each(|rule| rule.left_out = rule.left_out.take().or(unknown.clone()));
+            let mut rules: Vec<_> = own.map(|body| PolicyRule::new(kind, body, view.is_complete)).collect();
+            for rule in &mut rules {
+                rule.source.extend(conditions.iter().map(code::text_of));
+                rule.left_out = rule.left_out.take().or(unknown.clone());
+            }
             // A policy without rules is kept, so that Kyverno says what is wrong with it.
             (!rules.is_empty() || (bodies.is_empty() && phase == Phase::Validate)).then(|| Self {
                 object,
                 language,
                 phase,
-                namespace: is_namespaced.then(|| object.namespace.unwrap_or(default_namespace)),
+                namespace: is_namespaced.then(|| object.namespace.unwrap_or(view.default_namespace)),
                 rules,
+                match_conditions: None,
                 autogen: autogen::workloads(language, &value),
                 is_sensitive: holds_secret_values(object.document),
                 value: value.clone(),
             })
         };
-        [Phase::Mutate, Phase::Validate].into_iter().filter_map(of_phase).collect()
+        let with_conditions =
+            |policy: Self| Self { match_conditions: policy.of_conditions(conditions), ..policy };
+        [Phase::Mutate, Phase::Validate].into_iter().filter_map(of_phase).map(with_conditions).collect()
+    }
+
+    fn of_conditions(&self, conditions: &[Value]) -> Option<Box<Self>> {
+        let body = match_conditions::as_rule(conditions)?;
+        Some(Box::new(Self {
+            phase: Phase::Validate,
+            value: self.value.clone(),
+            rules: vec![PolicyRule::new(KyvernoKind::Classic, &body, false)],
+            match_conditions: None,
+            autogen: Vec::new(),
+            ..*self
+        }))
     }
 
     /// As Kyverno's reports and classic exceptions name it.
@@ -162,12 +190,6 @@ impl PolicyRule {
         let validate = &self.body["validate"];
         validate.is_object() && validate["cel"].is_null() && validate["allowExistingViolations"] != false
     }
-
-    /// Whether its result can differ from run to run.
-    pub fn is_unrepeatable(&self) -> bool {
-        code::words(&self.source)
-            .any(|word| matches!(word, "time_now" | "time_now_utc" | "time_since" | "now" | "random"))
-    }
 }
 
 fn unsupported(kind: KyvernoKind, body: &Value) -> Option<&'static str> {
@@ -183,7 +205,19 @@ fn unsupported(kind: KyvernoKind, body: &Value) -> Option<&'static str> {
     } else if has("validate.cel.paramKind") {
         return Some("kyverno reads a paramKind only from a cluster");
     }
+    let jmespath = code::text_of(body).replace(' ', "");
+    let compares =
+        ["{{request.object}}", "{{request.oldObject}}"].iter().all(|whole| jmespath.contains(whole));
+    compares.then_some(COMPARES_VERSIONS).or_else(|| unsupported_cel(body))
+}
+
+fn unsupported_cel(body: &Value) -> Option<&'static str> {
     code::expressions(body).map(code::without_literals).find_map(|cel| {
+        let (compact, comparisons) =
+            (cel.replace([' ', '\n'], "").replace("!=", "=="), ["object==oldObject", "oldObject==object"]);
+        if comparisons.iter().any(|comparison| code::has(&compact, comparison)) {
+            return Some(COMPARES_VERSIONS);
+        }
         let is_used =
             |name: &str| code::has(&cel, name) || (name.ends_with("Metadata") && cel.contains(name));
         UNAVAILABLE_IN_CEL.into_iter().find(|(name, _)| is_used(name)).map(|(_, why)| why)

@@ -15,7 +15,7 @@ use crate::plan::is_built_in_group;
 use crate::policies::outcome::WITHHELD;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Answer {
+pub(super) struct CaseResults {
     pub results: Vec<RuleResult>,
     /// The object, if a policy has changed it.
     pub mutated: Option<Value>,
@@ -97,17 +97,17 @@ impl RuleResult {
 fn is_limit_of_program(policy: &Policy, rule: &PolicyRule, error: &str, case: &Case) -> bool {
     let has = |words: &str| error.contains(words);
     match (policy.language, policy.phase) {
+        // Whole numbers reach its CEL as floats.
+        _ if has("no such overload") && code::expressions(&rule.body).next().is_some() => true,
         // It has the schemas of the built-in kinds of one Kubernetes version.
         (Language::Cel, Phase::Mutate) => {
             has("not declared in schema")
                 || !is_built_in_group(&GroupKind::of(text(&case.object["apiVersion"]), "").group)
         }
         (Language::Cel, Phase::Validate) => has(&format!("no such key: {EXTRA}")),
-        // Whole numbers reach this CEL as floats, and a variable cannot be null as the answer of an `apiCall` can.
+        // A variable cannot be null, as the answer of an `apiCall` can.
         (Language::Classic, _) => {
-            (has("no such overload") && !rule.body["validate"]["cel"].is_null())
-                || (!rule.lookups.is_empty()
-                    && (has("evaluated to nil") || has(&format!("entry {LOOKUP_ENTRY}"))))
+            !rule.lookups.is_empty() && (has("evaluated to nil") || has(&format!("entry {LOOKUP_ENTRY}")))
         }
     }
 }

@@ -37,6 +37,8 @@ const OTHER_FIELDS: [&str; 7] = [
 ];
 const USER_WORDS: [&str; 6] =
     ["userInfo", "serviceAccountName", "serviceAccountNamespace", "subjects", "roles", "clusterRoles"];
+const UNREPEATABLE_WORDS: [&str; 6] =
+    ["time_now", "time_now_utc", "time_since", "now", "expiresAt", "random"];
 
 pub(super) struct Rewritten<'a> {
     pub policy: &'a Policy<'a>,
@@ -47,6 +49,8 @@ pub(super) struct Rewritten<'a> {
     pub reads_user: bool,
     /// Whether it needs Kyverno's own idea of the operation.
     pub reads_operation: bool,
+    /// Whether its result can differ from run to run.
+    pub is_unrepeatable: bool,
     pub is_sensitive: bool,
     pub key: CacheKey,
 }
@@ -81,6 +85,7 @@ impl<'a> Rewritten<'a> {
             reads,
             reads_user: has_word(&USER_WORDS),
             reads_operation: policy.language == Language::Classic && has_word(&["operation", "operations"]),
+            is_unrepeatable: has_word(&UNREPEATABLE_WORDS),
             is_sensitive,
             key: CacheKey::of(&(&value, &exceptions, &policy.autogen, is_sensitive)),
             value,
@@ -234,6 +239,15 @@ fn redirect_cel(cel: &mut String, policy: &Policy, reads: &mut BTreeSet<&'static
     while let Ok(Some(call)) = Lookup::last_call(cel) {
         cel.replace_range(call.range, &format!("{EXTRA_IN_CEL}lookups[{}]", call.key));
     }
+    // The request leaves out a text that is empty, and `has` takes nothing but a field.
+    for field in TEXT_FIELDS {
+        let blanked = code::without_literals(cel);
+        let tests = code::find(&blanked, "has").filter_map(|name| {
+            let (arguments, end) = code::arguments(&blanked, name.end)?;
+            (blanked[arguments[0].clone()].trim() == field).then_some(name.start..end)
+        });
+        *cel = code::replace(cel, tests, &format!("({field} != '')"));
+    }
     let mut redirect = |name: &str, field: &'static str, new: String| {
         let blanked = code::without_literals(cel);
         if code::has(&blanked, name) {
@@ -246,9 +260,8 @@ fn redirect_cel(cel: &mut String, policy: &Policy, reads: &mut BTreeSet<&'static
         redirect("namespaceObject", "namespaceObject", format!("{EXTRA_IN_CEL}namespaceObject"));
     }
     // A MutatingPolicy needs a start for each set of extra values, so it keeps the name that the program gives it.
-    for field in TEXT_FIELDS
-        .into_iter()
-        .filter(|field| policy.phase == Phase::Validate || *field == "request.operation")
+    let is_mutating_policy = (policy.language, policy.phase) == (Language::Cel, Phase::Mutate);
+    for field in TEXT_FIELDS.into_iter().filter(|field| !is_mutating_policy || *field == "request.operation")
     {
         redirect(field, field, format!("string({EXTRA_IN_CEL}{field})"));
     }

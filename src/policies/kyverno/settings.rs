@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::matching::{Subject, Undecided, selects_kind};
+use super::matching::{Review, Undecided, selects_kind};
 use super::wildcard;
 use crate::manifest::{items, text};
 use crate::model::kyverno::{KyvernoKind, admission_container, group_and_kind};
@@ -18,6 +18,8 @@ pub(super) struct Settings {
     filters: Vec<[String; 3]>,
     /// The selectors of its webhooks.
     webhooks: Value,
+    /// Those of the webhook for the classic policies that have none of their own.
+    pub match_conditions: Value,
     excluded_users: Vec<String>,
     excluded_groups: Vec<String>,
     /// The controller's arguments, if its Deployment was supplied.
@@ -42,6 +44,7 @@ impl Settings {
             }),
             // Before Kyverno 1.13 this was a list.
             webhooks: webhooks.get(0).unwrap_or(&webhooks).clone(),
+            match_conditions: serde_json::from_str(text(&data["matchConditions"])).unwrap_or_default(),
             excluded_users: list("excludeUsernames"),
             excluded_groups: list("excludeGroups"),
             arguments: container
@@ -50,19 +53,20 @@ impl Settings {
     }
 
     /// Whether Kyverno's webhooks get the request and act on it.
-    pub fn reviews(&self, subject: &Subject) -> Result<bool, Undecided> {
-        let (request, user) = (subject.request, &subject.request.user);
+    pub fn acts_on(&self, review: &Review) -> Result<bool, Undecided> {
+        let (request, user) = (review.request, &review.request.user);
         let is_filtered = self.filters.iter().any(|[kind, namespace, name]| {
-            group_and_kind(kind).is_some_and(|selected| selects_kind(selected, &subject.group_kind))
-                && wildcard::matches(namespace, subject.namespace_name())
+            group_and_kind(kind).is_some_and(|selected| selects_kind(selected, &review.group_kind))
+                && wildcard::matches(namespace, review.namespace_name())
                 && wildcard::matches(name, request.name())
         });
         let is_excluded = is_listed(&self.excluded_users, std::slice::from_ref(&user.name))
             || is_listed(&self.excluded_groups, &user.groups);
-        Ok(!is_filtered
+        Ok(request.reaches_webhooks()
+            && !is_filtered
             && !is_excluded
-            && subject.versions_selected_by(&self.webhooks["objectSelector"]) != (false, false)
-            && subject.is_in_selected_namespace(&self.webhooks["namespaceSelector"])?)
+            && review.is_selected_by(&self.webhooks["objectSelector"])
+            && review.is_in_selected_namespace(&self.webhooks["namespaceSelector"])?)
     }
 
     /// Why the exceptions in `namespace` have no effect.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::loading::KnownFaults;
+use super::loading::KnownLoadErrors;
 use crate::manifest::FieldPath;
 use crate::policies::outcome::Outcome;
 use crate::policies::request::Request;
@@ -14,7 +14,7 @@ pub(super) type RequestId = (usize, Option<FieldPath>);
 
 #[derive(Default)]
 pub(crate) struct KyvernoState {
-    pub(super) faults: KnownFaults,
+    pub(super) load_errors: KnownLoadErrors,
     /// What the mutating policies had to say.
     pub(super) outcomes: HashMap<RequestId, Vec<Outcome>>,
     /// The mutated objects that the server does not get, because a policy may have copied a Secret's value in them.

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::evaluator::{Evaluation, Evaluator, Verdict};
 use super::installed::Installed;
 use super::language::Language;
-use super::matching::Subject;
+use super::matching::Review;
 use super::outcomes::{may_write, outcome, repaired_by};
 use super::policy::Phase;
 use super::results::Status;
@@ -31,7 +31,7 @@ pub(crate) async fn validate(
         return Ok(());
     }
     let mut installed = Installed::read(admission, &admission.objects);
-    installed.load(engines, &mut state.faults).await?;
+    installed.load(engines, &mut state.load_errors).await?;
     let evaluator = Evaluator { admission, installed: &installed, engines };
     let mutated = admission.requests.iter().map(|request| match state.unsent.remove(&id_of(request)) {
         Some(object) => Cow::Owned(Request { object, is_sensitive: true, ..request.clone() }),
@@ -43,8 +43,8 @@ pub(crate) async fn validate(
         evaluator.run(Language::Classic, Phase::Validate, &requests),
         evaluator.run(Language::Cel, Phase::Validate, &requests),
     )?;
-    let subjects: Vec<_> = requests.iter().map(|request| Subject::new(admission, request)).collect();
-    let of_old = old_versions(&evaluator, &subjects, &classic).await?;
+    let reviews: Vec<_> = requests.iter().map(|request| Review::new(admission, request)).collect();
+    let of_old = old_versions(&evaluator, &reviews, &classic).await?;
 
     let sources = installed.policies.iter().flat_map(|policy| {
         policy.rules.iter().map(|rule| ((policy.title(), rule.name.clone()), rule.source.as_str()))
@@ -52,11 +52,11 @@ pub(crate) async fn validate(
     let sources: HashMap<_, _> = sources.collect();
     let source_of =
         |one: &Outcome| sources.get(&(one.policy.clone(), one.rule.clone())).copied().unwrap_or_default();
-    for (position, subject) in subjects.iter().enumerate() {
-        let of_mutation = state.outcomes.remove(&id_of(subject.request)).unwrap_or_default();
+    for (position, review) in reviews.iter().enumerate() {
+        let of_mutation = state.outcomes.remove(&id_of(review.request)).unwrap_or_default();
         let mut outcomes = Vec::new();
         for verdict in classic[position].verdicts.iter().chain(&cel[position].verdicts) {
-            let Some(mut found) = outcome(&evaluator, subject, verdict) else { continue };
+            let Some(mut found) = outcome(&evaluator, review, verdict) else { continue };
             let fails_too =
                 |old: &Verdict| is_allowed_if_existing(old) && std::ptr::eq(old.rule, verdict.rule);
             let may_repair =
@@ -72,9 +72,9 @@ pub(crate) async fn validate(
             }
             outcomes.push(found);
         }
-        findings.add(subject.request, &[of_mutation, outcomes].concat(), source_of);
+        findings.add(review.request, &[of_mutation, outcomes].concat(), source_of);
     }
-    installed.report_left_out(admission, &subjects, findings);
+    installed.report_left_out(admission, &reviews, findings);
     Ok(())
 }
 
@@ -86,19 +86,19 @@ fn is_allowed_if_existing(verdict: &Verdict) -> bool {
 /// <https://github.com/kyverno/kyverno/blob/v1.17.1/pkg/engine/handlers/validation/validate_resource.go>
 async fn old_versions<'a>(
     evaluator: &Evaluator<'a>,
-    subjects: &[Subject<'_>],
+    reviews: &[Review<'_>],
     evaluations: &[Evaluation<'_>],
 ) -> Result<HashMap<usize, Evaluation<'a>>, SourceError> {
     let (mut positions, mut creates) = (Vec::new(), Vec::new());
-    for (position, (subject, evaluation)) in subjects.iter().zip(evaluations).enumerate() {
+    for (position, (review, evaluation)) in reviews.iter().zip(evaluations).enumerate() {
         let is_refusal = |verdict: &Verdict| {
             is_allowed_if_existing(verdict)
-                && outcome(evaluator, subject, verdict).is_some_and(|one| one.effect == Effect::Deny)
+                && outcome(evaluator, review, verdict).is_some_and(|one| one.effect == Effect::Deny)
         };
-        if let Some(old) = subject.request.old.as_ref().filter(|_| evaluation.verdicts.iter().any(is_refusal))
+        if let Some(old) = review.request.old.as_ref().filter(|_| evaluation.verdicts.iter().any(is_refusal))
         {
             positions.push(position);
-            creates.push(Request { object: old.clone(), old: None, ..subject.request.clone() });
+            creates.push(Request { object: old.clone(), old: None, ..review.request.clone() });
         }
     }
     let creates: Vec<_> = creates.iter().collect();

@@ -46,3 +46,21 @@ fn a_change_of_any_input_of_a_verdict_rechecks_the_unchanged_object() {
         assert!(matches!(on_policies[..], [one] if one.contains(refused)), "{file}: {places:?}");
     }
 }
+
+#[test]
+fn a_verdict_is_not_cached_if_an_exception_reads_the_time() {
+    let exception = "apiVersion: kyverno.io/v2\nkind: PolicyException\nmetadata: {name: until, namespace: default}\n\
+        spec: {exceptions: [{policyName: owner, ruleNames: [check]}], match: {any: [{resources: {kinds: [ConfigMap]}}]}, \
+        conditions: {all: [{key: \"{{ time_before(time_now_utc(), '2999-01-01T00:00:00Z') }}\", operator: Equals, value: true}]}}\n";
+    let cluster = [needs_label("owner", "kinds: [ConfigMap]", "Enforce"), exception.into()];
+    let project = Project::with(&[
+        ("with.yaml", &stream(&cluster)),
+        ("new.yaml", &object("ConfigMap", "name: map", "")),
+    ]);
+    log_calls(&project, "kyverno");
+    for _ in 0..2 {
+        let (outcome, calls) = run_logged(&project, "new.yaml --with with.yaml");
+        outcome.exits(0);
+        assert!(calls.iter().any(|call| call.contains("apply")), "{calls:?}");
+    }
+}

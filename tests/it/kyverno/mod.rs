@@ -4,5 +4,6 @@ mod changes;
 mod fixtures;
 mod guards;
 mod left_out;
+mod matching;
 mod mutation;
 mod verdicts;

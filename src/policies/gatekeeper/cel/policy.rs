@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::source::{CelSource, RESERVED_PREFIX};
 use crate::manifest::FieldPath;
 use crate::model::{Status, server_messages};
-use crate::policies::gatekeeper::fault::Fault;
+use crate::policies::gatekeeper::unusable::Unusable;
 use crate::policies::gatekeeper::words;
 
 const PARAMETERS: &str =
@@ -32,7 +32,7 @@ pub(super) fn as_written(source: &CelSource) -> Value {
 }
 
 /// The template's fault, for a refusal of [`as_written`].
-pub(super) fn fault(source: &CelSource, refusal: &Status) -> Fault {
+pub(super) fn fault(source: &CelSource, refusal: &Status) -> Unusable {
     let placed = refusal.details.causes.iter().find_map(|cause| {
         let (list, rest) = cause.field.strip_prefix("spec.")?.split_once('[')?;
         let (index, key) = rest.split_once("].")?;
@@ -46,7 +46,7 @@ pub(super) fn fault(source: &CelSource, refusal: &Status) -> Fault {
     });
     let (field, why): (FieldPath, _) =
         placed.unwrap_or_else(|| (source.field.clone(), refusal.message.clone()));
-    Fault::invalid(field, format!("its CEL does not compile: {why}"))
+    Unusable::invalid(field, format!("its CEL does not compile: {why}"))
 }
 
 /// The `spec` of the policy for the constraint with this number, which acts on what [`review`] gives.

@@ -9,8 +9,8 @@ use super::policy::{self, Denial};
 use super::source::CelSource;
 use crate::cache::Store;
 use crate::model::{CacheKey, Status};
-use crate::policies::gatekeeper::batch::{Answer, Answers, Batch, Case};
-use crate::policies::gatekeeper::fault::Fault;
+use crate::policies::gatekeeper::batch::{Batch, Case, CaseResult, Results};
+use crate::policies::gatekeeper::unusable::Unusable;
 use crate::sources::SourceError;
 
 const CONCURRENT_REVIEWS: usize = 16;
@@ -39,7 +39,7 @@ pub(crate) trait PolicyServer: Sync {
 pub(in crate::policies::gatekeeper) async fn evaluate<S: PolicyServer>(
     server: &S,
     batch: &Batch<'_, CelSource>,
-) -> Result<Answers, S::Error> {
+) -> Result<Results, S::Error> {
     let mut compiled = BTreeMap::new();
     for (&template, source) in &batch.templates {
         let refusal = server.compile(&policy::as_written(source)).await?;
@@ -57,7 +57,7 @@ pub(in crate::policies::gatekeeper) async fn evaluate<S: PolicyServer>(
     let refusals = if policies.is_empty() { Vec::new() } else { server.enforce(&policies).await? };
     for (template, _) in used.values().zip(refusals).filter(|(_, refusal)| refusal.is_some()) {
         let why = "its CEL is too long or too deeply nested for the policy that stands for it";
-        compiled.insert(*template, Some(Fault::Unsupported(why.into())));
+        compiled.insert(*template, Some(Unusable::Unsupported(why.into())));
     }
 
     let mut by_review = BTreeMap::<_, Vec<_>>::new();
@@ -67,7 +67,7 @@ pub(in crate::policies::gatekeeper) async fn evaluate<S: PolicyServer>(
     let asking: Vec<_> =
         by_review.into_iter().map(|(review, cases)| answer_review(server, batch, review, cases)).collect();
     let answered: Vec<_> = stream::iter(asking).buffer_unordered(CONCURRENT_REVIEWS).try_collect().await?;
-    Ok(Answers { compiled, cases: answered.into_iter().flatten().collect() })
+    Ok(Results { compiled, cases: answered.into_iter().flatten().collect() })
 }
 
 /// The server gives only the first denial, and cuts warnings short. So the review is sent again after each denial.
@@ -76,7 +76,7 @@ async fn answer_review<S: PolicyServer>(
     batch: &Batch<'_, CelSource>,
     review: usize,
     cases: Vec<Case>,
-) -> Result<Vec<(Case, Answer)>, S::Error> {
+) -> Result<Vec<(Case, CaseResult)>, S::Error> {
     // For each case, the first validation that has no verdict yet, and the messages so far.
     let mut progress: Vec<(Case, usize, Vec<String>)> =
         cases.into_iter().map(|case| (case, 0, Vec::new())).collect();
@@ -108,13 +108,13 @@ async fn answer_review<S: PolicyServer>(
             let why = "the object is too large for the server, or its CEL costs too much";
             let answer = |messages: Vec<_>| {
                 if messages.is_empty() {
-                    Answer::Unfinished(why.into())
+                    CaseResult::Unfinished(why.into())
                 } else {
-                    Answer::Violations(messages)
+                    CaseResult::Violations(messages)
                 }
             };
             return Ok(progress.into_iter().map(|(case, _, messages)| (case, answer(messages))).collect());
         }
     }
-    Ok(progress.into_iter().map(|(case, _, messages)| (case, Answer::Violations(messages))).collect())
+    Ok(progress.into_iter().map(|(case, _, messages)| (case, CaseResult::Violations(messages))).collect())
 }

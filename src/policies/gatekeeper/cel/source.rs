@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::manifest::FieldPath;
-use crate::policies::gatekeeper::fault::Fault;
+use crate::policies::gatekeeper::unusable::Unusable;
 
 pub(super) const RESERVED_PREFIX: &str = "gatekeeper_internal_";
 
@@ -42,11 +42,11 @@ pub(super) enum FailurePolicy {
 }
 
 impl CelSource {
-    pub fn parse(source: &Value, field: FieldPath) -> Result<Self, Fault> {
+    pub fn parse(source: &Value, field: FieldPath) -> Result<Self, Unusable> {
         let mut source = source.clone();
         remove_nulls(&mut source);
         let parsed = Self::deserialize(source).map_err(|error| {
-            Fault::invalid(field.clone(), format!("its CEL source cannot be read: {error}"))
+            Unusable::invalid(field.clone(), format!("its CEL source cannot be read: {error}"))
         })?;
         for (list, entries) in [("variables", &parsed.variables), ("matchCondition", &parsed.match_condition)]
         {
@@ -56,7 +56,7 @@ impl CelSource {
             };
             if let Some(index) = entries.iter().position(|entry| is_reserved(&entry.name)) {
                 let why = format!("the name {} is reserved", entries[index].name);
-                return Err(Fault::invalid(field.key(list).index(index).key("name"), why));
+                return Err(Unusable::invalid(field.key(list).index(index).key("name"), why));
             }
         }
         Ok(Self { field, ..parsed })

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::capabilities;
 use super::source::RegoSource;
 use crate::manifest::{items, parse_json, text};
-use crate::policies::gatekeeper::fault::Fault;
+use crate::policies::gatekeeper::unusable::Unusable;
 use crate::sources::ProgramOutput;
 
 pub(super) enum Output {
@@ -93,10 +93,10 @@ impl CodeError {
         })
     }
 
-    pub fn fault(&self, source: &RegoSource) -> Fault {
+    pub fn fault(&self, source: &RegoSource) -> Unusable {
         let module = self.module.and_then(|index| source.modules.get(index)).unwrap_or(&source.modules[0]);
-        let invalid = || Fault::invalid(module.field.clone(), self.message());
-        capabilities::withheld_in(&self.words, source).map_or_else(invalid, Fault::Unsupported)
+        let invalid = || Unusable::invalid(module.field.clone(), self.message());
+        capabilities::withheld_in(&self.words, source).map_or_else(invalid, Unusable::Unsupported)
     }
 
     pub fn message(&self) -> String {

@@ -9,8 +9,8 @@ use super::output::{self, Output};
 use super::source::{RegoSource, RegoVersion};
 use crate::cache::Store;
 use crate::policies::engine::{Engine, Folder};
-use crate::policies::gatekeeper::batch::{Answer, Answers, Batch, Case};
-use crate::policies::gatekeeper::fault::Fault;
+use crate::policies::gatekeeper::batch::{Batch, Case, CaseResult, Results};
+use crate::policies::gatekeeper::unusable::Unusable;
 use crate::sources::SourceError;
 
 const MAX_MEMORY_BYTES: u64 = 2 << 30;
@@ -26,8 +26,8 @@ pub(in crate::policies::gatekeeper) async fn evaluate(
     opa: &Engine,
     store: &Store,
     batch: &Batch<'_, RegoSource>,
-) -> Result<Answers, SourceError> {
-    let (mut answers, opa) = (Answers::default(), &opa.with_memory_limit(MAX_MEMORY_BYTES));
+) -> Result<Results, SourceError> {
+    let (mut answers, opa) = (Results::default(), &opa.with_memory_limit(MAX_MEMORY_BYTES));
     for version in [RegoVersion::V0, RegoVersion::V1] {
         let templates = batch.templates.iter().filter(|(_, source)| source.version == version);
         let mut part: Part = templates.map(|(&template, _)| (template, Vec::new())).collect();
@@ -59,7 +59,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    async fn answer(&self, all: Part, answers: &mut Answers) -> Result<(), SourceError> {
+    async fn answer(&self, all: Part, answers: &mut Results) -> Result<(), SourceError> {
         let (mut pending, mut halvings) = (vec![all], BTreeMap::<usize, usize>::new());
         while let Some(mut part) = pending.pop() {
             if part.is_empty() {
@@ -70,8 +70,8 @@ impl Run<'_> {
                     for (template, cases) in part {
                         let mut found = results.remove(&template).filter(|found| found.len() == cases.len());
                         let mut found =
-                            found.iter_mut().flat_map(|found| found.drain(..)).map(Answer::Violations);
-                        let lost = || Answer::Unfinished("opa gave no result for it".into());
+                            found.iter_mut().flat_map(|found| found.drain(..)).map(CaseResult::Violations);
+                        let lost = || CaseResult::Unfinished("opa gave no result for it".into());
                         answers
                             .cases
                             .extend(cases.into_iter().map(|case| (case, found.next().unwrap_or_else(lost))));
@@ -95,7 +95,7 @@ impl Run<'_> {
                     answers.compiled.insert(template, None);
                     pending.push(part);
                     if let [case] = cases[..] {
-                        answers.cases.insert(case, Answer::Violations(vec![error.message()]));
+                        answers.cases.insert(case, CaseResult::Violations(vec![error.message()]));
                     } else if *halved < MAX_HALVINGS {
                         *halved += 1;
                         let second = cases.split_off(cases.len() / 2);
@@ -196,9 +196,9 @@ results := [messages |
     )
 }
 
-fn give_up(part: &Part, why: &str, answers: &mut Answers) {
-    answers.cases.extend(part.values().flatten().map(|case| (*case, Answer::Unfinished(why.to_owned()))));
+fn give_up(part: &Part, why: &str, answers: &mut Results) {
+    answers.cases.extend(part.values().flatten().map(|case| (*case, CaseResult::Unfinished(why.to_owned()))));
     for (template, _) in part.iter().filter(|(_, cases)| cases.is_empty()) {
-        answers.compiled.insert(*template, Some(Fault::Unfinished(why.to_owned())));
+        answers.compiled.insert(*template, Some(Unusable::Unfinished(why.to_owned())));
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::scanner;
 use crate::manifest::{FieldPath, items, text};
-use crate::policies::gatekeeper::fault::Fault;
+use crate::policies::gatekeeper::unusable::Unusable;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum RegoVersion {
@@ -48,7 +48,7 @@ enum Role {
 
 impl RegoSource {
     /// `source` has the keys `rego`, `libs` and `version`.
-    pub fn parse(source: &Value, field: &FieldPath) -> Result<Self, Fault> {
+    pub fn parse(source: &Value, field: &FieldPath) -> Result<Self, Unusable> {
         let libraries = items(&source["libs"]).iter().enumerate();
         let libraries = libraries.map(|(index, code)| (code, field.key("libs").index(index), Role::Library));
         let modules = [(&source["rego"], field.key("rego"), Role::Entry)].into_iter().chain(libraries);
@@ -67,10 +67,10 @@ impl RegoSource {
 }
 
 impl Module {
-    fn parse(code: &str, field: FieldPath, role: Role) -> Result<Self, Fault> {
+    fn parse(code: &str, field: FieldPath, role: Role) -> Result<Self, Unusable> {
         let invalid = |at: usize, why: &str| {
             let line = 1 + code[..at].matches('\n').count();
-            Fault::invalid(field.clone(), format!("line {line} of its Rego: {why}"))
+            Unusable::invalid(field.clone(), format!("line {line} of its Rego: {why}"))
         };
         let names = scanner::names(code);
         let [(_, "package"), (start, root), rest @ ..] = names.as_slice() else {
@@ -124,7 +124,7 @@ mod tests {
 
     use super::*;
 
-    fn moved(code: &str, role: Role) -> Result<String, Fault> {
+    fn moved(code: &str, role: Role) -> Result<String, Unusable> {
         Ok(Module::parse(code, FieldPath::default(), role)?.below("t"))
     }
 
@@ -152,7 +152,7 @@ violation[x.data.lib] { "data.lib \" data"; `data\`; data.inventory.cluster; met
             ("package a\n\nimport rego.v1\nviolation", "line 3 of its Rego: only data.lib and future"),
             ("package a\nimport data.inventory\nviolation", "can be imported"),
         ] {
-            let Err(Fault::Invalid { why, .. }) = moved(code, Role::Entry) else { panic!("{code}") };
+            let Err(Unusable::Invalid { why, .. }) = moved(code, Role::Entry) else { panic!("{code}") };
             assert!(why.contains(expected), "{why}");
         }
     }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::batch::{Answer, Answers, Batch, Case};
-use super::fault::Fault;
+use super::batch::{Batch, Case, CaseResult, Results};
 use super::installed::Installed;
 use super::inventory::Inventory;
 use super::review::Review;
+use super::unusable::Unusable;
 use crate::cache::Store;
 use crate::model::CacheKey;
 use crate::policies::outcome::WITHHELD;
@@ -16,7 +16,7 @@ use crate::policies::outcome::WITHHELD;
 /// A template can give any number of messages for one object.
 const MAX_MESSAGES: usize = 50;
 
-pub(super) struct AnswerCache<'a> {
+pub(super) struct ResultCache<'a> {
     pub installed: &'a Installed<'a>,
     pub reviews: &'a [Review<'a>],
     pub inventory: Option<&'a Inventory>,
@@ -26,7 +26,7 @@ pub(super) struct AnswerCache<'a> {
 
 /// What the cache has for one engine, and what it lacks.
 pub(super) struct Lookup<'a, Source> {
-    known: Answers,
+    known: Results,
     pub missing: Batch<'a, Source>,
     store: &'a Store,
     template_keys: BTreeMap<usize, CacheKey>,
@@ -34,7 +34,7 @@ pub(super) struct Lookup<'a, Source> {
     review_keys: Vec<(CacheKey, Vec<Case>)>,
 }
 
-impl<'a> AnswerCache<'a> {
+impl<'a> ResultCache<'a> {
     /// `sources` are the templates of the engine that has the digest `engine`.
     pub fn look_up<Source>(
         &self,
@@ -54,7 +54,7 @@ impl<'a> AnswerCache<'a> {
         let template_keys: BTreeMap<_, _> =
             sources.keys().map(|&index| (index, template_key(index))).collect();
         let compiled = template_keys.iter().filter_map(|(&index, key)| Some((index, store.get(*key)?)));
-        let mut known = Answers { compiled: compiled.collect(), cases: BTreeMap::new() };
+        let mut known = Results { compiled: compiled.collect(), cases: BTreeMap::new() };
         let inventory = self.inventory.map_or(&Value::Null, |inventory| &inventory.json);
         let inventory_key = CacheKey::of(&inventory.to_string());
         let varying: BTreeSet<_> =
@@ -74,7 +74,7 @@ impl<'a> AnswerCache<'a> {
                 let key =
                     CacheKey::of(&("gatekeeper review", engine, self.reviews[first.review].key(), read));
                 // A case has no answer while its template has a fault, which the cache may have dropped since.
-                let is_whole = |answers: &Vec<Option<Answer>>| {
+                let is_whole = |answers: &Vec<Option<CaseResult>>| {
                     lasting
                         .iter()
                         .zip(answers)
@@ -111,15 +111,15 @@ impl<'a> AnswerCache<'a> {
     }
 
     /// Adds the engine's answers to [`Lookup::missing`] to the known ones, and to the cache.
-    pub fn record<Source>(&self, lookup: Lookup<Source>, fresh: Answers) -> Answers {
+    pub fn record<Source>(&self, lookup: Lookup<Source>, fresh: Results) -> Results {
         let Lookup { mut known, store, template_keys, review_keys, .. } = lookup;
         for (index, mut fault) in fresh.compiled {
-            if let (Some(Fault::Invalid { why, .. }), true) =
+            if let (Some(Unusable::Invalid { why, .. }), true) =
                 (&mut fault, self.installed.templates[index].is_sensitive)
             {
                 *why = format!("its code does not compile; {WITHHELD}");
             }
-            if !matches!(fault, Some(Fault::Unfinished(_))) {
+            if !matches!(fault, Some(Unusable::Unfinished(_))) {
                 store.put(template_keys[&index], &fault);
             }
             known.compiled.insert(index, fault);
@@ -130,7 +130,7 @@ impl<'a> AnswerCache<'a> {
         for (key, cases) in review_keys {
             let lasting = |case: &Case| match known.cases.get(case) {
                 _ if known.has_fault(case.template) => Some(None),
-                answer => answer.filter(|answer| matches!(answer, Answer::Violations(_))).map(Some),
+                answer => answer.filter(|answer| matches!(answer, CaseResult::Violations(_))).map(Some),
             };
             if let Some(answers) = cases.iter().map(lasting).collect::<Option<Vec<_>>>() {
                 store.put(key, &answers);
@@ -144,14 +144,14 @@ impl<'a> AnswerCache<'a> {
     }
 
     /// No mask finds a value that the template has transformed, and even the number of messages could tell of one.
-    fn printable(&self, case: Case, answer: Answer) -> Answer {
-        let Answer::Violations(mut messages) = answer else { return answer };
+    fn printable(&self, case: Case, answer: CaseResult) -> CaseResult {
+        let CaseResult::Violations(mut messages) = answer else { return answer };
         let is_sensitive = self.reviews[case.review].request.is_sensitive
             || self.installed.constraints[case.constraint].is_sensitive
             || (self.reads_inventory(case) && self.inventory.is_some_and(|inventory| inventory.is_sensitive));
         if is_sensitive {
             messages.fill(WITHHELD.to_owned());
         }
-        Answer::Violations(BTreeSet::from_iter(messages).into_iter().take(MAX_MESSAGES).collect())
+        CaseResult::Violations(BTreeSet::from_iter(messages).into_iter().take(MAX_MESSAGES).collect())
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::manifest::FieldPath;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Fault {
+pub(super) enum Unusable {
     /// Gatekeeper cannot use it either.
     Invalid { field: FieldPath, why: String },
     /// It may work on a cluster. The text completes "was not evaluated: ".
@@ -14,7 +14,7 @@ pub(super) enum Fault {
     Unfinished(String),
 }
 
-impl Fault {
+impl Unusable {
     pub fn invalid(field: FieldPath, why: impl Into<String>) -> Self {
         Self::Invalid { field, why: why.into() }
     }
