@@ -1,6 +1,4 @@
 """What --rehearse costs. `bench` is a `scenarios.Bench`."""
-import json
-
 import workloads
 
 PHASES = ["controller binaries", "controllers start", "rehearsing the base", "rehearsing the release"]
@@ -29,24 +27,3 @@ def example_chart(bench, base):
     show("an upgrade of the example chart", plain)
     show("the same with --rehearse", rehearsed)
     print(f"  {rehearsed['total'] / plain['total']:.2f} times as long; the aim is at most 6")
-
-
-def large_cluster(bench):
-    """100 Deployments of 20 Pods are installed on 100 Nodes."""
-    def node(n):
-        return {"apiVersion": "v1", "kind": "Node", "metadata": {"name": f"node-{n}"},
-                "status": {"allocatable": {"cpu": "8", "memory": "32Gi", "pods": "110"}}}
-
-    def deployment(n):
-        labels = {"app": f"app-{n}"}
-        container = {"name": "main", "image": "shop:1.0", "resources": {"requests": {"cpu": "200m", "memory": "256Mi"}}}
-        template = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
-        return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": f"app-{n}"},
-                "spec": {"replicas": 20, "selector": {"matchLabels": labels}, "template": template}}
-
-    nodes, apps = bench.scratch / "nodes.yaml", bench.scratch / "apps.yaml"
-    for file, make in [(nodes, node), (apps, deployment)]:
-        file.write_text("\n---\n".join(json.dumps(make(n)) for n in range(100)))
-    [figures] = passing(bench, apps, "--with", nodes, "--rehearse")()
-    show("2,000 Pods on 100 Nodes", figures)
-    print(f"  own peak memory {figures.get('own MB', 0):.0f} MB")

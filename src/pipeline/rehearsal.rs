@@ -6,7 +6,7 @@ use crate::error::RunError;
 use crate::model::{ClusterView, Diagnostic, Focus, Inputs, RuleFindings, Severity};
 use crate::plan::Plan;
 use crate::progress::Event;
-use crate::rehearsal::{self, RehearsalCluster};
+use crate::rehearsal::{self, RehearsalCluster, Rehearsed};
 use crate::rules;
 
 /// `None` if there is nothing to rehearse.
@@ -43,7 +43,8 @@ pub(super) async fn run(
     }
     let Some(cluster) = cluster else { return Ok(()) };
     let found = rehearsal::rehearse(&cluster, check, (view, plan), findings).await;
-    let mut found = found.map_err(|error| without_secrets(error, view.inputs))?;
+    let Rehearsed { findings: mut found, faulty_before } =
+        found.map_err(|error| without_secrets(error, view.inputs))?;
     rules::hide_secrets(view, &mut found);
     for (index, diagnostic) in std::mem::take(&mut found.on_desired) {
         // A change can take the room of a workload that has not changed itself. What is said of its live version is kept.
@@ -57,6 +58,7 @@ pub(super) async fn run(
                 && known.target == diagnostic.target
         };
         match live.filter(|_| is_unchanged && diagnostic.severity > Severity::Note) {
+            Some(_) if faulty_before.contains(&index) => {}
             Some(live) => findings.on_live.push((live, diagnostic)),
             None if diagnostic.severity == Severity::Note
                 && findings.on_desired.iter().any(is_on_same_field) => {}

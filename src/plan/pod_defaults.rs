@@ -63,7 +63,8 @@ impl PriorityDefaults {
 
 /// <https://github.com/kubernetes/kubernetes/blob/master/plugin/pkg/admission/serviceaccount/admission.go>
 pub(super) fn set_default_service_account(pod: &mut Value) {
-    let Some(spec) = pod.get_mut("spec").filter(|spec| spec.is_object()) else { return };
+    let is_mirror = pod["metadata"]["annotations"]["kubernetes.io/config.mirror"].is_string();
+    let Some(spec) = pod.get_mut("spec").filter(|spec| spec.is_object() && !is_mirror) else { return };
     if is_unset(&spec["serviceAccountName"]) && is_unset(&spec["serviceAccount"]) {
         spec["serviceAccountName"] = "default".into();
     }

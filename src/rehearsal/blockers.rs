@@ -1,11 +1,11 @@
-//! Finds out what is behind each obstacle.
+//! Finds out what is behind each wait.
 
 use serde_json::{Value, json};
 
 use super::cluster::RehearsalCluster;
 use super::controller_messages::{self, Reason};
 use super::objects::{condition, id_of, list, reference_to, resource, uid_of};
-use super::progress::{Obstacle, Rollout, State};
+use super::progress::{Rollout, State, Wait};
 use crate::manifest::{ObjectId, text};
 use crate::model::Cause;
 use crate::model::nodes::is_ready;
@@ -68,14 +68,14 @@ pub(super) async fn explain<'s>(
     let mut all = Vec::new();
     for rollout in rollouts {
         let mut blockers = Vec::new();
-        for obstacle in rollout.obstacles() {
-            let blocker = match *obstacle {
-                Obstacle::Unscheduled(pod) => {
+        for wait in rollout.waits() {
+            let blocker = match *wait {
+                Wait::Unscheduled(pod) => {
                     let message = text(&condition(pod, "PodScheduled")["message"]);
                     Some(Blocker::Unscheduled { pod, reasons: controller_messages::reasons(message) })
                 }
-                Obstacle::Gated(pod) => Some(Blocker::Gated { pod }),
-                Obstacle::Unstarted(pod) => {
+                Wait::Gated(pod) => Some(Blocker::Gated { pod }),
+                Wait::Unstarted(pod) => {
                     match informers.nodes.get(&Key::new("", text(&pod["spec"]["nodeName"]))) {
                         Some(node) if is_ready(&node) => {
                             let missing =
@@ -91,8 +91,8 @@ pub(super) async fn explain<'s>(
                         _ => Some(Blocker::NoKubelet { pod }),
                     }
                 }
-                Obstacle::Uncreated(owner) => refusal(client, owner).await?,
-                Obstacle::Unbound(claim) => {
+                Wait::Uncreated(owner) => refusal(client, owner).await?,
+                Wait::Unbound(claim) => {
                     let event = events(client, claim).await?.pop();
                     Some(Blocker::Unbound {
                         claim,
@@ -100,7 +100,7 @@ pub(super) async fn explain<'s>(
                             .map(|event| format!("{}: {}", text(&event["reason"]), text(&event["message"]))),
                     })
                 }
-                Obstacle::Unused(claim) => Some(Blocker::Unused { claim }),
+                Wait::Unused(claim) => Some(Blocker::Unused { claim }),
             };
             let Some(blocker) = blocker else { return Ok(None) };
             blockers.push(blocker);

@@ -4,9 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use super::entry::Entry;
-use crate::manifest::PathStep;
+use crate::manifest::{Object, PathStep};
 use crate::model::nodes::node_autoscaler;
-use crate::model::{ClusterView, KindClass, Nodes, Placeholder, Rule, RuleFindings, Workload};
+use crate::model::{
+    ClusterView, KindClass, Nodes, Placeholder, Rule, RuleFindings, SkipReason, Workload, kyverno,
+};
 use crate::rules::{ObjectFacts, RolloutFacts};
 
 /// The fields that decide how many Pods there are, and where they can go.
@@ -36,6 +38,8 @@ pub(super) struct CheckedInputs<'a> {
     pub rejected: HashSet<usize>,
     /// By namespace, the desired documents that will make Pods. Hooks run at other times, and are not listed.
     changed_workloads: HashMap<&'a str, Vec<usize>>,
+    /// Whether a policy of Kyverno or Gatekeeper was not evaluated, in whole or on one object.
+    has_unevaluated_policy: bool,
     pub has_made_nodes: bool,
     /// What would add Nodes to the real cluster.
     pub node_autoscaler: Option<&'static str>,
@@ -61,8 +65,11 @@ impl<'a> CheckedInputs<'a> {
             .filter(|(index, found)| found.is_error() && !is_stall(*index, found.rule));
         let rejected = errors.map(|(index, _)| index).collect();
         let on_cluster = view.state.available(&view.inputs.desired.documents);
+        let on_policies = findings.on_desired.iter().chain(&findings.on_live).map(|(_, found)| found);
+        let mut all = view.results.iter().flat_map(|result| &result.diagnostics).chain(on_policies);
         Self {
             view,
+            has_unevaluated_policy: all.any(|found| found.reason() == Some(SkipReason::Policy)),
             facts: RolloutFacts::of(view),
             rejected,
             changed_workloads,
@@ -82,6 +89,20 @@ impl<'a> CheckedInputs<'a> {
             .flatten();
         !entry.is_hook()
             && changed.any(|index| entry.document() != Some(*index) && !self.rejected.contains(index))
+    }
+
+    /// What may give the real Pods another `spec` than the rehearsed ones. Kyverno's changes to a workload are in its document.
+    pub fn mutator_of(&self, entry: &Entry) -> Option<&'a Object> {
+        let mutator = self.view.document(self.facts_of(entry).mutator?).object()?;
+        let leaves_pods_alone = |index: usize| {
+            !self.view.results[index].admitted.is_empty()
+                && self.view.inputs.desired.documents[index]
+                    .derived_mutations
+                    .iter()
+                    .all(|derived| derived.mutation.before["spec"] == derived.mutation.after["spec"])
+        };
+        let is_evaluated = kyverno::is_policy(mutator) && !self.has_unevaluated_policy;
+        (!(is_evaluated && entry.document().is_some_and(leaves_pods_alone))).then_some(mutator)
     }
 
     pub fn facts_of(&self, entry: &Entry) -> &ObjectFacts {

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
+use super::assumed_objects;
 use super::objects::resource;
 use super::snapshot::OWN_NAMESPACE;
-use super::stand_ins;
 use crate::execute::Cluster;
 use crate::model::nodes::{TooLarge, check_pod_count, pod_count};
 use crate::model::{ApplyEffect, DisabledApis, KindClass, Nodes};
@@ -62,7 +62,7 @@ impl RehearsalCluster {
         let client = &servers.client;
         let classes =
             live(plan).chain(desired(plan)).filter(|object| object.class == KindClass::StorageClass);
-        let class = stand_ins::default_class(&classes.collect::<Vec<_>>(), plan.setup.is_complete);
+        let class = assumed_objects::default_class(&classes.collect::<Vec<_>>(), plan.setup.is_complete);
         let namespace = json!({"metadata": {"name": OWN_NAMESPACE, "labels": {SCRATCH_LABEL: "true"}}});
         let preparing = async {
             client.wait_until(Readiness::Validating).await?;

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::checked_inputs::CheckedInputs;
-use super::demands::{Demands, leaves_its_volume};
+use super::demands::Demands;
 use super::entry::Entry;
 use super::history::History;
-use super::notes::{assumptions, without_pods};
-use super::placement::{Change, Demand, Moment, impossible, risks};
+use super::notes::{assumptions, on_unready_node, without_pods};
+use super::placement_warnings::placement_warnings;
 use super::progress::Rollout;
 use super::snapshot::Snapshot;
-use super::wording::{self, as_warning, note};
+use super::stalls::{endless_hook, pending_ordinal};
+use super::wording::{self, note};
 use crate::manifest::{FieldPath, ObjectId};
 use crate::model::{Diagnostic, KindClass, StateIndex};
 
@@ -37,6 +38,10 @@ pub(super) fn conclude(
         }
     }
     warnings.extend(history.uncertain.iter().filter_map(|(id, found)| Some((id.clone(), found.clone()?))));
+    for entry in history.applied.values().filter(|entry| entry.document().is_some()) {
+        let found = endless_hook(checked.view, entry).or_else(|| pending_ordinal(history, entry));
+        warnings.extend(found.map(|found| (entry.id.clone(), found)));
+    }
     warnings.append(&mut failures);
     let mut findings: Findings = warnings
         .into_iter()
@@ -53,7 +58,12 @@ pub(super) fn conclude(
     for entry in history.applied.values().filter(|entry| entry.document().is_some()) {
         let has_finding = findings.iter().any(|(index, _)| *index == entry.index);
         let idle = without_pods(entry, by_id.get(&entry.id).copied()).filter(|_| !has_finding);
-        let notes = assumptions(checked, entry, &entries).into_iter().chain(idle);
+        let unready =
+            by_id.get(&entry.id).and_then(|rollout| on_unready_node(entry, rollout, &history.topology));
+        let notes = assumptions(checked, entry, &entries)
+            .into_iter()
+            .chain(idle)
+            .chain(unready.filter(|_| !has_finding));
         findings.extend(notes.map(|note| (entry.index, note)).collect::<Vec<_>>());
     }
     let is_applied =
@@ -63,7 +73,7 @@ pub(super) fn conclude(
     {
         let unreached = note(
             "unreached",
-            "not rehearsed, because its tool applies it only after a rollout or hook that cannot finish",
+            "not rehearsed, because it is applied only after a rollout or hook that cannot finish",
             FieldPath::default(),
         );
         findings.extend(
@@ -79,52 +89,4 @@ pub(super) fn conclude(
         );
     }
     findings
-}
-
-/// These follow from the Pods and the Nodes alone, so they are the same wherever this run has put the Pods.
-fn placement_warnings(
-    (checked, history): (&CheckedInputs, &History),
-    snapshot: &Snapshot,
-    mut demands: Demands,
-) -> BTreeMap<ObjectId, Diagnostic> {
-    let (topology, mut warnings) = (&history.topology, BTreeMap::new());
-    let entry_of = |id: &ObjectId| Some(&history.applied[id]).filter(|entry| entry.document().is_some());
-    for (id, demand) in demands.ids.iter().zip(&demands.all) {
-        if let Some((entry, (cause, _))) = entry_of(id).zip(leaves_its_volume(topology, snapshot, demand)) {
-            let found = wording::may_lack_room(entry, topology, Moment::AtEnd, &cause);
-            warnings.insert(id.clone(), found);
-        }
-    }
-    // Made Nodes have room, unless the scheduler has shown otherwise.
-    if checked.has_made_nodes && !history.is_crowded {
-        return warnings;
-    }
-    for (index, (moment, cause)) in risks(topology, &demands.all) {
-        let id = &demands.ids[index];
-        warnings.extend(
-            entry_of(id).map(|entry| (id.clone(), wording::may_lack_room(entry, topology, moment, &cause))),
-        );
-    }
-    // No autoscaler runs here. Its Pods come after the rollout, so they are the last to be given room.
-    let autoscaler_of = |id: &ObjectId| checked.facts_of(entry_of(id)?).autoscaler.as_ref();
-    let mut scaled = Vec::new();
-    for (index, Demand { group, change }) in demands.all.iter_mut().enumerate() {
-        *change = match autoscaler_of(&demands.ids[index]).filter(|(_, least)| *least > group.count()) {
-            Some((autoscaler, least)) => {
-                scaled.push((index, format!("{autoscaler} keeps at least {least} replicas")));
-                *group = group.times(*least);
-                Change::Added
-            }
-            None if matches!(change, Change::RunsOnce { .. }) => continue,
-            None => Change::Kept,
-        };
-    }
-    for unplaceable in if scaled.is_empty() { Vec::new() } else { impossible(topology, &demands.all) } {
-        if let Some((_, why)) = scaled.iter().find(|(index, _)| *index == unplaceable.demand) {
-            let entry = &history.applied[&demands.ids[unplaceable.demand]];
-            let found = wording::lacks_room(entry, topology, unplaceable.moment, &unplaceable.shortage.cause);
-            warnings.insert(entry.id.clone(), as_warning(found, why.clone()));
-        }
-    }
-    warnings
 }

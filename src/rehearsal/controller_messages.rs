@@ -19,7 +19,7 @@ pub(super) enum ReasonKind {
     NoVolume,
     /// A claim is missing or unbound.
     Claim,
-    /// Requests, host ports, affinity, anti-affinity and spread, which depend on other Pods.
+    /// Requests, host ports, affinity, spread and ReadWriteOncePod claims, which depend on other Pods.
     Room,
     Other,
 }
@@ -41,7 +41,7 @@ const KINDS: [(&str, ReasonKind); 19] = [
     ("Too many pods", ReasonKind::Room),
     ("didn't have free ports", ReasonKind::Room),
     ("anti-affinity rules", ReasonKind::Room),
-    ("ReadWriteOncePod access mode", ReasonKind::Other),
+    ("ReadWriteOncePod access mode", ReasonKind::Room),
     ("didn't match pod affinity rules", ReasonKind::Room),
     ("didn't match pod topology spread constraints", ReasonKind::Room),
 ];
@@ -74,6 +74,9 @@ pub(super) fn reason_for(cause: &Cause) -> String {
         Cause::Affinity(_) => "node(s) didn't match pod affinity rules",
         Cause::Spread(_) => "node(s) didn't match pod topology spread constraints",
         Cause::Volume(_) => "node(s) didn't match PersistentVolume's node affinity",
+        Cause::ClaimInUse(_) => {
+            "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
+        }
         Cause::NodeSelector(_) | Cause::NodeAffinity => "node(s) didn't match Pod's node affinity/selector",
         Cause::Taint => "node(s) had untolerated taint",
         Cause::Cordon => "node(s) were unschedulable",

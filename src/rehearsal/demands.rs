@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::checked_inputs::placing_placeholder;
 use super::entry::Entry;
-use super::fields::pod_spec;
+use super::fields::{node_name, pod_spec};
 use super::history::History;
-use super::objects::has_ended;
-use super::placement::{Cause, Change, Demand, Group, Replicas, Topology, eligible_nodes};
+use super::objects::{has_ended, id_of};
+use super::placement::{Cause, Change, Demand, ExclusiveClaim, Group, Replicas, Topology, eligible_nodes};
 use super::progress::{Rollout, must_stay_available};
 use super::snapshot::Snapshot;
 use crate::manifest::{ObjectId, items, text};
@@ -52,7 +52,7 @@ fn demand(history: &History, snapshot: &Snapshot, rollout: &Rollout, entry: &Ent
         (&object["spec"], if rollout.current.is_empty() { &rollout.pods } else { &rollout.current });
     let mut pod = (*pods.first()?).clone();
     let written = entry.object.value();
-    let node_name = pod_spec(&written).key("nodeName").get(&written).map_or("", text);
+    let node_name = node_name(&written);
     let runs_once =
         object["kind"] == "Job" || has_ended(&pod) || (entry.is_hook() && object["kind"] == "Pod");
     // A hook that has run, or a Job of the base, says nothing of the cluster as it is now.
@@ -85,10 +85,11 @@ fn demand(history: &History, snapshot: &Snapshot, rollout: &Rollout, entry: &Ent
         Vec::new()
     };
     let nodes = match node_name {
-        "" => eligible_nodes(topology, &pod["spec"], &volumes).ok()?,
-        name => vec![(0..topology.nodes.len()).find(|&node| topology.name(node) == name)?],
+        None => eligible_nodes(topology, &pod["spec"], &volumes).ok()?,
+        Some(name) => vec![topology.find(name)?],
     };
-    let group = Group::new(pod, nodes, replicas);
+    let claims = exclusive_claims(snapshot, &pod, &written);
+    let group = Group::new(pod, nodes, replicas, claims);
     let revision = |group: &Group| {
         let labels = &group.pod()["metadata"]["labels"];
         ["pod-template-hash", "controller-revision-hash"].map(|label| labels[label].clone())
@@ -99,13 +100,26 @@ fn demand(history: &History, snapshot: &Snapshot, rollout: &Rollout, entry: &Ent
         }
         None => Change::Added,
         Some(old) if revision(old) != revision(&group) => {
-            let available = if entry.is_recreated { 0 } else { must_stay_available(object) };
+            let available = if entry.is_recreated { 0 } else { must_stay_available(object, group.count()) };
             Change::Updated { old: old.clone(), available }
         }
         Some(old) if old.count() < group.count() => Change::Updated { old: old.clone(), available: 0 },
         Some(_) => Change::Kept,
     };
     Some(Demand { group, change })
+}
+
+/// A claim from a template is one Pod's own, so only those count that the `written` workload names.
+fn exclusive_claims(snapshot: &Snapshot, pod: &Value, written: &Value) -> Vec<ExclusiveClaim> {
+    let volumes = pod_spec(written).key("volumes").get(written).map(items).unwrap_or_default();
+    let is_exclusive = |(_, claim): &(String, &Value)| {
+        claim["spec"]["accessModes"][0] == "ReadWriteOncePod"
+            && volumes
+                .iter()
+                .any(|one| one["persistentVolumeClaim"]["claimName"] == claim["metadata"]["name"])
+    };
+    let claims = snapshot.claims_of(pod).into_iter().filter(is_exclusive);
+    claims.map(|(volume, claim)| ExclusiveClaim { volume, claim: id_of(claim) }).collect()
 }
 
 /// A volume that was made in the zone of the Node that the scheduler happened to pick.

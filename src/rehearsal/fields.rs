@@ -16,6 +16,11 @@ pub(super) fn template(object: &Value) -> FieldPath {
     Workload::of(&id_of(object).group_kind).map(Workload::template).unwrap_or_default()
 }
 
+/// The Node that a workload or a Pod names itself.
+pub(super) fn node_name(object: &Value) -> Option<&str> {
+    pod_spec(object).key("nodeName").get(object)?.as_str().filter(|name| !name.is_empty())
+}
+
 /// The `spec` of a claim, or those of a workload's claim templates.
 pub(super) fn claim_specs(object: &Value) -> Vec<(FieldPath, &Value)> {
     let children = |list: FieldPath| list.get(object).map(|items| list.children(items)).unwrap_or_default();
@@ -61,7 +66,7 @@ pub(super) fn of_cause(object: &Value, cause: &Cause, topology: &Topology) -> Fi
         Cause::Taint | Cause::Cordon => {
             vec![spec.key("tolerations"), spec.key("nodeSelector"), node_affinity]
         }
-        Cause::Volume(name) => vec![volume(object, name)],
+        Cause::Volume(name) | Cause::ClaimInUse(name) => vec![volume(object, name)],
         Cause::Resource(resource) => Vec::from_iter(
             largest_request(written, resource)
                 .map(|path| spec.join(&path))

@@ -13,6 +13,7 @@ use super::apply_order::ApplyOrder;
 use super::checked_inputs::CheckedInputs;
 use super::entry::Entry;
 use super::snapshot::{OWN_NAMESPACE, Snapshot};
+use super::stalls::endless_hook;
 use crate::model::{
     AppliedBy, ApplyMethod, DocumentSet, HelmAction, HelmCommand, Inventory, LiveSource, SkipReason, UnitId,
 };
@@ -64,6 +65,10 @@ impl<'a> Chart<'a> {
             }
             is_server_side |= document.apply.method == ApplyMethod::ServerSide;
             is_upgrade |= matches!(document.applied_by(), AppliedBy::Helm { run, .. } if run.action == HelmAction::Upgrade);
+        }
+        let mut entries = apply_order.sequences[sequence].batches.iter().flat_map(|batch| &batch.applied);
+        if entries.any(|entry| endless_hook(checked.view, entry).is_some()) {
+            return Some(Err("helm would wait for a hook that never ends"));
         }
         let has_other_base = checked.view.state.live.iter().any(|live| {
             live.source == LiveSource::Base

@@ -24,6 +24,8 @@ pub(super) struct History<'a> {
     pub before: HashMap<ObjectId, Group>,
     /// The workloads that could not run even then.
     pub faulty_before: HashSet<ObjectId>,
+    /// Those of them that had a Pod which no Node would take.
+    pub unschedulable_before: HashSet<ObjectId>,
     /// The Pods of these are started whatever stands in their way. Each has the finding that says so, if one is due.
     pub uncertain: BTreeMap<ObjectId, Option<Diagnostic>>,
     /// These have had a Pod refused for a reason that another placement may cure. Each has a warning if no simulation can tell.
@@ -44,6 +46,7 @@ impl<'a> History<'a> {
             applied: BTreeMap::new(),
             before: HashMap::new(),
             faulty_before: HashSet::new(),
+            unschedulable_before: HashSet::new(),
             uncertain: BTreeMap::new(),
             placement_dependent: BTreeMap::new(),
             exceeded_quotas: BTreeSet::new(),

@@ -4,18 +4,20 @@
 //!
 //! | Step | Modules | I/O |
 //! |---|---|---|
-//! | Say what is applied, and when | `checked_inputs`, `entry`, `apply_order`, `stored_form`, `stand_ins` | no |
-//! | Apply it | `cluster`, `writer`, `helm`, `overrides` | yes |
+//! | Say what is applied, and when | `checked_inputs`, `entry`, `apply_order`, `stored_form`, `assumed_objects` | no |
+//! | Apply it | `cluster`, `writer`, `helm`, `overrides`, `delays` | yes |
 //! | See what the cluster does | `observer`, `snapshot`, `objects`, `blockers`, `recheck` | yes |
-//! | Say what that means | `progress`, `history`, `demands`, `placement`, `diagnosis` | no |
+//! | Say what that means | `progress`, `history`, `demands`, `placement`, `diagnosis`, `placement_warnings`, `stalls` | no |
 //! | Word the findings | `conclusion`, `notes`, `wording`, `fields`, `controller_messages` | no |
 
 mod apply_order;
+mod assumed_objects;
 mod blockers;
 mod checked_inputs;
 mod cluster;
 mod conclusion;
 mod controller_messages;
+mod delays;
 mod demands;
 mod diagnosis;
 mod entry;
@@ -27,15 +29,16 @@ mod objects;
 mod observer;
 mod overrides;
 mod placement;
+mod placement_warnings;
 mod progress;
 mod recheck;
 mod run;
 mod snapshot;
-mod stand_ins;
+mod stalls;
 mod stored_form;
 mod wording;
 mod writer;
 
 pub(crate) use self::cluster::{RehearsalCluster, nodes_for};
 pub(crate) use self::notes::on_operators;
-pub(crate) use self::run::rehearse;
+pub(crate) use self::run::{Rehearsed, rehearse};

@@ -2,14 +2,16 @@
 
 use serde_json::Value;
 
+use super::assumed_objects::absent_classes;
 use super::checked_inputs::{CheckedInputs, placing_placeholder};
 use super::entry::Entry;
 use super::fields;
 use super::objects::condition;
+use super::placement::Topology;
 use super::progress::{Rollout, is_idle_job};
-use super::stand_ins::absent_classes;
 use super::wording::note;
 use crate::manifest::{FieldPath, text};
+use crate::model::nodes::is_ready;
 use crate::model::{ClusterView, Diagnostic, Finding, KindClass};
 use crate::rules::is_custom_resource;
 
@@ -68,6 +70,16 @@ pub(super) fn without_pods(entry: &Entry, rollout: Option<&Rollout>) -> Option<D
     };
     let field = fields::first_written(&object, [FieldPath::of(field)]).unwrap_or(fields::template(&object));
     Some(note("idle", format!("no Pod of its template was rehearsed, because {why}"), field))
+}
+
+/// For a DaemonSet that tolerates a Node which is not ready.
+pub(super) fn on_unready_node(entry: &Entry, rollout: &Rollout, topology: &Topology) -> Option<Diagnostic> {
+    let nodes = rollout.current.iter().filter_map(|pod| topology.find(text(&pod["spec"]["nodeName"])));
+    let name = topology.name(nodes.filter(|&node| !is_ready(&topology.nodes[node])).min()?);
+    let message = format!(
+        "its Pod on {name} would not start while that Node is not ready; the rehearsal went on as if it were"
+    );
+    Some(note("node", message, fields::pod_spec(&entry.object.value()).key("tolerations")))
 }
 
 pub(super) fn on_made_nodes() -> Finding {

@@ -71,10 +71,8 @@ impl<'a> Observer<'a> {
             return Ok(());
         }
         let is_moving = |rollout: &&Rollout| matches!(rollout.state, State::Moving);
-        let unfinished = rollouts
-            .iter()
-            .find(is_moving)
-            .or(rollouts.iter().find(|rollout| !rollout.obstacles().is_empty()));
+        let unfinished =
+            rollouts.iter().find(is_moving).or(rollouts.iter().find(|rollout| !rollout.waits().is_empty()));
         let what = unfinished.map_or("helm".to_owned(), |rollout| id_of(rollout.object).to_string());
         Err(ApiError::Timeout {
             waiting_for: format!("{what} to make progress in the rehearsal"),

@@ -19,12 +19,12 @@ pub(super) enum State<'s> {
     Done,
     /// A controller, the scheduler or a stand-in has its next step to take.
     Moving,
-    /// It has at least one obstacle. One may be out of date, until `recheck` says otherwise.
-    Waiting(Vec<Obstacle<'s>>),
+    /// It has at least one wait. One may be out of date, until `recheck` says otherwise.
+    Waiting(Vec<Wait<'s>>),
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Obstacle<'s> {
+pub(super) enum Wait<'s> {
     /// The scheduler has refused this Pod.
     Unscheduled(&'s Value),
     /// This Pod has a scheduling gate, or is for another scheduler.
@@ -40,8 +40,8 @@ pub(super) enum Obstacle<'s> {
 }
 
 impl<'s> Rollout<'s> {
-    pub fn obstacles(&self) -> &[Obstacle<'s>] {
-        if let State::Waiting(obstacles) = &self.state { obstacles } else { &[] }
+    pub fn waits(&self) -> &[Wait<'s>] {
+        if let State::Waiting(waits) = &self.state { waits } else { &[] }
     }
 }
 
@@ -104,11 +104,11 @@ fn rollout<'s>(snapshot: &'s Snapshot, object: &'s Value) -> Rollout<'s> {
         _ => has_replicas(object, &pods),
     };
     let is_observed = matches!(text(&object["kind"]), "Job" | "Pod") || is_observed(object);
-    let state = match obstacles_of(&pods).filter(|_| is_observed) {
+    let state = match waits_of(&pods).filter(|_| is_observed) {
         None => State::Moving,
-        Some(obstacles) if !obstacles.is_empty() => State::Waiting(obstacles),
+        Some(waits) if !waits.is_empty() => State::Waiting(waits),
         Some(_) if is_complete => State::Done,
-        Some(_) => State::Waiting(vec![Obstacle::Uncreated(object)]),
+        Some(_) => State::Waiting(vec![Wait::Uncreated(object)]),
     };
     Rollout { object, pods, current, state }
 }
@@ -132,7 +132,7 @@ fn deployment<'s>(snapshot: &'s Snapshot, object: &'s Value) -> Rollout<'s> {
     let current = newest.map(|set| snapshot.children(set, "Pod")).unwrap_or_default();
     let pods: Vec<_> = sets.iter().flat_map(|set| snapshot.children(set, "Pod")).collect();
     let state = || {
-        let mut obstacles = obstacles_of(&pods).filter(|_| is_observed(object))?;
+        let mut waits = waits_of(&pods).filter(|_| is_observed(object))?;
         for set in &sets {
             let own = snapshot.children(set, "Pod");
             let (wanted, ready) =
@@ -142,37 +142,42 @@ fn deployment<'s>(snapshot: &'s Snapshot, object: &'s Value) -> Rollout<'s> {
                 && active <= wanted
                 && count(&set["status"]["availableReplicas"]) == ready as u64)
                 .then_some(())?;
-            obstacles.extend((active < wanted).then_some(Obstacle::Uncreated(set)));
+            waits.extend((active < wanted).then_some(Wait::Uncreated(set)));
         }
         let available: u64 = sets.iter().map(|set| count(&set["status"]["availableReplicas"])).sum();
         let old: u64 =
             sets.iter().filter(|set| Some(**set) != newest).map(|set| count(&set["spec"]["replicas"])).sum();
         let is_paused = spec["paused"] == true;
         if condition(object, "Progressing")["reason"] == "ReplicaSetCreateError" && newest.is_none() {
-            return Some(State::Waiting(vec![Obstacle::Uncreated(object)]));
+            return Some(State::Waiting(vec![Wait::Uncreated(object)]));
         }
-        let may_scale_down = old > 0 && available > must_stay_available(object) && !is_paused;
+        let may_scale_down =
+            old > 0 && available > must_stay_available(object, count(&spec["replicas"])) && !is_paused;
         (count(&status["availableReplicas"]) == available && !may_scale_down).then_some(())?;
         let is_complete =
             old == 0 && [available, count(&status["updatedReplicas"])] == [count(&spec["replicas"]); 2];
-        match obstacles.is_empty() {
+        match waits.is_empty() {
             true => (is_complete || is_paused).then_some(State::Done),
-            false => Some(State::Waiting(obstacles)),
+            false => Some(State::Waiting(waits)),
         }
     };
     let state = state().unwrap_or(State::Moving);
     Rollout { object, pods, current, state }
 }
 
-/// How many Pods of a Deployment must be available at every moment of a rollout. It is 0 for other workloads, which
-/// stop an old Pod before they start its successor.
-pub(super) fn must_stay_available(workload: &Value) -> u64 {
-    let (replicas, strategy) =
-        (count(&workload["spec"]["replicas"]), &workload["spec"]["strategy"]["rollingUpdate"]);
+/// How many of its `replicas` must be available at every moment of a rollout. It is 0 for a workload that stops an
+/// old Pod before it starts the successor.
+pub(super) fn must_stay_available(workload: &Value, replicas: u64) -> u64 {
+    let strategy = &workload["spec"]["strategy"]["rollingUpdate"];
     let hundredths = |value: &Value| match value.as_str() {
         Some(percent) => percent.trim_end_matches('%').parse::<u64>().unwrap_or(0) * replicas,
         None => count(value) * 100,
     };
+    if workload["kind"] == "DaemonSet" {
+        let update = &workload["spec"]["updateStrategy"];
+        let surges = update["type"] != "OnDelete" && hundredths(&update["rollingUpdate"]["maxSurge"]) > 0;
+        return if surges { replicas } else { 0 };
+    }
     // `maxUnavailable` rounds down and `maxSurge` up. If both are 0, one Pod may be unavailable.
     let unavailable = (hundredths(&strategy["maxUnavailable"]) / 100)
         .max(u64::from(hundredths(&strategy["maxSurge"]) == 0));
@@ -180,8 +185,8 @@ pub(super) fn must_stay_available(workload: &Value) -> u64 {
 }
 
 /// `None` if one of the Pods is about to change.
-fn obstacles_of<'s>(pods: &[&'s Value]) -> Option<Vec<Obstacle<'s>>> {
-    let mut obstacles = Vec::new();
+fn waits_of<'s>(pods: &[&'s Value]) -> Option<Vec<Wait<'s>>> {
+    let mut waits = Vec::new();
     for &pod in pods {
         let spec = &pod["spec"];
         pod["metadata"]["deletionTimestamp"].is_null().then_some(())?;
@@ -189,19 +194,19 @@ fn obstacles_of<'s>(pods: &[&'s Value]) -> Option<Vec<Obstacle<'s>>> {
             continue;
         }
         let is_refused = condition(pod, "PodScheduled")["reason"] == "Unschedulable";
-        obstacles.push(match () {
-            () if spec["nodeName"].is_string() => Obstacle::Unstarted(pod),
+        waits.push(match () {
+            () if spec["nodeName"].is_string() => Wait::Unstarted(pod),
             () if !items(&spec["schedulingGates"]).is_empty()
                 || spec["schedulerName"] != "default-scheduler" =>
             {
-                Obstacle::Gated(pod)
+                Wait::Gated(pod)
             }
             // A nominated Node is one on which other Pods are being preempted for it.
-            () if is_refused && pod["status"]["nominatedNodeName"].is_null() => Obstacle::Unscheduled(pod),
+            () if is_refused && pod["status"]["nominatedNodeName"].is_null() => Wait::Unscheduled(pod),
             () => return None,
         });
     }
-    Some(obstacles)
+    Some(waits)
 }
 
 fn claim_state<'s>(snapshot: &'s Snapshot, claim: &'s Value) -> State<'s> {
@@ -216,9 +221,9 @@ fn claim_state<'s>(snapshot: &'s Snapshot, claim: &'s Value) -> State<'s> {
         }
         () if is_being_provisioned && claim["spec"]["volumeName"].is_null() => State::Moving,
         () if waits_for_pod && claim["spec"]["volumeName"].is_null() => {
-            State::Waiting(vec![Obstacle::Unused(claim)])
+            State::Waiting(vec![Wait::Unused(claim)])
         }
-        () => State::Waiting(vec![Obstacle::Unbound(claim)]),
+        () => State::Waiting(vec![Wait::Unbound(claim)]),
     }
 }
 

@@ -53,8 +53,8 @@ pub(super) fn lacks_room(entry: &Entry, topology: &Topology, moment: Moment, cau
     }
     let message = format!("the rollout cannot finish: {NO_ROOM_FOR_A_SURGE}: {reason}");
     let stalled = Diagnostic::new(Rule::Stalled, message).on(fields::of_cause(&object, cause, topology));
-    let stalled = stalled.with_help([ROOM_FOR_A_SURGE]);
-    match fields::first_written(&object, [FieldPath::of("spec.strategy")]) {
+    let stalled = stalled.with_help([room_for_a_surge(entry)]);
+    match fields::first_written(&object, ["spec.strategy", "spec.updateStrategy"].map(FieldPath::of)) {
         Some(strategy) => stalled.also_at(entry.index, strategy, "the strategy"),
         None => stalled,
     }
@@ -62,8 +62,13 @@ pub(super) fn lacks_room(entry: &Entry, topology: &Topology, moment: Moment, cau
 
 const NO_ROOM_FOR_A_SURGE: &str =
     "no old Pod may stop before a new one is ready, and the new one finds no Node: FailedScheduling";
-pub(super) const ROOM_FOR_A_SURGE: &str =
-    "raise strategy.rollingUpdate.maxUnavailable, so that an old Pod stops first";
+
+pub(super) fn room_for_a_surge(entry: &Entry) -> &'static str {
+    match entry.id.group_kind.kind.as_str() {
+        "DaemonSet" => "use maxUnavailable instead of maxSurge, so that an old Pod stops first",
+        _ => "raise strategy.rollingUpdate.maxUnavailable, so that an old Pod stops first",
+    }
+}
 
 /// For a workload that fits under some placements and not under others.
 pub(super) fn may_lack_room(entry: &Entry, topology: &Topology, moment: Moment, cause: &Cause) -> Diagnostic {

@@ -24,7 +24,7 @@ pub(crate) struct RolloutFacts {
 #[derive(Default)]
 pub(crate) struct ObjectFacts {
     /// The webhook configuration or policy that may change its Pods.
-    pub mutator: Option<String>,
+    pub mutator: Option<StateIndex>,
     /// The Flux units that start only once it is ready.
     pub holds_up: Vec<UnitId>,
     /// An autoscaler, and the replicas that it keeps at least.
@@ -65,7 +65,7 @@ impl RolloutFacts {
             .collect();
         for pods in cluster.pods().all() {
             let (owner, facts) = (pods.owner, objects.entry(pods.owner.index).or_default());
-            facts.mutator = cluster.webhooks().mutator_of(pods).map(|mutator| mutator.to_string());
+            facts.mutator = cluster.webhooks().mutator_of(pods).map(|mutator| mutator.index);
             let mut autoscalers = cluster.autoscalers().scaling(owner).iter();
             facts.autoscaler = autoscalers.find_map(|own| Some((own.object.to_string(), own.min_replicas?)));
             let namespace = owner.namespace.unwrap_or(view.default_namespace);

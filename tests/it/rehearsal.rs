@@ -79,7 +79,7 @@ macro_rules! folders {
     };
 }
 
-folders! { argocd autoscaled flux helm_hook_no_room helm_hook_waits helm_hooks_pass made_nodes own_nodes }
+folders! { argocd autoscaled flux helm_hook_endless helm_hook_no_room helm_hook_waits helm_hooks_pass kyverno made_nodes own_nodes }
 
 #[test]
 fn helm_3_itself_installs_the_base_and_upgrades_it() {
@@ -106,7 +106,9 @@ fn under_changed_the_unchanged_units_take_room() {
     let node = "{apiVersion: v1, kind: Node, metadata: {name: only}, status: {allocatable: {cpu: 4}}}";
     let project = Project::with(&[
         ("node.yaml", node),
-        ("old/kustomization.yaml", "resources: [pod.yaml]"),
+        ("old/kustomization.yaml", "resources: [pod.yaml, pending.yaml]"),
+        // It was pending before, so it is no fault of the change.
+        ("old/pending.yaml", &app("pending", 9)),
         ("old/pod.yaml", &app("old", 3)),
         ("new/kustomization.yaml", "resources: [pod.yaml]"),
         ("new/pod.yaml", &app("first", 1)),

@@ -1,16 +1,16 @@
 //! Pods and claims that the server refuses to let a controller create.
 
 use super::diagnoser::{Diagnoser, Diagnosis};
-use crate::manifest::{GroupKind, ObjectId, text};
+use crate::manifest::{GroupKind, ObjectId};
 use crate::rehearsal::entry::Entry;
 use crate::rehearsal::placement::Cause;
-use crate::rehearsal::progress::Rollout;
+use crate::rehearsal::progress::{Rollout, must_stay_available};
 use crate::rehearsal::wording::{self, activity, note, stalled};
 use crate::rehearsal::{controller_messages, fields};
 
 impl Diagnoser<'_, '_> {
     pub(super) fn on_refused(&self, entry: &Entry, rollout: &Rollout, message: &str) -> Diagnosis {
-        let (object, kind) = (entry.object.value(), text(&rollout.object["kind"]));
+        let object = entry.object.value();
         let stalls =
             |field| stalled(format!("{} cannot finish: FailedCreate: {message}", activity(entry)), field);
         let Some((quota, resource)) = controller_messages::exceeded_quota(message) else {
@@ -29,8 +29,11 @@ impl Diagnoser<'_, '_> {
             );
         }
         let field = fields::of_cause(&object, &Cause::Resource(resource.to_owned()), &self.history.topology);
-        let is_surge = kind == "Deployment" && rollout.current.len() < rollout.pods.len();
-        match self.on_fault(entry, stalls(field).with_help(is_surge.then_some(wording::ROOM_FOR_A_SURGE))) {
+        let pods = rollout.pods.len();
+        let is_surge = rollout.current.len() < pods && must_stay_available(rollout.object, pods as u64) > 0;
+        match self
+            .on_fault(entry, stalls(field).with_help(is_surge.then(|| wording::room_for_a_surge(entry))))
+        {
             Diagnosis::Fails(_) if is_shared => Diagnosis::ExceedsSharedQuota(ObjectId {
                 group_kind: GroupKind::new("", "ResourceQuota"),
                 namespace: entry.id.namespace.clone(),

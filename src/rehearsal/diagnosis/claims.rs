@@ -138,7 +138,9 @@ impl<'s> Diagnoser<'_, 's> {
             return Some(self.on_later(entry, later, EVENT, field));
         }
         let found = stalled(
-            format!("the claim is never bound, because no Pod mounts it, and its tool waits for it: {EVENT}"),
+            format!(
+                "the claim is never bound, because no Pod mounts it while the release waits for it: {EVENT}"
+            ),
             field,
         );
         let is_certain = matches!(entry.object.unit, Some(UnitId::HelmRelease { .. }))

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use super::room::without_room;
 use crate::manifest::ObjectId;
 use crate::model::Diagnostic;
 use crate::rehearsal::blockers::Blocker;
 use crate::rehearsal::checked_inputs::CheckedInputs;
-use crate::rehearsal::demands::{Demands, leaves_its_volume};
 use crate::rehearsal::entry::Entry;
 use crate::rehearsal::history::History;
-use crate::rehearsal::placement::{Moment, impossible};
+use crate::rehearsal::placement::Cause;
 use crate::rehearsal::progress::Rollout;
 use crate::rehearsal::snapshot::Snapshot;
-use crate::rehearsal::wording;
 
 pub(in crate::rehearsal) enum Diagnosis {
     /// It stays blocked. The finding is a note if the fault is another object's.
@@ -34,7 +33,7 @@ pub(in crate::rehearsal) struct Diagnoser<'j, 's> {
     pub(super) rollouts: &'j [Rollout<'s>],
     pub(super) blockers: &'j [Vec<Blocker<'s>>],
     /// The workloads for which no placement has room.
-    pub(super) without_room: BTreeMap<ObjectId, Diagnostic>,
+    pub(super) without_room: BTreeMap<ObjectId, (Cause, Diagnostic)>,
 }
 
 impl<'j, 's> Diagnoser<'j, 's> {
@@ -44,29 +43,7 @@ impl<'j, 's> Diagnoser<'j, 's> {
         rollouts: &'j [Rollout<'s>],
         blockers: &'j [Vec<Blocker<'s>>],
     ) -> Self {
-        let mut without_room = BTreeMap::new();
-        // An argument counts only once the real scheduler has refused a Pod.
-        if history.is_crowded {
-            let (demands, topology) = (Demands::of(history, snapshot, rollouts), &history.topology);
-            for unplaceable in impossible(topology, &demands.all) {
-                let entry = &history.applied[&demands.ids[unplaceable.demand]];
-                let mut found =
-                    wording::lacks_room(entry, topology, unplaceable.moment, &unplaceable.shortage.cause);
-                found.help.insert(0, unplaceable.shortage.why);
-                without_room.insert(entry.id.clone(), found);
-            }
-            for (id, demand) in demands.ids.iter().zip(&demands.all) {
-                if let Some((cause, true)) = leaves_its_volume(topology, snapshot, demand) {
-                    let found = wording::lacks_room(&history.applied[id], topology, Moment::AtEnd, &cause);
-                    without_room.insert(
-                        id.clone(),
-                        found.with_help([
-                            "its volume is in a zone of the old Pods, and the new ones may use none of those",
-                        ]),
-                    );
-                }
-            }
-        }
+        let without_room = without_room(history, snapshot, rollouts);
         Self { checked, history, snapshot, rollouts, blockers, without_room }
     }
 

@@ -4,6 +4,7 @@ mod admission;
 mod claims;
 mod diagnoser;
 mod ordering;
+mod room;
 mod scheduling;
 mod severity;
 mod workloads;

@@ -28,16 +28,20 @@ impl Diagnoser<'_, '_> {
         if let Some(cause) = self.node_cause(pod, reasons) {
             let found =
                 wording::unschedulable(entry, topology, &cause, &controller_messages::quote(reasons, &cause));
-            return self
-                .on_room(entry, found.with_help(wording::what_nodes_have(topology, &pod["spec"], &cause)));
+            return self.on_room(
+                entry,
+                &cause,
+                found.with_help(wording::what_nodes_have(topology, &pod["spec"], &cause)),
+            );
         }
         if let Some(reason) = of_kind(ReasonKind::Claim) {
             return self.on_claim_of(entry, pod, reason);
         }
         if let Some((reason, (name, claim))) = of_kind(ReasonKind::NoVolume).zip(self.unbound_claim(pod)) {
-            let found = wording::unschedulable(entry, topology, &Cause::Volume(name.clone()), &reason.text);
+            let cause = Cause::Volume(name.clone());
+            let found = wording::unschedulable(entry, topology, &cause, &reason.text);
             return match self.knows_all_volumes(claim) {
-                true => self.on_room(entry, found),
+                true => self.on_room(entry, &cause, found),
                 false => {
                     Diagnosis::Uncertain(Some(note("volume", NO_VOLUME, fields::volume(&object, &name))))
                 }

@@ -4,6 +4,8 @@ use super::diagnoser::{Diagnoser, Diagnosis};
 use crate::model::Diagnostic;
 use crate::rehearsal::checked_inputs::placing_placeholder;
 use crate::rehearsal::entry::Entry;
+use crate::rehearsal::fields;
+use crate::rehearsal::placement::Cause;
 use crate::rehearsal::wording::as_warning;
 
 impl Diagnoser<'_, '_> {
@@ -20,7 +22,12 @@ impl Diagnoser<'_, '_> {
             .is_none()
             .then(|| "it is not part of the release, and ran before it".to_owned()))
         .or_else(|| {
-            Some(format!("{} may change its Pods, and does not run in a rehearsal", facts.mutator.as_ref()?))
+            let mutator = self.checked.mutator_of(entry)?;
+            Some(format!(
+                "{} {} may change its Pods, and is not asked about them in a rehearsal",
+                mutator.kind,
+                mutator.name.as_ref()?
+            ))
         })
         .or_else(|| Some(format!("{} is not among the inputs, and may make the difference", class?.0.id)))
         .or_else(|| {
@@ -36,8 +43,13 @@ impl Diagnoser<'_, '_> {
         }
     }
 
-    /// A fault that more Nodes, or other Nodes, would cure.
-    pub(super) fn on_room(&self, entry: &Entry, found: Diagnostic) -> Diagnosis {
+    /// A Pod that none of these Nodes takes.
+    pub(super) fn on_room(&self, entry: &Entry, cause: &Cause, found: Diagnostic) -> Diagnosis {
+        let is_tied_to_its_node =
+            entry.id.group_kind.kind == "DaemonSet" || fields::node_name(&entry.object.value()).is_some();
+        if is_tied_to_its_node || matches!(cause, Cause::ClaimInUse(_)) {
+            return self.on_fault(entry, found);
+        }
         match (
             self.on_fault(entry, found),
             self.checked.node_autoscaler.filter(|_| !self.checked.has_made_nodes),

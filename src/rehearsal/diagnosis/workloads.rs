@@ -52,10 +52,9 @@ impl<'j, 's> Diagnoser<'j, 's> {
     }
 
     pub fn diagnoses(&self) -> BTreeMap<ObjectId, Diagnosis> {
-        let without_room = self
-            .without_room
-            .iter()
-            .map(|(id, found)| (id.clone(), self.on_room(&self.history.applied[id], found.clone())));
+        let without_room = self.without_room.iter().map(|(id, (cause, found))| {
+            (id.clone(), self.on_room(&self.history.applied[id], cause, found.clone()))
+        });
         let mut diagnoses: BTreeMap<_, _> = without_room.collect();
         for (entry, rollout, blockers) in self.blocked() {
             let all: Vec<_> =

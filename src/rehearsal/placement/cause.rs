@@ -10,6 +10,8 @@ pub(in crate::rehearsal) enum Cause {
     Taint,
     /// The volume of this name is on other Nodes.
     Volume(String),
+    /// The volume of this name is a ReadWriteOncePod claim, which another Pod has.
+    ClaimInUse(String),
     /// The Pod requests this resource.
     Resource(String),
     HostPort(i64),

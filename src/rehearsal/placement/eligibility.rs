@@ -37,6 +37,13 @@ pub(in crate::rehearsal) fn eligible_nodes(
     Ok(nodes)
 }
 
+/// Why the kubelet of `node` refuses a Pod that names it, and so has not been through the scheduler.
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.0/pkg/kubelet/lifecycle/predicate.go>
+pub(in crate::rehearsal) fn kubelet_refusal(node: &Value, spec: &Value) -> Option<Cause> {
+    let evicts = repelling_taints(node, spec).any(|taint| taint["effect"] == "NoExecute");
+    selected_nodes(&Topology::new(vec![node.clone()]), spec).err().or(evicts.then_some(Cause::Taint))
+}
+
 fn repelling_taints<'a>(node: &'a Value, spec: &'a Value) -> impl Iterator<Item = &'a Value> {
     let taints = items(&node["spec"]["taints"]).iter();
     taints.filter(|taint| {

@@ -8,6 +8,7 @@ use super::cause::Cause;
 use super::requests::{Amounts, HostPort, requests};
 use super::terms::Term;
 use super::topology::{Key, Topology};
+use crate::manifest::ObjectId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::rehearsal) enum Replicas {
@@ -32,11 +33,25 @@ pub(super) struct Shape {
     ports: Vec<HostPort>,
     pub affinity: Vec<Term>,
     anti_affinity: Vec<Term>,
+    pub exclusive_claims: Vec<ExclusiveClaim>,
+}
+
+/// A ReadWriteOncePod claim that all Pods of a group name.
+pub(in crate::rehearsal) struct ExclusiveClaim {
+    /// Its name in the Pod.
+    pub volume: String,
+    pub claim: ObjectId,
 }
 
 impl Group {
-    pub fn new(pod: Value, nodes: Vec<usize>, replicas: Replicas) -> Self {
+    pub fn new(
+        pod: Value,
+        nodes: Vec<usize>,
+        replicas: Replicas,
+        exclusive_claims: Vec<ExclusiveClaim>,
+    ) -> Self {
         let shape = Shape {
+            exclusive_claims,
             nodes,
             requests: requests(&pod["spec"]),
             priority: pod["spec"]["priority"].as_i64().unwrap_or(0),

@@ -19,8 +19,10 @@ mod topology;
 mod workloads;
 
 pub(super) use self::cause::Cause;
-pub(super) use self::eligibility::{REQUIRED, eligible_nodes, selected_nodes, untolerated_taints};
-pub(super) use self::group::{Group, Replicas};
+pub(super) use self::eligibility::{
+    REQUIRED, eligible_nodes, kubelet_refusal, selected_nodes, untolerated_taints,
+};
+pub(super) use self::group::{ExclusiveClaim, Group, Replicas};
 pub(super) use self::requests::largest_request;
 pub(super) use self::simulation::risks;
 pub(super) use self::terms::Term;

@@ -4,11 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cause::Cause;
-
 use super::group::{Group, Replicas};
 use super::spread::Spread;
 use super::topology::{Key, Topology};
-
 use crate::report::counted;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,7 +29,8 @@ pub(super) fn shortage(topology: &Topology, group: &Group, others: &[&Group]) ->
     }
     let case = Case { topology, group, others, free };
     (group.count() > 0).then_some(())?;
-    case.of_resources()
+    case.of_exclusive_claims()
+        .or_else(|| case.of_resources())
         .or_else(|| case.of_domains())
         .or_else(|| case.of_spread())
         .or_else(|| case.of_affinity())
@@ -52,6 +51,18 @@ impl Case<'_> {
             (u64::try_from(free[node] / self.group.request(resource)).unwrap_or(u64::MAX), *resource)
         });
         rooms.min().unwrap_or((u64::MAX, ""))
+    }
+
+    fn of_exclusive_claims(&self) -> Option<Shortage> {
+        self.group.shape.exclusive_claims.iter().find_map(|own| {
+            let users =
+                self.others.iter().chain([&self.group]).filter(|group| {
+                    group.shape.exclusive_claims.iter().any(|other| other.claim == own.claim)
+                });
+            let pods: u64 = users.map(|group| group.count()).sum();
+            let why = format!("{pods} Pods must run at once, and only one may mount {}", own.claim);
+            (pods > 1).then(|| Shortage { cause: Cause::ClaimInUse(own.volume.clone()), why })
+        })
     }
 
     fn of_resources(&self) -> Option<Shortage> {

@@ -116,7 +116,10 @@ impl Simulation<'_> {
 
     fn roll_out(&mut self, demand: usize, change: &Change) -> Result<(), (Moment, Cause)> {
         let (old, new) = (2 * demand, 2 * demand + 1);
-        let available = if let Change::Updated { available, .. } = change { *available } else { 0 };
+        let mut available = if let Change::Updated { available, .. } = change { *available } else { 0 };
+        if self.groups[new].replicas == Replicas::OnEachNode && std::mem::take(&mut available) > 0 {
+            self.fill(new).map_err(|cause| (Moment::DuringRollout, cause))?;
+        }
         loop {
             while !self.placed[old].is_empty()
                 && (self.placed[old].len() + self.placed[new].len()) as u64 > available

@@ -33,7 +33,7 @@ impl Workload {
         let nodes = eligible_nodes(topology, &spec, &[]).unwrap();
         let pod =
             json!({"metadata": {"namespace": "shop", "labels": {"app": index.to_string()}}, "spec": spec});
-        Group::new(pod, nodes, Replicas::Count(self.replicas))
+        Group::new(pod, nodes, Replicas::Count(self.replicas), Vec::new())
     }
 }
 

@@ -34,6 +34,10 @@ impl Topology {
         text(&self.nodes[node]["metadata"]["name"])
     }
 
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.nodes.binary_search_by_key(&name, |node| text(&node["metadata"]["name"])).ok()
+    }
+
     /// `None` if the Node lacks the label.
     pub(super) fn domain(&self, node: usize, key: Key) -> Option<&str> {
         key.map_or(Some(self.name(node)), |key| self.nodes[node]["metadata"]["labels"][key].as_str())

@@ -1,6 +1,6 @@
 //! Finds the workloads that cannot have all their Pods, or cannot get there from the Pods that they had.
 
-use super::group::Group;
+use super::group::{Group, Replicas};
 use super::shortage::{Shortage, shortage};
 use super::topology::Topology;
 
@@ -125,6 +125,10 @@ fn during_rollout(
 ) -> Option<Shortage> {
     if old.priority() < new.priority() || old.count() == 0 {
         return None;
+    }
+    // A DaemonSet surges on each Node by itself.
+    if new.replicas == Replicas::OnEachNode {
+        return shortage(topology, new, &Vec::from_iter(others.iter().chain([old])));
     }
     [old.count().min(available), 1].into_iter().find_map(|old_count| {
         let old = old.times(old_count);

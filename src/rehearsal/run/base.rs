@@ -10,17 +10,17 @@ use crate::rehearsal::objects::uid_of;
 use crate::rehearsal::placement::Change;
 use crate::rehearsal::progress::rollouts;
 use crate::rehearsal::stored_form::{bears_on_helm, bears_on_pods};
-use crate::rehearsal::{overrides, stand_ins};
+use crate::rehearsal::{assumed_objects, overrides};
 use crate::testenv::ApiError;
 
 impl Run<'_> {
     /// Returns the uids of the Pods that could not be scheduled, and were started all the same.
     pub(super) async fn base(&mut self) -> Result<HashSet<String>, ApiError> {
         let view = self.checked.view;
-        for stand_in in
-            stand_ins::needed_by(&self.history.apply_order, view.default_namespace, view.is_complete)
+        for assumed in
+            assumed_objects::needed_by(&self.history.apply_order, view.default_namespace, view.is_complete)
         {
-            self.writer.create(&stand_in).await?;
+            self.writer.create(&assumed).await?;
         }
         let uses_helm = matches!(self.helm, Helm::Ready(_));
         let mut live = self.history.apply_order.live.clone();

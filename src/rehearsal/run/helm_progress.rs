@@ -35,9 +35,9 @@ impl Run<'_> {
             phase == Phase::PreHooks || (phase == Phase::PostHooks && helm::has_applied(snapshot));
         matches!(self.helm, Helm::Succeeded(_))
             || (is_running_hooks
-                && rollouts.iter().any(|own| {
-                    !own.obstacles().is_empty() && hooks.contains(&self.history.identify(own.object))
-                }))
+                && rollouts
+                    .iter()
+                    .any(|own| !own.waits().is_empty() && hooks.contains(&self.history.identify(own.object))))
     }
 
     /// Whether the rehearsal is done with something that Helm's own test of readiness never passes.
@@ -55,7 +55,7 @@ impl Run<'_> {
             let is_idle =
                 spec["paused"] == true || rollout.current.len() < rollout.pods.len() || is_idle_job(spec);
             sequence.awaited().contains(&id)
-                && (is_idle || (!rollout.obstacles().is_empty() && self.history.uncertain.contains_key(&id)))
+                && (is_idle || (!rollout.waits().is_empty() && self.history.uncertain.contains_key(&id)))
         };
         // The schema of a CRD in `templates/` may give its resources a status that only their operator would change.
         let ordinary = || {

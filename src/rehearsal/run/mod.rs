@@ -8,4 +8,4 @@ mod release;
 mod settle;
 mod state;
 
-pub(crate) use self::rehearse::rehearse;
+pub(crate) use self::rehearse::{Rehearsed, rehearse};

@@ -1,9 +1,11 @@
 //! One rehearsal, from the checked inputs to its findings.
 
+use std::collections::HashSet;
+
 use super::state::{Helm, Run};
 use crate::check::Check;
 use crate::execute::Context;
-use crate::model::{ClusterView, RuleFindings, StateIndex, rendered_secrets};
+use crate::model::{ClusterView, RuleFindings, rendered_secrets};
 use crate::plan::Plan;
 use crate::progress::Event;
 use crate::rehearsal::apply_order::ApplyOrder;
@@ -20,13 +22,19 @@ use crate::rehearsal::writer::Writer;
 use crate::report::counted;
 use crate::testenv::ControlPlaneError;
 
+pub(crate) struct Rehearsed {
+    pub findings: RuleFindings,
+    /// The desired documents whose base could not run either.
+    pub faulty_before: HashSet<usize>,
+}
+
 /// `known` are the findings of the rules. Most objects that have an error by now are left out.
 pub(crate) async fn rehearse(
     cluster: &RehearsalCluster,
     check: &Check,
     (view, plan): (ClusterView<'_>, &Plan),
     known: &RuleFindings,
-) -> Result<RuleFindings, ControlPlaneError> {
+) -> Result<Rehearsed, ControlPlaneError> {
     let (client, progress) = (&cluster.servers.client, &check.server.progress);
     if tracing::enabled!(tracing::Level::DEBUG) {
         client.hide_in_log(rendered_secrets(view.inputs.parts().into_iter().flatten()));
@@ -63,17 +71,17 @@ pub(crate) async fn rehearse(
             counted(workloads, "workload"),
             counted(nodes, "Node")
         )));
-        Ok((found, run.why_no_helm))
+        let faulty =
+            run.history.faulty_before.iter().filter_map(|id| run.history.applied.get(id)?.document());
+        Ok((found, run.why_no_helm, faulty.collect()))
     };
-    let (found, why_no_helm) = cluster.controllers.supervise(&cluster.servers, Box::pin(running)).await?;
+    let (found, why_no_helm, faulty_before) =
+        cluster.controllers.supervise(&cluster.servers, Box::pin(running)).await?;
     let mut findings = RuleFindings::default();
     findings.general.extend(checked.has_made_nodes.then(notes::on_made_nodes));
     findings.general.extend(why_no_helm.map(notes::on_imitated_helm));
     for (index, found) in found {
-        match index {
-            StateIndex::Desired(index) => findings.on_desired.push((index, found)),
-            StateIndex::Live(index) => findings.on_live.push((index, found)),
-        }
+        findings.push(index, found);
     }
-    Ok(findings)
+    Ok(Rehearsed { findings, faulty_before })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::state::{Helm, Run};
 use crate::manifest::ObjectId;
-use crate::model::{CacheKey, Diagnostic};
+use crate::model::{CacheKey, Diagnostic, Rule};
 use crate::rehearsal::blockers::{self, Blocker};
 use crate::rehearsal::controller_messages::ReasonKind;
 use crate::rehearsal::diagnosis::{Diagnoser, Diagnosis};
@@ -12,7 +12,7 @@ use crate::rehearsal::history::History;
 use crate::rehearsal::objects::uid_of;
 use crate::rehearsal::progress::{Rollout, rollouts};
 use crate::rehearsal::snapshot::Snapshot;
-use crate::rehearsal::{overrides, recheck, stand_ins};
+use crate::rehearsal::{assumed_objects, delays, overrides, recheck};
 use crate::testenv::ApiError;
 
 /// The cluster once nothing more can happen, and the findings on what is blocked.
@@ -32,7 +32,7 @@ impl Run<'_> {
             }
             let rollouts = rollouts(&snapshot);
             self.observer.require_progress(&rollouts)?;
-            if overrides::skip_waits(self.cluster, &rollouts).await? || snapshot.has_garbage() {
+            if delays::skip(self.cluster, &rollouts).await? || snapshot.has_garbage() {
                 continue;
             }
             let Some(blockers) = blockers::explain(self.cluster, &rollouts).await? else { continue };
@@ -82,6 +82,12 @@ impl Run<'_> {
     ) -> Result<Option<BTreeMap<ObjectId, Diagnostic>>, ApiError> {
         let (mut failures, mut going_on) = (BTreeMap::new(), HashSet::new());
         for (id, diagnosis) in diagnoses {
+            if let Diagnosis::Fails(found) | Diagnosis::Uncertain(Some(found)) = &diagnosis
+                && self.is_base
+                && found.rule == Rule::Unschedulable
+            {
+                self.history.unschedulable_before.insert(id.clone());
+            }
             match diagnosis {
                 Diagnosis::Fails(found) if !self.is_base => {
                     failures.insert(id, found);
@@ -122,9 +128,9 @@ impl Run<'_> {
                     overrides::start_anyway(self.cluster, pod).await?;
                     has_unblocked = true;
                 } else if let Blocker::Missing { object, .. } = blocker
-                    && let Some(stand_in) = stand_ins::stand_in(object)
+                    && let Some(assumed) = assumed_objects::assumed_object(object)
                 {
-                    has_unblocked |= self.writer.create(&stand_in).await?;
+                    has_unblocked |= self.writer.create(&assumed).await?;
                 }
             }
         }

@@ -18,3 +18,4 @@ pub(crate) mod test_tools;
 
 pub(crate) use self::controllers::Controllers;
 pub(crate) use self::informer::Key;
+pub(crate) use self::provisioner::{IS_DEFAULT_CLASS, stand_in_class};

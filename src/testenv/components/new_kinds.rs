@@ -76,8 +76,9 @@ pub(super) struct NewKinds {
     client: Client,
     crds: Informer,
     collector: Arc<Collector>,
-    /// The uids of the CRDs that need no further watch, and the watches.
-    watched: Mutex<(BTreeSet<String>, JoinSet<Result<(), ApiError>>)>,
+    /// The uids of the CRDs that need no further watch.
+    watched: Mutex<BTreeSet<String>>,
+    watches: Mutex<JoinSet<Result<(), ApiError>>>,
 }
 
 impl NewKinds {
@@ -88,8 +89,14 @@ impl NewKinds {
             "customresourcedefinitions",
         );
         let crds = Informer::start(client, resource).await?;
-        let watched = Mutex::new((established(&crds), JoinSet::new()));
-        Ok(Self { client: client.clone(), crds, collector: collector.clone(), watched })
+        let watched = Mutex::new(established(&crds));
+        Ok(Self {
+            client: client.clone(),
+            crds,
+            collector: collector.clone(),
+            watched,
+            watches: Mutex::default(),
+        })
     }
 }
 
@@ -103,14 +110,13 @@ impl StandIn for NewKinds {
     async fn sync(&self, key: &Key) -> Result<(), ApiError> {
         let Some(crd) = self.crds.get(key).filter(|crd| is_established(crd)) else { return Ok(()) };
         let uid = text(&crd["metadata"]["uid"]).to_owned();
-        let Some(resource) = resource_of(&crd).filter(|_| !lock(&self.watched).0.contains(&uid)) else {
+        let Some(resource) = resource_of(&crd).filter(|_| !lock(&self.watched).contains(&uid)) else {
             return Ok(());
         };
         let objects = Informer::start(&self.client, resource).await?;
         let (crds, collector) = (self.crds.clone(), self.collector.clone());
-        let (uids, watches) = &mut *lock(&self.watched);
-        uids.insert(uid.clone());
-        watches.spawn(async move {
+        lock(&self.watched).insert(uid.clone());
+        lock(&self.watches).spawn(async move {
             let concerns_collector = |key: &Key| {
                 objects.get(key).is_none_or(|object| {
                     stand_in::is_terminating(&object)

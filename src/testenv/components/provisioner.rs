@@ -19,16 +19,25 @@ const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 /// The older way to name a class, which still takes precedence.
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
-/// Gives a cluster that has no StorageClass a default one. It binds at once, and its volumes reach every Node.
+pub(crate) const IS_DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+
+/// A StorageClass that binds at once, and whose volumes reach every Node.
+pub(crate) fn stand_in_class(name: &str, is_default: bool) -> Value {
+    json!({
+        "apiVersion": "storage.k8s.io/v1",
+        "kind": "StorageClass",
+        "metadata": {"name": name, "annotations": {IS_DEFAULT_CLASS: is_default.to_string()}},
+        "provisioner": DRIVER,
+        "allowVolumeExpansion": true,
+    })
+}
+
+/// Gives a cluster that has no StorageClass a default one.
 pub(super) async fn ensure_a_class(client: &Client, classes: &Informer) -> Result<(), ApiError> {
     if !classes.objects().is_empty() {
         return Ok(());
     }
-    let class = json!({
-        "metadata": {"name": DEFAULT_CLASS, "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}},
-        "provisioner": DRIVER,
-        "allowVolumeExpansion": true,
-    });
+    let class = stand_in_class(DEFAULT_CLASS, true);
     // If a policy refuses it, the cluster has no default class.
     client.post(&classes.resource.object("", None), &class, Effect::Store).await.map(drop)
 }

@@ -62,12 +62,13 @@ impl<'a> Webhooks<'a> {
                 && webhook.service.as_ref().is_some_and(|service| self.with_programs.contains(service))
         };
         let writes = [self.writes.of_object(pods.owner), self.writes.of_pods(pods.owner)];
-        writes.into_iter().flatten().find_map(|write| {
-            let mut webhooks =
-                self.configured.iter().filter(|webhook| webhook.is_mutating && !has_run(webhook));
-            let webhook = webhooks.find(|webhook| webhook.matcher.may_match(write, &self.writes));
-            let policy = || self.mutators.iter().find(|mutator| mutator.may_change(write, &self.writes));
-            webhook.map(|webhook| webhook.source).or_else(|| Some(policy()?.policy))
-        })
+        let writes = || writes.into_iter().flatten();
+        let mut webhooks = self.configured.iter().filter(|webhook| webhook.is_mutating && !has_run(webhook));
+        let webhook =
+            webhooks.find(|webhook| writes().any(|write| webhook.matcher.may_match(write, &self.writes)));
+        let policy = || {
+            self.mutators.iter().find(|mutator| writes().any(|write| mutator.may_change(write, &self.writes)))
+        };
+        webhook.map(|webhook| webhook.source).or_else(|| Some(policy()?.policy))
     }
 }

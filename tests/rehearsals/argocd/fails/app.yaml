@@ -8,7 +8,7 @@ spec:
   storageClassName: late  # error stalled: WaitForFirstConsumer
 ---
 apiVersion: apps/v1
-kind: Deployment  # note not-checked: applies it only after
+kind: Deployment  # note not-checked: applied only after
 metadata: {name: web, annotations: {argocd.argoproj.io/sync-wave: "1"}}
 spec:
   replicas: 1

@@ -1,5 +1,5 @@
 apiVersion: apps/v1
-kind: Deployment  # note not-checked: applies it only after
+kind: Deployment  # note not-checked: applied only after
 metadata: {name: web}
 spec:
   replicas: 1

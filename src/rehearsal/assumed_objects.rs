@@ -1,4 +1,4 @@
-//! Stand-ins for the objects that Pods need and that no input is, so that the rest of each Pod can be rehearsed.
+//! The objects that Pods need and that no input is. They are made up, so that the rest of each Pod can be rehearsed.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -13,19 +13,16 @@ use crate::model::KindClass;
 use crate::model::workload::makes_pvc;
 use crate::plan::ResolvedObject;
 use crate::rules::pod_needs;
+use crate::testenv::components::{IS_DEFAULT_CLASS, stand_in_class};
 
-const PROVISIONER: &str = "stand-in.dryrun.invalid";
-const IS_DEFAULT: &str = "storageclass.kubernetes.io/is-default-class";
 const CLASS: &str = "dryrun-stand-in";
 
 /// It is the default unless one of `classes` is, or they are all that the cluster has.
 pub(super) fn default_class(classes: &[&ResolvedObject], is_complete: bool) -> Value {
     let has_default =
-        classes.iter().any(|class| class.written.annotation(IS_DEFAULT).as_deref() == Some("true"));
+        classes.iter().any(|class| class.written.annotation(IS_DEFAULT_CLASS).as_deref() == Some("true"));
     let is_default = !has_default && (!is_complete || classes.is_empty());
-    let mut class = stand_in(&class_id(CLASS)).unwrap_or_default();
-    class["metadata"]["annotations"][IS_DEFAULT] = is_default.to_string().into();
-    class
+    stand_in_class(CLASS, is_default)
 }
 
 pub(super) fn class_id(name: &str) -> ObjectId {
@@ -37,12 +34,12 @@ pub(super) fn class_id(name: &str) -> ObjectId {
 }
 
 /// `None` for a Secret or a ConfigMap, which a chart could look up. Their Pods are started without them.
-pub(super) fn stand_in(id: &ObjectId) -> Option<Value> {
+pub(super) fn assumed_object(id: &ObjectId) -> Option<Value> {
     let mut object = match id.group_kind.kind.as_str() {
         "Namespace" | "ServiceAccount" => json!({}),
         "PriorityClass" => json!({"value": 0}),
         "RuntimeClass" => json!({"handler": "stand-in"}),
-        "StorageClass" => json!({"provisioner": PROVISIONER, "allowVolumeExpansion": true}),
+        "StorageClass" => return Some(stand_in_class(&id.name, false)),
         "PersistentVolumeClaim" => {
             json!({"spec": {"storageClassName": CLASS, "accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1"}}}})
         }
@@ -73,21 +70,21 @@ pub(super) fn needed_by(apply_order: &ApplyOrder, namespace: &str, is_complete: 
         ids.extend(absent_classes(entry, &entries).into_iter().filter(|_| !is_complete).map(|(_, id)| id));
         // The controller makes it too, but a Pod that comes first is tried again only after a while.
         ids.push(core("ServiceAccount", namespace, "default"));
-        for mut stand_in in ids
+        for mut assumed in ids
             .iter()
             .filter(|id| !provided.contains(id) && !is_made_by_a_set(id, &entries))
-            .filter_map(stand_in)
+            .filter_map(assumed_object)
         {
             // An exported Pod states the priority of its class, and admission compares the two.
             if let (true, Some(priority)) =
-                (stand_in["kind"] == "PriorityClass", object["spec"].get("priority"))
+                (assumed["kind"] == "PriorityClass", object["spec"].get("priority"))
             {
-                stand_in["value"] = priority.clone();
+                assumed["value"] = priority.clone();
             }
-            needed.entry(id_of(&stand_in)).or_insert(stand_in);
+            needed.entry(id_of(&assumed)).or_insert(assumed);
         }
     }
-    let namespaces = namespaces.into_iter().filter_map(|name| stand_in(&core("Namespace", None, name)));
+    let namespaces = namespaces.into_iter().filter_map(|name| assumed_object(&core("Namespace", None, name)));
     namespaces.chain(needed.into_values()).collect()
 }
 

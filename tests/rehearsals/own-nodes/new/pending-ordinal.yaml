@@ -1,0 +1,28 @@
+# The release corrects the selector, but the pending Pod of the base is not replaced.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: warns, namespace: pending-ordinal}
+spec:
+  podManagementPolicy: OrderedReady
+  selector: {matchLabels: {app: warns}}
+  template:  # warning stalled: replaces no Pod until all are ready
+    metadata: {labels: {app: warns}}
+    spec:
+      nodeSelector: {pool: pending-ordinal}
+      containers:
+        - name: main
+          image: shop:1
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: passes, namespace: pending-ordinal}
+spec:
+  podManagementPolicy: Parallel
+  selector: {matchLabels: {app: passes}}
+  template:
+    metadata: {labels: {app: passes}}
+    spec:
+      nodeSelector: {pool: pending-ordinal}
+      containers:
+        - name: main
+          image: shop:1
