@@ -70,11 +70,12 @@ class Dryrun:
             for line in process.stderr:
                 if phase := re.fullmatch(r"dryrun: (.*) took (.*) s\n", line):
                     figures[phase[1]] = float(phase[2])
-                    if phase[1] == "server start":
+                    # A rehearsal starts a second server, by when the first may be gone.
+                    if phase[1] == "server start" and not servers:
                         figures["until listening"] = time.monotonic() - started
                         servers += processes_in(temp, ("etcd", "kube-apiserver"))
                         figures["servers' CPU at start"] = sum(cpu_seconds(pid)[0] for pid in servers)
-                elif not re.match(r"dryrun: (the cache has|\[\d)", line):
+                elif not re.match(r"dryrun: (the cache has|rehearsed |\[\d)", line):
                     print(line, end="")
             # Until it is reaped, its counters can still be read.
             os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
