@@ -13,6 +13,7 @@ use super::release_secret;
 use super::responder::{Apis, Asked, KnownObjects, Responder};
 use super::revision::next_revision;
 use super::set_value::SetValue;
+use super::test_hooks::without_test_hooks;
 use crate::manifest::{GroupKind, ServedKind};
 use crate::model::{CacheKey, Discovery, DiscoverySnapshot, HelmCommand};
 use crate::sources::failure::{Failure, RenderResult};
@@ -114,7 +115,8 @@ impl<'a> Helm<'a> {
         let _permit = self.renderer.cores.acquire().await;
         let (folder, arguments) = write_release(self.renderer, release, is_upgrade)?;
         let mut call = Call { helm: self, release, cluster, folder, arguments, asked: Asked::default() };
-        let skip_tests = if release.has_tests { "" } else { "--skip-tests" };
+        let skip_tests =
+            if release.client_only.is_some() && !release.has_tests { "--skip-tests" } else { "" };
         let template =
             format!("template --include-crds {skip_tests} {}", if is_upgrade { "--is-upgrade" } else { "" });
         if let Some(options) = &release.client_only {
@@ -143,7 +145,7 @@ impl<'a> Helm<'a> {
             offline.extend(cluster.kinds.iter().flat_map(api_version_arguments));
             printed = call.run(&offline, &[]).await;
         }
-        let text = printed?;
+        let text = if release.has_tests { printed? } else { without_test_hooks(&printed?) };
 
         let mut stored_bytes = None;
         if release_secret::may_be_too_large(release, &text).await {

@@ -24,6 +24,7 @@ mod schema_reach;
 mod secrets;
 mod set_value;
 mod template_analysis;
+mod test_hooks;
 mod unstable_fields;
 mod values;
 
