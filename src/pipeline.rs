@@ -170,7 +170,7 @@ impl<'a> Pipeline<'a> {
         let changed = mutated.changed.as_ref().map(|(inputs, plan)| (inputs, Work::of(plan)));
         let (inputs, work) = changed.as_ref().map_or((written, work), |(inputs, work)| (inputs, work));
 
-        let (plan, wanted) = (work.plan, work.wanted_by(focus));
+        let (plan, wanted) = (work.plan, answers::wanted(work, inputs, focus));
         let facts = Box::pin(server_facts::gather(server, inputs, &plan.state, focus)).await?;
         let rights = required_rights(plan, inputs, focus);
         let reviewing = Box::pin(rights::review(server, inputs, &rights));

@@ -6,9 +6,15 @@ use super::server::Server;
 use super::webhooks;
 use crate::error::RunError;
 use crate::execute::Answers;
-use crate::model::{CacheKey, Inputs};
+use crate::model::{CacheKey, Focus, Inputs};
 use crate::plan::{Selection, Work, WorkItem};
+use crate::policies;
 use crate::progress::Event;
+
+/// Without a `focus`, all items.
+pub(super) fn wanted(work: &Work, inputs: &Inputs, focus: Option<&Focus>) -> Selection {
+    work.wanted_by(focus.map(|focus| policies::with_context(focus, inputs)).as_ref())
+}
 
 /// Returns one answer for each of the `wanted` items.
 pub(super) async fn answers(

@@ -42,7 +42,7 @@ pub(super) async fn mutate(
     for round in [Round::Documents, Round::Derived] {
         let (inputs, plan) = mutated.changed.as_ref().map_or(written, |(inputs, plan)| (inputs, plan));
         let work = Work::of(plan);
-        let answers = answers::answers(server, inputs, &work, &work.wanted_by(focus)).await?;
+        let answers = answers::answers(server, inputs, &work, &answers::wanted(&work, inputs, focus)).await?;
         let results = execute::assemble(plan, inputs, &answers).results;
         mutated.answers.extend(answers.into_values());
         let view = view_of(server.check, inputs, plan, &results);

@@ -21,7 +21,7 @@ pub(super) struct Case {
     pub is_update: bool,
     /// The file for `--userinfo`, if a policy reads the user.
     pub user: Option<Value>,
-    /// Whether the program might match it with a policy that is not to act on it.
+    /// Whether a doubt, or match conditions that the program is not given, may keep a matching policy from it.
     pub has_withheld_policy: bool,
     /// Whether the engine's words may hold a Secret's value.
     pub is_sensitive: bool,

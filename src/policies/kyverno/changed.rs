@@ -29,8 +29,7 @@ pub(crate) fn reached_by_kyverno(inputs: &Inputs, is_changed: &[bool]) -> Vec<us
 
     let reached = policies.into_iter().filter_map(|policy| {
         let spec = policy.value()["spec"].take();
-        let rules = spec["rules"].as_array().map_or(std::slice::from_ref(&spec), Vec::as_slice);
-        let lookups: Vec<_> = rules.iter().flat_map(Lookup::all_in).flatten().collect();
+        let lookups = lookups_in(&spec);
         let reads_roles = reads_roles(&spec);
         let is_read = |object: &&Object| match KyvernoKind::of(object) {
             Some(kind) if kind.is_policy() => object.name == policy.name,
@@ -54,6 +53,19 @@ pub(crate) fn reached_by_kyverno(inputs: &Inputs, is_changed: &[bool]) -> Vec<us
             .or_insert_with_key(|kind| reached.iter().any(|spec| may_match(spec, kind, &plurals)))
     };
     (0..desired.len()).filter(is_reached).collect()
+}
+
+/// Whether a policy may look up an object.
+pub(in crate::policies) fn is_looked_up(inputs: &Inputs) -> impl Fn(&Object) -> bool {
+    let readers = inputs.objects().filter(|object| kyverno::may_read_other_objects(object));
+    let lookups: Vec<_> = readers.flat_map(|policy| lookups_in(&policy.value()["spec"])).collect();
+    let plurals = Plurals::new(inputs.objects().filter(|_| !lookups.is_empty()));
+    move |object| lookups.iter().any(|lookup| may_find(lookup, object, &plurals))
+}
+
+fn lookups_in(spec: &Value) -> Vec<Lookup> {
+    let rules = spec["rules"].as_array().map_or(std::slice::from_ref(spec), Vec::as_slice);
+    rules.iter().flat_map(Lookup::all_in).flatten().collect()
 }
 
 fn reads_roles(spec: &Value) -> bool {

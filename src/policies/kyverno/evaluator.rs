@@ -8,7 +8,7 @@ use super::case::{Candidate, Case, candidates, policies_to_ask};
 use super::context::Context;
 use super::installed::Installed;
 use super::language::Language;
-use super::match_conditions::NO_MATCH;
+use super::match_conditions::Conditions;
 use super::matching::Review;
 use super::policy::{Phase, Policy, PolicyRule};
 use super::results::{CaseResults, RuleResult, Status};
@@ -17,7 +17,6 @@ use super::runner::Runner;
 use super::user::user_info;
 use crate::policies::admission::Admission;
 use crate::policies::engine::Engines;
-use crate::policies::findings::is_named_in;
 use crate::policies::request::Request;
 use crate::sources::SourceError;
 
@@ -53,20 +52,39 @@ impl<'a> Evaluator<'a> {
         if policies.is_empty() {
             return Ok(requests.iter().map(|_| Evaluation::default()).collect());
         }
-        let reviews: Vec<_> = requests.iter().map(|request| Review::new(self.admission, request)).collect();
-        let mut candidates: Vec<_> =
-            reviews.iter().map(|review| candidates(&policies, &self.installed.settings, review)).collect();
-        self.apply_match_conditions(&policies, &reviews, &mut candidates).await?;
+        let (reviews, mut candidates) = self.candidates(&policies, requests);
+        let failed = self.apply_match_conditions(&policies, &reviews, &mut candidates).await?;
+        let mut evaluations = self.evaluate(&policies, &reviews, candidates).await?;
+        failed.into_iter().for_each(|(position, verdict)| evaluations[position].verdicts.push(verdict));
+        Ok(evaluations)
+    }
+
+    /// The classic validating rules, as Kyverno runs them once more within a request that its webhook has got.
+    pub async fn run_again(&self, requests: &[&Request]) -> Result<Vec<Evaluation<'a>>, SourceError> {
+        let policies = self.rewritten(Language::Classic, Phase::Validate);
+        let (reviews, candidates) = self.candidates(&policies, requests);
         self.evaluate(&policies, &reviews, candidates).await
     }
 
-    /// Drops the candidates whose match conditions are false, and doubts those whose conditions have no result.
+    fn candidates<'r>(
+        &self,
+        policies: &[Rewritten],
+        requests: &[&'r Request],
+    ) -> (Vec<Review<'r>>, Vec<Vec<Candidate>>) {
+        let reviews: Vec<_> = requests.iter().map(|request| Review::new(self.admission, request)).collect();
+        let all =
+            reviews.iter().map(|review| candidates(policies, &self.installed.settings, review)).collect();
+        (reviews, all)
+    }
+
+    /// Drops or doubts the candidates whose match conditions do not hold. Returns the errors, each with the position of
+    /// its review.
     async fn apply_match_conditions(
         &self,
         policies: &[Rewritten<'a>],
         reviews: &[Review<'_>],
         candidates: &mut [Vec<Candidate>],
-    ) -> Result<(), SourceError> {
+    ) -> Result<Vec<(usize, Verdict<'a>)>, SourceError> {
         let of_policy = |(index, one): (usize, &Rewritten<'a>)| {
             Some((index, Rewritten::new(one.policy.match_conditions.as_deref()?, &[], false)))
         };
@@ -78,27 +96,31 @@ impl<'a> Evaluator<'a> {
         };
         let evaluations =
             self.evaluate(&conditions, reviews, candidates.iter().map(needed_by).collect()).await?;
-        for ((own, review), evaluation) in candidates.iter_mut().zip(reviews).zip(evaluations) {
+        let mut failed = Vec::new();
+        for (position, (own, evaluation)) in candidates.iter_mut().zip(evaluations).enumerate() {
             for Verdict { policy, rule, result } in evaluation.verdicts {
                 let is_its =
                     |one: &Candidate| policies[one.policy].policy.object.index == policy.object.index;
-                let unknown =
-                    review.request.placeholders.iter().find(|one| is_named_in(&one.path, &rule.source));
-                let why = match (result.status, unknown) {
-                    (Status::Pass, _) => continue,
-                    (_, Some(unknown)) => {
-                        format!("its match conditions may read {}, whose value is not known", unknown.path)
-                    }
-                    (Status::Fail, None) if result.message == NO_MATCH => {
+                match Conditions::read(rule, &result, reviews[position].request) {
+                    Conditions::Hold => {}
+                    Conditions::DoNotHold => own.retain(|one| !is_its(one)),
+                    Conditions::Fail(error) => {
+                        let first = own.iter().find(|one| is_its(one));
+                        failed.extend(first.map(|one| {
+                            let policy = policies[one.policy].policy;
+                            let rule = &policy.rules[one.rule];
+                            let result = RuleResult::new(policy, rule, Status::ConditionError, error);
+                            (position, Verdict { policy, rule, result })
+                        }));
                         own.retain(|one| !is_its(one));
-                        continue;
                     }
-                    _ => format!("its match conditions have no result: {}", result.message),
-                };
-                own.iter_mut().filter(|one| is_its(one)).for_each(|one| one.doubt = Some(why.clone()));
+                    Conditions::Unknown(why) => {
+                        own.iter_mut().filter(|one| is_its(one)).for_each(|one| one.doubt = Some(why.clone()))
+                    }
+                }
             }
         }
-        Ok(())
+        Ok(failed)
     }
 
     /// `candidates` has one list for each review.

@@ -42,6 +42,7 @@ mod user;
 mod validate;
 mod wildcard;
 
+pub(super) use self::changed::is_looked_up;
 pub(crate) use self::changed::reached_by_kyverno;
 pub(crate) use self::mutate::{mutate_derived, mutate_documents};
 pub(crate) use self::state::KyvernoState;

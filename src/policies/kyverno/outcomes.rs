@@ -41,6 +41,9 @@ pub(super) fn outcome(evaluator: &Evaluator, review: &Review, verdict: &Verdict)
         }
         Status::NotFound => format!("it reads {}, which does not exist", result.message),
         Status::Error => format!("it fails with an error: {}", result.message),
+        Status::ConditionError => {
+            format!("a match condition of its webhook fails with an error: {}", result.message)
+        }
         Status::Fail => result.message.clone(),
     };
     if let Some(why) = doubt(evaluator, review, verdict) {
@@ -54,6 +57,7 @@ pub(super) fn outcome(evaluator: &Evaluator, review: &Review, verdict: &Verdict)
             Some("its failurePolicy is Ignore, so the cluster admits the object".into()),
         ),
         (Phase::Mutate, _) if is_error => outcome(Effect::Deny, message, None),
+        _ if result.status == Status::ConditionError => outcome(Effect::Deny, message, None),
         (_, Ok(true)) => outcome(Effect::Deny, message, help_for_refusal(evaluator, verdict)),
         (_, Ok(false)) => outcome(Effect::Warn, message, Some(AUDITS.into())),
         (_, Err(why)) => {

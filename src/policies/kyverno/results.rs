@@ -39,6 +39,8 @@ pub(super) enum Status {
     Fail,
     /// The policy's code failed, as it would on a cluster.
     Error,
+    /// A match condition of its webhook failed, so the API server would not call Kyverno at all.
+    ConditionError,
     /// It asked for an object that the inputs lack. The message names that.
     NotFound,
     /// The program cannot evaluate it here. The message says why.

@@ -63,6 +63,10 @@ impl<'a> Rewritten<'a> {
             Language::Classic => classic_spec(policy, is_complete),
             Language::Cel => cel_spec(policy),
         };
+        // Its other version lacks fields that are set here.
+        if policy.language == Language::Classic {
+            value["apiVersion"] = "kyverno.io/v1".into();
+        }
         let is_sensitive =
             policy.is_sensitive || exceptions.iter().any(|one| holds_secret_values(one.object.document));
         let mut exceptions: Vec<_> =
@@ -157,7 +161,11 @@ fn classic_spec(policy: &Policy, is_complete: bool) -> Value {
         }
     }
     let only_marker = json!({"any": [{"resources": {"kinds": [MARKER_KIND]}}]});
-    rules.push(json!({"name": MARKER_RULE, "match": only_marker, "validate": {"pattern": {"kind": "?*"}}}));
+    // Under `applyRules: One`, an earlier rule for all kinds would keep it from running.
+    rules.insert(
+        0,
+        json!({"name": MARKER_RULE, "match": only_marker, "validate": {"pattern": {"kind": "?*"}}}),
+    );
     let apply_rules = policy.value["spec"]["applyRules"].as_str().unwrap_or("All");
     json!({"background": false, "applyRules": apply_rules, "rules": rules})
 }

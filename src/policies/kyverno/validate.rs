@@ -102,8 +102,5 @@ async fn old_versions<'a>(
         }
     }
     let creates: Vec<_> = creates.iter().collect();
-    Ok(positions
-        .into_iter()
-        .zip(evaluator.run(Language::Classic, Phase::Validate, &creates).await?)
-        .collect())
+    Ok(positions.into_iter().zip(evaluator.run_again(&creates).await?).collect())
 }

@@ -2,7 +2,7 @@
 
 use super::fixtures::*;
 use crate::cache::own_cache::{log_calls, run_logged};
-use crate::support::Project;
+use crate::support::{Project, assert_findings};
 
 #[test]
 fn a_change_of_any_input_of_a_verdict_rechecks_the_unchanged_object() {
@@ -63,4 +63,19 @@ fn a_verdict_is_not_cached_if_an_exception_reads_the_time() {
         outcome.exits(0);
         assert!(calls.iter().any(|call| call.contains("apply")), "{calls:?}");
     }
+}
+
+#[test]
+fn an_unchanged_object_is_looked_up_with_its_defaults() {
+    let body = "context: [{name: web, apiCall: {urlPath: /apis/apps/v1/namespaces/default/deployments/web}}], \
+        validate: {failureAction: Enforce, deny: {conditions: {any: [{key: '{{ web.spec.replicas || `0` }}', operator: Equals, value: 1}]}}}";
+    let project = Project::with(&[
+        ("with.yaml", &classic("one-replica", "kinds: [ConfigMap]", body)),
+        ("new/web.yaml", &deployment("web", "")),
+    ]);
+    project.commit();
+    project.write("new/map.yaml", object("ConfigMap", "name: map", ""));
+    let outcome = project.check("new --with with.yaml --base HEAD --changed").exits(1);
+    assert_findings(&outcome, &["error policy map"]);
+    assert_eq!(outcome.documents("name"), ["map"]);
 }

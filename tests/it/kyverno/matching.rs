@@ -18,7 +18,11 @@ fn match_conditions_of_the_policy_replace_those_of_the_config_map() {
     };
     let cluster = [
         with_conditions(forbids("own")),
-        forbids("shared"),
+        forbids("shared")
+            .replace("kyverno.io/v1", "kyverno.io/v2beta1")
+            .replace("allowExistingViolations: false, ", "")
+            .replace("background:", "applyRules: One, background:"),
+        with_conditions(needs_label("existing", "kinds: [ServiceAccount]", "Enforce")),
         with_conditions(forbids("errs")).replace("request.operation == 'UPDATE'", "object.absent"),
         with_conditions(classic(
             "marks",
@@ -34,9 +38,10 @@ fn match_conditions_of_the_policy_replace_those_of_the_config_map() {
     assert_findings(
         &project.check("new.yaml --base new.yaml --with with.yaml --defaulted out.yaml").exits(1),
         &[
-            "error policy own",
-            "error policy shared",
-            "note not-checked own -: ClusterPolicy errs, rule check was not evaluated: its match conditions have no result",
+            "error policy own -: ClusterPolicy own",
+            "warning policy shared",
+            "error policy own -: ClusterPolicy errs, rule check: a match condition of its webhook fails with an error: no such key",
+            "warning policy own metadata.labels: ClusterPolicy existing",
         ],
     );
     assert_eq!(project.read("out.yaml").matches("marked").count(), 1);
