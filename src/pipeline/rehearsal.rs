@@ -59,11 +59,15 @@ pub(super) async fn run(
         };
         match live.filter(|_| is_unchanged && diagnostic.severity > Severity::Note) {
             Some(_) if faulty_before.contains(&index) => {}
-            Some(live) => findings.on_live.push((live, diagnostic)),
+            Some(live) => found.on_live.push((live, diagnostic)),
             None if diagnostic.severity == Severity::Note
                 && findings.on_desired.iter().any(is_on_same_field) => {}
             None => findings.on_desired.push((index, diagnostic)),
         }
+    }
+    // The report has no document for these, so each message names its object.
+    for (live, diagnostic) in &mut found.on_live {
+        diagnostic.message.insert_str(0, &format!("{}: ", view.state.live[*live].id));
     }
     findings.append(found);
     Ok(())

@@ -3,8 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
+use serde_json::Value;
+
 use super::entry::Entry;
-use crate::manifest::{Object, PathStep};
+use crate::manifest::{Object, PathStep, items};
 use crate::model::nodes::node_autoscaler;
 use crate::model::{
     ClusterView, KindClass, Nodes, Placeholder, Rule, RuleFindings, SkipReason, Workload, kyverno,
@@ -94,13 +96,8 @@ impl<'a> CheckedInputs<'a> {
     /// What may give the real Pods another `spec` than the rehearsed ones. Kyverno's changes to a workload are in its document.
     pub fn mutator_of(&self, entry: &Entry) -> Option<&'a Object> {
         let mutator = self.view.document(self.facts_of(entry).mutator?).object()?;
-        let leaves_pods_alone = |index: usize| {
-            !self.view.results[index].admitted.is_empty()
-                && self.view.inputs.desired.documents[index]
-                    .derived_mutations
-                    .iter()
-                    .all(|derived| derived.mutation.before["spec"] == derived.mutation.after["spec"])
-        };
+        let leaves_pods_alone =
+            |index: usize| !self.view.results[index].admitted.is_empty() && !is_placed_by_policy(entry);
         let is_evaluated = kyverno::is_policy(mutator) && !self.has_unevaluated_policy;
         (!(is_evaluated && entry.document().is_some_and(leaves_pods_alone))).then_some(mutator)
     }
@@ -136,4 +133,24 @@ pub(super) fn placing_placeholder<'a>(entry: &Entry<'a>) -> Option<&'a Placehold
     let mut placeholders = entry.object.placeholders.iter();
     placeholders
         .find(|own| own.path.steps().iter().any(|step| matches!(step, PathStep::Key(key) if places(key))))
+}
+
+/// Whether Kyverno changes a field of the workload's Pods, and not of its template, that decides where they can go.
+pub(super) fn is_placed_by_policy(entry: &Entry) -> bool {
+    let mut mutations = entry.object.derived_mutations.iter().map(|derived| &derived.mutation);
+    mutations
+        .any(|mutation| placing_fields(&mutation.before["spec"]) != placing_fields(&mutation.after["spec"]))
+}
+
+/// At any depth, by name.
+fn placing_fields(value: &Value) -> Vec<(&str, &Value)> {
+    let mut found: Vec<_> = items(value).iter().flat_map(placing_fields).collect();
+    for (key, field) in value.as_object().into_iter().flatten() {
+        match PLACING_FIELDS.contains(&key.as_str()) {
+            true => found.push((key, field)),
+            false => found.extend(placing_fields(field)),
+        }
+    }
+    found.sort_by_key(|(key, _)| *key);
+    found
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use super::checked_inputs::CheckedInputs;
 use super::demands::Demands;
+use super::endless_hook::endless_hook;
 use super::entry::Entry;
 use super::history::History;
 use super::notes::{assumptions, on_unready_node, without_pods};
+use super::pending_ordinal::pending_ordinal;
 use super::placement_warnings::placement_warnings;
 use super::progress::Rollout;
 use super::snapshot::Snapshot;
-use super::stalls::{endless_hook, pending_ordinal};
 use super::wording::{self, note};
 use crate::manifest::{FieldPath, ObjectId};
 use crate::model::{Diagnostic, KindClass, StateIndex};

@@ -1,4 +1,4 @@
-//! Skips the delays that prove nothing.
+//! Skips what only time or an operator would bring about for a Pod.
 
 use serde_json::{Value, json};
 

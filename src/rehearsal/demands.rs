@@ -1,6 +1,6 @@
 //! The Pods that each workload wants, whether or not this run has found room for them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -88,7 +88,7 @@ fn demand(history: &History, snapshot: &Snapshot, rollout: &Rollout, entry: &Ent
         None => eligible_nodes(topology, &pod["spec"], &volumes).ok()?,
         Some(name) => vec![topology.find(name)?],
     };
-    let claims = exclusive_claims(snapshot, &pod, &written);
+    let claims = exclusive_claims(snapshot, pods, &written);
     let group = Group::new(pod, nodes, replicas, claims);
     let revision = |group: &Group| {
         let labels = &group.pod()["metadata"]["labels"];
@@ -109,17 +109,20 @@ fn demand(history: &History, snapshot: &Snapshot, rollout: &Rollout, entry: &Ent
     Some(Demand { group, change })
 }
 
-/// A claim from a template is one Pod's own, so only those count that the `written` workload names.
-fn exclusive_claims(snapshot: &Snapshot, pod: &Value, written: &Value) -> Vec<ExclusiveClaim> {
+/// `pods` are those of the `written` workload.
+fn exclusive_claims(snapshot: &Snapshot, pods: &[&Value], written: &Value) -> Vec<ExclusiveClaim> {
     let volumes = pod_spec(written).key("volumes").get(written).map(items).unwrap_or_default();
-    let is_exclusive = |(_, claim): &(String, &Value)| {
-        claim["spec"]["accessModes"][0] == "ReadWriteOncePod"
-            && volumes
-                .iter()
-                .any(|one| one["persistentVolumeClaim"]["claimName"] == claim["metadata"]["name"])
-    };
-    let claims = snapshot.claims_of(pod).into_iter().filter(is_exclusive);
-    claims.map(|(volume, claim)| ExclusiveClaim { volume, claim: id_of(claim) }).collect()
+    let claims = pods.iter().flat_map(|pod| snapshot.claims_of(pod));
+    let claims = claims.filter(|(_, claim)| claim["spec"]["accessModes"][0] == "ReadWriteOncePod");
+    let claims = claims.map(|(volume, claim)| {
+        let is_named =
+            volumes.iter().any(|one| one["persistentVolumeClaim"]["claimName"] == claim["metadata"]["name"]);
+        (id_of(claim), (volume, !is_named))
+    });
+    let claims = BTreeMap::from_iter(claims).into_iter();
+    claims
+        .map(|(claim, (volume, is_from_template))| ExclusiveClaim { volume, claim, is_from_template })
+        .collect()
 }
 
 /// A volume that was made in the zone of the Node that the scheduler happened to pick.

@@ -11,11 +11,12 @@ use tokio::process::Child;
 
 use super::apply_order::ApplyOrder;
 use super::checked_inputs::CheckedInputs;
+use super::endless_hook::endless_hook;
 use super::entry::Entry;
 use super::snapshot::{OWN_NAMESPACE, Snapshot};
-use super::stalls::endless_hook;
 use crate::model::{
     AppliedBy, ApplyMethod, DocumentSet, HelmAction, HelmCommand, Inventory, LiveSource, SkipReason, UnitId,
+    kyverno,
 };
 use crate::plan::{Action, Plan};
 use crate::testenv::{Servers, die_with_parent};
@@ -69,6 +70,9 @@ impl<'a> Chart<'a> {
         let mut entries = apply_order.sequences[sequence].batches.iter().flat_map(|batch| &batch.applied);
         if entries.any(|entry| endless_hook(checked.view, entry).is_some()) {
             return Some(Err("helm would wait for a hook that never ends"));
+        }
+        if inputs.objects().any(kyverno::may_mutate) {
+            return Some(Err("helm would apply the chart without the changes of Kyverno's policies"));
         }
         let has_other_base = checked.view.state.live.iter().any(|live| {
             live.source == LiveSource::Base

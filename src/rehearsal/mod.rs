@@ -7,7 +7,7 @@
 //! | Say what is applied, and when | `checked_inputs`, `entry`, `apply_order`, `stored_form`, `assumed_objects` | no |
 //! | Apply it | `cluster`, `writer`, `helm`, `overrides`, `delays` | yes |
 //! | See what the cluster does | `observer`, `snapshot`, `objects`, `blockers`, `recheck` | yes |
-//! | Say what that means | `progress`, `history`, `demands`, `placement`, `diagnosis`, `placement_warnings`, `stalls` | no |
+//! | Say what that means | `progress`, `history`, `demands`, `placement`, `diagnosis`, `placement_warnings`, `endless_hook`, `pending_ordinal` | no |
 //! | Word the findings | `conclusion`, `notes`, `wording`, `fields`, `controller_messages` | no |
 
 mod apply_order;
@@ -20,6 +20,7 @@ mod controller_messages;
 mod delays;
 mod demands;
 mod diagnosis;
+mod endless_hook;
 mod entry;
 mod fields;
 mod helm;
@@ -28,13 +29,13 @@ mod notes;
 mod objects;
 mod observer;
 mod overrides;
+mod pending_ordinal;
 mod placement;
 mod placement_warnings;
 mod progress;
 mod recheck;
 mod run;
 mod snapshot;
-mod stalls;
 mod stored_form;
 mod wording;
 mod writer;

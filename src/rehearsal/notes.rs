@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::assumed_objects::absent_classes;
-use super::checked_inputs::{CheckedInputs, placing_placeholder};
+use super::checked_inputs::{CheckedInputs, is_placed_by_policy, placing_placeholder};
 use super::entry::Entry;
 use super::fields;
 use super::objects::condition;
@@ -39,7 +39,11 @@ pub(super) fn assumptions(checked: &CheckedInputs, entry: &Entry, entries: &[&En
             placeholder.path.clone(),
         )
     });
-    absent.chain(classes).chain(placeholder).collect()
+    let mutated = is_placed_by_policy(entry).then(|| {
+        let message = "its Pods were scheduled as written, although a policy of Kyverno changes what they request or where they may go";
+        note("mutated", message, fields::template(&entry.object.value()))
+    });
+    absent.chain(classes).chain(placeholder).chain(mutated).collect()
 }
 
 /// The note for a workload of whose present template the rehearsal has seen no Pod.

@@ -27,7 +27,8 @@ pub(super) fn placement_warnings(
         }
     }
     // Made Nodes have room, unless the scheduler has shown otherwise.
-    if checked.has_made_nodes && !history.is_crowded {
+    let has_exclusive_claim = demands.all.iter().any(|demand| demand.group.has_exclusive_claim());
+    if checked.has_made_nodes && !history.is_crowded && !has_exclusive_claim {
         return warnings;
     }
     for (index, (moment, cause)) in risks(topology, &demands.all) {

@@ -19,7 +19,7 @@ pub(super) enum State<'s> {
     Done,
     /// A controller, the scheduler or a stand-in has its next step to take.
     Moving,
-    /// It has at least one wait. One may be out of date, until `recheck` says otherwise.
+    /// The list is never empty. An item may be out of date, until `recheck` says otherwise.
     Waiting(Vec<Wait<'s>>),
 }
 
@@ -115,9 +115,19 @@ fn rollout<'s>(snapshot: &'s Snapshot, object: &'s Value) -> Rollout<'s> {
 
 /// Whether the Job controller makes no Pod for a Job of this `spec`.
 pub(super) fn is_idle_job(spec: &Value) -> bool {
-    spec["suspend"] == true
-        || spec["parallelism"] == 0
-        || spec["managedBy"].as_str().is_some_and(|manager| manager != "kubernetes.io/job-controller")
+    idling_field(spec).is_some()
+}
+
+/// The field of a Job's `spec` that keeps the Job controller from making Pods.
+pub(super) fn idling_field(spec: &Value) -> Option<&'static str> {
+    let has_other_manager =
+        spec["managedBy"].as_str().is_some_and(|own| own != "kubernetes.io/job-controller");
+    let fields = [
+        ("suspend", spec["suspend"] == true),
+        ("parallelism", spec["parallelism"] == 0),
+        ("managedBy", has_other_manager),
+    ];
+    fields.into_iter().find_map(|(field, is_idling)| is_idling.then_some(field))
 }
 
 /// <https://github.com/kubernetes/kubernetes/blob/v1.34.0/pkg/controller/deployment/rolling.go>

@@ -36,11 +36,13 @@ pub(super) struct Shape {
     pub exclusive_claims: Vec<ExclusiveClaim>,
 }
 
-/// A ReadWriteOncePod claim that all Pods of a group name.
+/// A ReadWriteOncePod claim that a group mounts.
 pub(in crate::rehearsal) struct ExclusiveClaim {
     /// Its name in the Pod.
     pub volume: String,
     pub claim: ObjectId,
+    /// Whether it is one Pod's, as a StatefulSet's claims are. Otherwise all Pods of the group name it.
+    pub is_from_template: bool,
 }
 
 impl Group {
@@ -116,6 +118,16 @@ impl Group {
 
     pub(super) fn conflicts_on(&self, other: &Self, key: Key, topology: &Topology) -> bool {
         self.conflicts(other, topology).iter().any(|(own, _)| *own == key)
+    }
+
+    /// How many of its Pods mount `claim`, if it has so many `pods`.
+    pub(super) fn users_of(&self, claim: &ObjectId, pods: u64) -> u64 {
+        let own = self.shape.exclusive_claims.iter().find(|own| own.claim == *claim);
+        own.map_or(0, |own| if own.is_from_template { pods.min(1) } else { pods })
+    }
+
+    pub fn has_exclusive_claim(&self) -> bool {
+        !self.shape.exclusive_claims.is_empty()
     }
 
     /// Whether each of its Nodes is among `nodes`, which are in order.

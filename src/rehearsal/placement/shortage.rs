@@ -55,11 +55,8 @@ impl Case<'_> {
 
     fn of_exclusive_claims(&self) -> Option<Shortage> {
         self.group.shape.exclusive_claims.iter().find_map(|own| {
-            let users =
-                self.others.iter().chain([&self.group]).filter(|group| {
-                    group.shape.exclusive_claims.iter().any(|other| other.claim == own.claim)
-                });
-            let pods: u64 = users.map(|group| group.count()).sum();
+            let groups = self.others.iter().chain([&self.group]);
+            let pods: u64 = groups.map(|group| group.users_of(&own.claim, group.count())).sum();
             let why = format!("{pods} Pods must run at once, and only one may mount {}", own.claim);
             (pods > 1).then(|| Shortage { cause: Cause::ClaimInUse(own.volume.clone()), why })
         })

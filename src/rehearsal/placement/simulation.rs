@@ -153,6 +153,14 @@ impl Simulation<'_> {
 
     fn place(&mut self, group: usize, nodes: &[usize]) -> Result<(), Cause> {
         let (topology, requests) = (self.topology, self.requests(group));
+        for own in &self.groups[group].shape.exclusive_claims {
+            let users = self.groups.iter().zip(&self.placed).enumerate().map(|(index, (other, placed))| {
+                other.users_of(&own.claim, placed.len() as u64 + u64::from(index == group))
+            });
+            if users.sum::<u64>() > 1 {
+                return Err(Cause::ClaimInUse(own.volume.clone()));
+            }
+        }
         // An old Pod whose Node is certain runs there, whatever its rules say by now.
         let is_in_place = group.is_multiple_of(2) && self.groups[group].pinned().is_some();
         let restrictions = if is_in_place {

@@ -17,7 +17,7 @@ kind: Deployment
 metadata: {name: warns, namespace: shop}
 spec:
   selector: {matchLabels: {app: warns}}
-  template:
+  template:  # note not-checked: scheduled as written
     metadata: {labels: {app: warns}}
     spec:
       nodeSelector: {pool: other}  # warning unschedulable: node affinity/selector

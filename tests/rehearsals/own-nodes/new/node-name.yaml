@@ -26,3 +26,13 @@ spec:
       containers:
         - name: main
           image: shop:1
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: too-large, namespace: node-name}
+spec:
+  nodeName: node-name-1
+  containers:
+    - name: main
+      image: shop:1
+      resources: {requests: {cpu: "5"}}  # error unschedulable: Insufficient cpu
