@@ -338,7 +338,10 @@ mod tests {
         for (artifact, platform) in servers.chain(tools.iter().map(|pin| (&pin.binary, &pin.platform))) {
             if let ArtifactSource::Download { url, .. } = &artifact.source {
                 assert_eq!(url.scheme(), "https");
-                assert!(url.path().replace(['/', '_'], "-").contains(platform), "{url}");
+                assert!(
+                    url.path().replace("x86_64", "amd64").replace(['/', '_'], "-").contains(platform),
+                    "{url}"
+                );
             }
         }
         for platform in ["linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64"] {
