@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::case::{Candidate, Case, candidates, policies_to_ask};
+use super::condition_result::Conditions;
 use super::context::Context;
 use super::installed::Installed;
 use super::language::Language;
-use super::match_conditions::Conditions;
 use super::matching::Review;
 use super::policy::{Phase, Policy, PolicyRule};
 use super::results::{CaseResults, RuleResult, Status};

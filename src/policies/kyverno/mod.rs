@@ -8,7 +8,7 @@
 //! case  rewrite  lookup  context  user  what `kyverno apply` is given, since it has no cluster to ask
 //! installed  loading  settings          which policies are in force, and for which requests
 //! policy  exception  autogen            one policy
-//! matching  match_conditions            which requests it gets
+//! matching  match_conditions            which requests it gets, with `condition_result`
 //! ```
 
 mod action;
@@ -18,6 +18,7 @@ mod case;
 mod changed;
 mod cli;
 mod code;
+mod condition_result;
 mod context;
 mod documents;
 mod evaluator;

@@ -99,7 +99,8 @@ fn parse_listener(line: &str) -> Option<(SocketAddr, &str)> {
     host.is_loopback().then_some((SocketAddr::new(host, u16::from_str_radix(port, 16).ok()?), inode))
 }
 
-#[cfg(all(test, target_endian = "little"))]
+#[cfg(test)]
+#[cfg(target_endian = "little")]
 mod tests {
     use super::parse_listener;
 
