@@ -150,9 +150,9 @@ fn a_missing_or_garbled_checksum_writes_nothing() {
 fn an_added_tool_is_pinned_as_the_built_in_ones_are() {
     let project = Project::new();
     let mirror = publish(&project, b"server", b"etcd");
-    let add_tool = |name: &str, version: &str| {
+    let add_tool = |name: &str, version: &str, platforms: &[String]| {
         let words = ["--file", "pins.toml", "--mirror", &mirror, "--tool", name, version];
-        Outcome::of(project.command(repository().join("ci/add-pin")).args(words))
+        Outcome::of(project.command(repository().join("ci/add-pin")).args(words).args(platforms))
     };
     let built_in: toml::Table = include_str!("../../../pins.toml").parse().unwrap();
     let mut official = built_in["tool"].as_array().unwrap().clone();
@@ -168,14 +168,17 @@ fn an_added_tool_is_pinned_as_the_built_in_ones_are() {
             listing += &format!("{}  {archive}\n", text(&pin["binary"]["sha256"]));
             let file = match &*name {
                 "helm" => format!("{path}.sha256sum"),
+                "opa" => format!("{path}.sha256"),
                 "flux" => format!("{folder}/flux_{version}_checksums.txt"),
                 _ => format!("{folder}/checksums.txt"),
             };
             project.write(&file, &listing);
         }
-        add_tool(&name, &version).exits(0);
+        let platforms: Vec<_> =
+            pins.iter().map(|pin| format!("--platform={}", text(&pin["platform"]))).collect();
+        add_tool(&name, &version, &platforms).exits(0);
     }
-    add_tool("helm", "9.9.9").exits(1).says("remove that pin first");
+    add_tool("helm", "9.9.9", &[]).exits(1).says("remove that pin first");
     let added: toml::Table = project.read("pins.toml").parse().unwrap();
     assert_eq!(added["tool"].as_array(), Some(&official));
 }
