@@ -13,7 +13,10 @@ use crate::progress::Event;
 
 /// Without a `focus`, all items.
 pub(super) fn wanted(work: &Work, inputs: &Inputs, focus: Option<&Focus>) -> Selection {
-    work.wanted_by(focus.map(|focus| policies::with_context(focus, inputs)).as_ref())
+    match focus {
+        Some(focus) => work.for_documents(&policies::with_context(&focus.documents, inputs)),
+        None => work.items().cloned().collect(),
+    }
 }
 
 /// Returns one answer for each of the `wanted` items.

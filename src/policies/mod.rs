@@ -21,17 +21,15 @@ pub(crate) use self::findings::PolicyFindings;
 pub(crate) use self::gatekeeper::{PolicyServer, reached_by_constraints, with_constraint_crds};
 pub(crate) use self::kyverno::{KyvernoState, mutate_derived, mutate_documents, reached_by_kyverno};
 use crate::manifest::{Object, inventory_kinds};
-use crate::model::{Focus, Inputs};
+use crate::model::Inputs;
 
-/// The desired documents that the server must be asked about for `focus`. A policy looks objects up with their defaults.
-pub(crate) fn with_context(focus: &Focus, inputs: &Inputs) -> Focus {
+/// The chosen desired documents, and those that a policy looks up, since it reads them with the server's defaults.
+pub(crate) fn with_context(is_chosen: &[bool], inputs: &Inputs) -> Vec<bool> {
     let (synced, is_looked_up) = (inventory_kinds(inputs.objects()), kyverno::is_looked_up(inputs));
     let is_read = |object: &Object| synced.contains(&object.kind) || is_looked_up(object);
-    let is_needed = focus.documents.contains(&true);
-    let documents = inputs.desired.documents.iter().zip(&focus.documents);
-    let documents =
-        documents.map(|(one, is_chosen)| *is_chosen || (is_needed && one.object().is_some_and(is_read)));
-    Focus { documents: documents.collect(), units: focus.units.clone() }
+    let is_needed = is_chosen.contains(&true);
+    let documents = inputs.desired.documents.iter().zip(is_chosen);
+    documents.map(|(one, is_chosen)| *is_chosen || (is_needed && one.object().is_some_and(is_read))).collect()
 }
 
 /// An error means that the machine or an engine has failed, so the run has no verdict.

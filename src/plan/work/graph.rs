@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::item::{Selection, WorkItem};
 use super::scope::{Scope, ScopeRules};
 use super::setup_keys::SetupKeys;
-use crate::model::{CacheKey, Disposition, Focus, KindClass};
+use crate::model::{CacheKey, Disposition, KindClass};
 use crate::plan::build::Plan;
 use crate::plan::resolved_object::ResolvedObject;
 use crate::plan::step::{ApplyStep, LiveObject, PreviousVersion};
@@ -167,11 +167,6 @@ impl<'a> Work<'a> {
         let stored = self.closure(needed.iter().flat_map(|item| self.reads(item)).chain([&Scope::Cluster]));
         needed.extend(stored);
         needed
-    }
-
-    /// Without a `focus`, all items.
-    pub fn wanted_by(&self, focus: Option<&Focus>) -> Selection {
-        focus.map_or_else(|| self.items().cloned().collect(), |focus| self.for_documents(&focus.documents))
     }
 
     /// The items whose results are needed to report on the chosen documents.
