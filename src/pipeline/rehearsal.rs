@@ -69,6 +69,8 @@ pub(super) async fn run(
     for (live, diagnostic) in &mut found.on_live {
         diagnostic.message.insert_str(0, &format!("{}: ", view.state.live[*live].id));
     }
+    // A name can hold a Secret's value too.
+    rules::hide_secrets(view, &mut found);
     findings.append(found);
     Ok(())
 }
